@@ -1,0 +1,61 @@
+"""Reinforcement learning on two-player board games. docs/api.md describes all that is public."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .envs.registration import register_environments as _register_environments
+from .games.errors import CheckpointError, IllegalActionError, OutOfReachError, PlayerError, PlygroundError
+from .games.registry import make_game
+
+if TYPE_CHECKING:
+    from .agents.player import Analysis, Player
+    from .agents.specs import load_player
+    from .evaluation.matches import Evaluation, MatchResult, evaluate, match
+    from .games.game import Game
+    from .games.position import Position
+    from .training.trainer import TrainResult, train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Analysis",
+    "CheckpointError",
+    "Evaluation",
+    "Game",
+    "IllegalActionError",
+    "MatchResult",
+    "OutOfReachError",
+    "Player",
+    "PlayerError",
+    "PlygroundError",
+    "Position",
+    "TrainResult",
+    "evaluate",
+    "load_player",
+    "make_game",
+    "match",
+    "train",
+]
+
+# These load on first use, so that `import plyground` waits for neither Numba nor torch.
+_LAZY = {
+    ".agents.player": ("Analysis", "Player"),
+    ".agents.specs": ("load_player",),
+    ".evaluation.matches": ("Evaluation", "MatchResult", "evaluate", "match"),
+    ".games.game": ("Game",),
+    ".games.position": ("Position",),
+    ".training.trainer": ("TrainResult", "train"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(importlib.import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)
+
+
+_register_environments()

@@ -1,0 +1,1 @@
+"""Players: random, search bots, Q-networks, and the checkpoint format."""

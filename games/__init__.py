@@ -1,0 +1,1 @@
+"""Rules as bitboard kernels, and positions."""

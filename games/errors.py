@@ -1,0 +1,76 @@
+"""The errors that bad input causes, and the checks that most modules share."""
+
+import difflib
+import importlib
+import math
+import numbers
+from collections.abc import Iterable
+from types import ModuleType
+
+MAX_SEED = 2**64 - 1
+
+
+class PlygroundError(ValueError):
+    """Bad input. The message is one line and names the cause."""
+
+
+class IllegalActionError(PlygroundError):
+    """An action that the position does not allow."""
+
+
+class CheckpointError(PlygroundError):
+    """A checkpoint that is missing, damaged, foreign, too new, or for another game."""
+
+
+class PlayerError(PlygroundError):
+    """A user's bot or an outside engine failed, or chose an illegal action."""
+
+
+class OutOfReachError(PlygroundError):
+    """A search or a solve that cannot finish within its limits."""
+
+
+def quote(value: object) -> str:
+    """A user's value, short enough for a one-line message."""
+    text = " ".join(repr(value).split("\n"))
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> PlygroundError:
+    """The error for a name that is not in `known`, with the nearest one that is."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name)[:80].lower(), choices, n=1)
+    hint = f" (did you mean '{nearest[0]}'?)" if nearest else ""
+    listing = f"choose from {', '.join(choices)}" if choices else "there are none"
+    return PlygroundError(f"unknown {kind} {quote(name)}{hint}; {listing}")
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise PlygroundError(f"{name} must be a whole number from {low:,} to {high:,}, not {quote(value)}")
+    return int(value)
+
+
+def real_number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        number = math.nan
+    else:
+        number = float(value) if abs(value) < 1e300 else math.inf
+    if not low <= number <= high:
+        raise PlygroundError(f"{name} must be a number from {low:g} to {high:g}, not {quote(value)}")
+    return number
+
+
+def check_seed(seed: object) -> int:
+    """A user's seed as the signed 64-bit number that kernels take."""
+    value = whole_number("seed", seed, 0, MAX_SEED)
+    return value - 2**64 if value >= 2**63 else value
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise PlygroundError(
+            f"this needs the '{extra}' extra ({module} is missing): in Plyground's folder, run pip install \".[{extra}]\""
+        ) from error

@@ -1,0 +1,152 @@
+"""Short vectors that stay in registers, for kernels.
+
+LLVM lowers them to whatever the processor has (AVX2, NEON or plain scalars). Numba's own vectoriser cannot do this
+job: it keeps sums in memory, and its loop set-up costs more than a row of 32 floats does.
+
+Vectors of one type combine with `+ - * & | ^ << >>` (a logical shift). `at` is a flat index into a C-contiguous
+array, and is not checked.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+Vector = Any
+_INDEX = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype = dtype
+        self.count = count
+        self.is_float = isinstance(dtype, types.Float)
+        super().__init__(name=f"Lanes({dtype} x {count})")
+
+    @property
+    def llvm_suffix(self) -> str:
+        return f"v{self.count}{'f' if self.is_float else 'i'}{self.dtype.bitwidth}"
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.count))
+
+
+def _define_operator(operation: Any, for_integers: str, for_floats: str) -> None:
+    @infer_global(operation)
+    class Typing(AbstractTemplate):
+        def generic(self, args: Any, kws: Any) -> Any:
+            return args[0](*args) if isinstance(args[0], Lanes) and args[0] == args[1] else None
+
+    @lower_builtin(operation, Lanes, Lanes)
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, for_floats if signature.return_type.is_float else for_integers)(*args)
+
+
+_define_operator(operator.add, "add", "fadd")
+_define_operator(operator.sub, "sub", "fsub")
+_define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.and_, "and_", "")
+_define_operator(operator.or_, "or_", "")
+_define_operator(operator.xor, "xor", "")
+_define_operator(operator.lshift, "shl", "")
+_define_operator(operator.rshift, "lshr", "")
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, target: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [at]), target.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, args: Any, **flags: Any) -> Any:
+    function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(result, [a.type for a in args]), name)
+    return builder.call(function, args, **flags)
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, at: Any, count: Any) -> Any:
+    """`count` neighbouring elements; `count` is a constant."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    lanes = Lanes(array.dtype, count.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], context.get_value_type(lanes))
+        return builder.load(address, align=1)
+
+    return lanes(array, types.int64, count), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
+    if vector.dtype != array.dtype:
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], args[2].type), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, vector), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Start fetching an element into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], ir.IntType(8))
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit
+
+
+@intrinsic
+def splat(typing: Any, value: Any, like: Any) -> Any:
+    """`value` in every lane of a vector typed like `like`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        single = builder.insert_element(ir.Constant(args[1].type, ir.Undefined), args[0], _INDEX(0))
+        return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(_INDEX, like.count), None))
+
+    return like(like.dtype, like), emit
+
+
+@intrinsic
+def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.fmuladd.{left.llvm_suffix}", args[0].type, args)
+
+    return left(left, left, left), emit
+
+
+@intrinsic
+def where_set(typing: Any, gate: Any, vector: Any) -> Any:
+    """`vector` in the lanes where `gate` is positive (floats) or not zero (integers), and zero elsewhere."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero = ir.Constant(args[0].type, None)
+        keep = builder.fcmp_ordered(">", args[0], zero) if gate.is_float else builder.icmp_signed("!=", args[0], zero)
+        return builder.select(keep, args[1], zero)
+
+    return gate(gate, gate), emit
+
+
+@intrinsic
+def fold(typing: Any, vector: Any) -> Any:
+    """The sum of float lanes, or the union of integer lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        scalar = args[0].type.element
+        if vector.is_float:
+            name = f"llvm.vector.reduce.fadd.{vector.llvm_suffix}"
+            return _call(builder, name, scalar, [scalar(-0.0), args[0]], fastmath=("reassoc",))
+        return _call(builder, f"llvm.vector.reduce.or.{vector.llvm_suffix}", scalar, args)
+
+    return vector.dtype(vector), emit

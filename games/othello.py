@@ -1,0 +1,85 @@
+"""Othello. An action is a square, a1 = 0 to h8 = 63, or the pass.
+
+The four lanes of a vector follow four directions at once: along a row (1), down a column (8) and down both
+diagonals (7, 9). Shifting the other way gives the other four.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .bits import bitboard, popcount
+from .game import Game, square_names
+from .jit import implements, inline
+from .lanes import Vector, fold, load, splat, where_set
+from .rules import ONGOING, PASS, play, status
+
+
+class Othello(NamedTuple):
+    pass
+
+
+_STEPS = np.array([1, 8, 7, 9])
+# A run of flipped discs never includes the a or h column unless it is vertical, so masking them stops wrap-around.
+_INNER = 0x7E7E7E7E7E7E7E7E
+_FLIPPABLE = np.array([_INNER, -1, _INNER, _INNER])
+
+
+@inline
+def _runs(start: int, other: int) -> tuple[Vector, Vector]:
+    """The unbroken runs of `other` that begin next to `start`, towards higher squares and towards lower ones."""
+    step = load(_STEPS, 0, 4)
+    double = step + step
+    discs = splat(other, step) & load(_FLIPPABLE, 0, 4)
+    up, down = discs & (splat(start, step) << step), discs & (splat(start, step) >> step)
+    up, down = up | (discs & (up << step)), down | (discs & (down >> step))
+    pairs_up = discs & (discs << step)
+    pairs_down = pairs_up >> step
+    up, down = up | (pairs_up & (up << double)), down | (pairs_down & (down >> double))
+    return up | (pairs_up & (up << double)), down | (pairs_down & (down >> double))
+
+
+@inline
+def legal_moves(own: int, other: int) -> int:
+    step = load(_STEPS, 0, 4)
+    up, down = _runs(own, other)
+    return fold((up << step) | (down >> step)) & ~(own | other)
+
+
+@inline
+def flips(own: int, other: int, square: int) -> int:
+    step = load(_STEPS, 0, 4)
+    up, down = _runs(1 << square, other)
+    mine = splat(own, step)
+    return fold(where_set((up << step) & mine, up) | where_set((down >> step) & mine, down))
+
+
+@implements(status, Othello)
+def _status(rules: Othello, own: int, other: int) -> tuple[int, int]:
+    moves = legal_moves(own, other)
+    if moves or legal_moves(other, own):
+        return moves, ONGOING
+    return 0, max(-1, min(1, popcount(own) - popcount(other)))
+
+
+@implements(play, Othello)
+def _play(rules: Othello, own: int, other: int, action: int) -> tuple[int, int]:
+    if action == PASS:
+        return other, own
+    flipped = flips(own, other, action)
+    return other ^ flipped, own | flipped | (1 << action)
+
+
+GAME = Game(
+    name="othello",
+    title="Othello",
+    rules=Othello(),
+    rows=8,
+    columns=8,
+    action_names=(*square_names(8, 8), "pass"),
+    seat_names=("Black", "White"),
+    max_plies=128,  # a pass is always followed by a move
+    start_board=(bitboard([28, 35]), bitboard([27, 36])),
+    takes_board_lines=True,
+    style="discs",
+)

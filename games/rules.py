@@ -1,0 +1,128 @@
+"""What a game's rules give to kernels.
+
+A board is two bitboards: `own`, the discs of the side to move, and `other`. Every game uses one layout, with square
+`8 * row + column` and the top row first:
+
+     0  1  2  3  4  5  6  7
+     8  9 10 11 12 13 14 15
+    ..                   63
+
+`rules` is an empty NamedTuple whose class selects the game at compile time.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .bits import lowest, random_square
+from .jit import generic, inline, kernel
+from .lanes import load, store
+
+Rules = Any
+
+ONGOING = 2  # a result; the others are +1, 0 and -1, for the side to move
+PASS = 64  # `lowest` of no moves, so a loop over moves meets the pass with no special case
+
+
+@generic
+def status(rules: Rules, own: int, other: int) -> tuple[int, int]:
+    """(moves, result). Bit `a` of moves is set if action `a` is legal. No moves in an ongoing game forces a pass."""
+    raise NotImplementedError
+
+
+@generic
+def play(rules: Rules, own: int, other: int, action: int) -> tuple[int, int]:
+    """The board after a legal action, seen from the side then to move."""
+    raise NotImplementedError
+
+
+@inline
+def is_legal(moves: int, action: int) -> bool:
+    """Whether an ongoing game with these moves allows the action."""
+    if moves == 0:
+        return action == PASS
+    return 0 <= action < PASS and (moves >> action) & 1 == 1
+
+
+@kernel
+def status_of(rules: Rules, own: int, other: int) -> tuple[int, int]:
+    return status(rules, own, other)
+
+
+@kernel
+def successor(rules: Rules, own: int, other: int, action: int) -> tuple[int, int, int, int]:
+    """(own, other, moves, result) after a legal action."""
+    own, other = play(rules, own, other, action)
+    moves, result = status(rules, own, other)
+    return own, other, moves, result
+
+
+@kernel
+def random_action(moves: int, seed: int) -> int:
+    return random_square(moves, seed)
+
+
+@kernel
+def simple_actions(rules: Rules, boards: np.ndarray, seeds: np.ndarray, at_random: bool, actions: np.ndarray) -> None:
+    """For each board, a random legal action or the lowest one."""
+    for i in range(len(boards)):
+        moves, _ = status(rules, boards[i, 0], boards[i, 1])
+        actions[i] = random_square(moves, seeds[i]) if at_random else lowest(moves)
+
+
+@kernel
+def play_all(rules: Rules, boards: np.ndarray, actions: np.ndarray, results: np.ndarray) -> None:
+    """Play a legal action on each board, in place, and give the result for the side then to move."""
+    for i in range(len(boards)):
+        own, other = play(rules, boards[i, 0], boards[i, 1], actions[i])
+        boards[i, 0], boards[i, 1] = own, other
+        results[i] = status(rules, own, other)[1]
+
+
+# A byte as eight cells: alone, and interleaved as plane 0 or plane 1.
+_CELLS = ((np.arange(256)[:, None] >> np.arange(8)) & 1).astype(np.int8)
+_PLANE_0 = np.stack([_CELLS, 0 * _CELLS], axis=2)
+_PLANE_1 = np.stack([0 * _CELLS, _CELLS], axis=2)
+
+
+@inline
+def write_observation(own: int, other: int, rows: int, columns: int, out: np.ndarray, index: int) -> None:
+    """Fill the `index`th (rows, columns, 2) block of `out`. It spills into the next block, so fill them in order."""
+    for row in range(rows):
+        at = (index * rows + row) * columns * 2
+        mine, theirs = (own >> 8 * row) & 255, (other >> 8 * row) & 255
+        if at + 16 <= out.size:
+            store(out, at, load(_PLANE_0, mine * 16, 16) | load(_PLANE_1, theirs * 16, 16))
+        else:
+            for column in range(columns):
+                store(out, at + 2 * column, load(_PLANE_0, (mine * 8 + column) * 2, 2))
+                store(out, at + 2 * column + 1, load(_CELLS, theirs * 8 + column, 1))
+
+
+@inline
+def write_mask(moves: int, result: int, num_actions: int, out: np.ndarray, index: int) -> None:
+    """Fill the `index`th action mask of `out`. It spills into the next one, so fill them in order."""
+    start = index * num_actions
+    for first in range(0, min(num_actions, PASS), 8):
+        byte = (moves >> first) & 255
+        if start + first + 8 <= out.size:
+            store(out, start + first, load(_CELLS, byte * 8, 8))
+        else:
+            for bit in range(num_actions - first):
+                store(out, start + first + bit, load(_CELLS, byte * 8 + bit, 1))
+    if num_actions > PASS:
+        store(out, start + PASS, load(_CELLS, 8 * (moves == 0 and result == ONGOING), 1))
+
+
+@kernel
+def observe(own: int, other: int, moves: int, result: int, observation: np.ndarray, mask: np.ndarray) -> None:
+    write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
+    write_mask(moves, result, mask.size, mask, 0)
+
+
+@kernel
+def observe_all(rules: Rules, boards: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
+    for i in range(len(boards)):
+        moves, result = status(rules, boards[i, 0], boards[i, 1])
+        write_observation(boards[i, 0], boards[i, 1], observations.shape[1], observations.shape[2], observations, i)
+        write_mask(moves, result, masks.shape[1], masks, i)
