@@ -10,6 +10,7 @@ array, and is not checked.
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -150,3 +151,44 @@ def fold(typing: Any, vector: Any) -> Any:
         return _call(builder, f"llvm.vector.reduce.or.{vector.llvm_suffix}", scalar, args)
 
     return vector.dtype(vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def scratch(typing: Any, dtype: Any, count: Any) -> Any:
+    """An uninitialised array on the calling function's stack; `count` is a constant. Never return it."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    array_type = types.Array(dtype.dtype, 1, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        element = context.get_data_type(array_type.dtype)
+        with builder.goto_entry_block():
+            data = builder.alloca(element, size=count.literal_value)
+            data.align = 64
+        array = context.make_array(array_type)(context, builder)
+        size = context.get_constant(types.intp, context.get_abi_sizeof(element))
+        length = context.get_constant(types.intp, count.literal_value)
+        context.populate_array(array, data=data, shape=[length], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return array_type(dtype, count), emit
+
+
+@intrinsic
+def byte_at(typing: Any, array: Any, at: Any) -> Any:
+    """A byte of an array's memory, which is little-endian wherever Numba runs."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        start = _address(context, builder, array, args[0], _INDEX(0), ir.IntType(8))
+        return builder.zext(builder.load(builder.gep(start, [args[1]])), ir.IntType(64))
+
+    return types.int64(array, types.int64), emit
+
+
+def aligned(values: np.ndarray) -> np.ndarray:
+    """A flat copy that starts on a cache line, so that no vector straddles two."""
+    memory = np.empty(values.nbytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    copy = memory[start : start + values.nbytes].view(values.dtype)
+    copy[:] = values.ravel()
+    return copy

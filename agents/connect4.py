@@ -1,0 +1,78 @@
+"""Connect4's evaluation function and patterns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..games.bits import bitboard, popcount
+from ..games.connect4 import BOARD, GAME, Connect4, playable, threats
+from ..games.jit import implements, inline
+from .connect4_solver import TABLE_WORDS, Connect4Solver
+from .knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .patterns import OTHER, OWN, Pattern, count, digits, product
+
+
+class Windows(NamedTuple):
+    pass
+
+
+# The first square of each window, by the step to its next square.
+_STARTS_1, _STARTS_7, _STARTS_8, _STARTS_9 = (
+    bitboard(line[0] for line in GAME.lines if line[1] - line[0] == step) for step in (1, 7, 8, 9)
+)
+
+
+@inline
+def _in_open_windows(own: int, other: int, step: int, starts: int) -> int:
+    blocked = other | (other >> step)
+    free = starts & ~(blocked | (blocked >> 2 * step))
+    near = popcount(free & own) + popcount(free & (own >> step))
+    return near + popcount(free & (own >> 2 * step)) + popcount(free & (own >> 3 * step))
+
+
+@inline
+def _window_discs(own: int, other: int) -> int:
+    straight = _in_open_windows(own, other, 1, _STARTS_1) + _in_open_windows(own, other, 8, _STARTS_8)
+    return straight + _in_open_windows(own, other, 7, _STARTS_7) + _in_open_windows(own, other, 9, _STARTS_9)
+
+
+@implements(evaluate, Windows)
+def _windows(evaluator: Windows, own: int, other: int) -> int:
+    return _window_discs(own, other) - _window_discs(other, own)
+
+
+_PLAYABLE, _EMPTY, _OWN_THREATS, _OTHER_THREATS, _SECOND_TO_MOVE = 2, 3, 4, 5, 6
+
+
+@implements(write_planes, Connect4)
+def _write_planes(rules: Connect4, own: int, other: int, planes: np.ndarray) -> None:
+    discs = own | other
+    planes[OWN], planes[OTHER], planes[_PLAYABLE], planes[_EMPTY] = own, other, playable(discs), BOARD & ~discs
+    planes[_OWN_THREATS], planes[_OTHER_THREATS] = threats(own, other), threats(other, own)
+    planes[_SECOND_TO_MOVE] = popcount(discs) & 1
+
+
+def _patterns() -> list[Pattern]:
+    import os
+    share = os.environ.get("SHARE", "1") == "1"
+    patterns = []
+    for line in GAME.lines:
+        mirrored = tuple(square + 6 - 2 * (square % 8) for square in line)
+        key = min(tuple(sorted(line)), tuple(sorted(mirrored))) if share else line
+        squares = line if not share or key == tuple(sorted(line)) else tuple(square + 6 - 2 * (square % 8) for square in key)
+        patterns.append(digits(key, squares, {OWN: 1, OTHER: 2, _PLAYABLE: 3}, base=4))
+    for column in range(7):
+        marks = digits(min(column, 6 - column) if share else column, range(column, 48, 8), {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}, 4)
+        patterns.append(Pattern(marks.table, 5461, marks.terms))
+    side = count("", [0], [_SECOND_TO_MOVE], 1)
+    return [product(pattern, side) for pattern in patterns] + [count("discs", range(48), [OWN, OTHER], 42)]
+
+
+KNOWLEDGE = Knowledge(
+    heuristics={"windows": Heuristic(Windows, unit=0.25)},
+    patterns=_patterns,
+    wide=7,
+    max_minimax_depth=12,
+    max_alphabeta_depth=24,
+    solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS),
+)

@@ -1,0 +1,128 @@
+"""What a player is, and what the built-in ones share."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from ..games.bits import derive_seed
+from ..games.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, quote
+from ..games.game import Game
+from ..games.notation import describe
+from ..games.position import Position, bitboards
+
+
+@runtime_checkable
+class Player(Protocol):
+    """Any object with `act`. It may also define `reset(seed)`, called before each game, and `close()`."""
+
+    def act(self, position: Position) -> int: ...
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A player's view of a position. Values are for the side to move."""
+
+    action: int
+    value: float
+    action_values: dict[int, float]
+    depth: int
+    nodes: int
+    exact: bool  # whether `value` is proven
+    line: tuple[int, ...] = ()  # the expected moves, from `action` on
+    seconds: float = 0.0
+
+
+class Bot:
+    """A built-in player. Its move depends on the board and a seed alone, so one bot can serve many games at once.
+
+    A subclass defines `choose` or `pick`; each has a default made from the other.
+    """
+
+    def __init__(self, game: Game, name: str) -> None:
+        self.game = game
+        self.name = name
+        self.reset(secrets.randbits(63))
+
+    def __repr__(self) -> str:
+        return f"<{self.game.name} player {self.name}>"
+
+    def reset(self, seed: int | None = None) -> None:
+        if seed is not None:
+            self._seed, self._draws = check_seed(seed), 0
+
+    def close(self) -> None:
+        pass
+
+    def act(self, position: Position) -> int:
+        return self.pick(position, self._begin(position))
+
+    def pick(self, position: Position, seed: int) -> int:
+        """The action in an ongoing position. `seed` breaks ties."""
+        return int(self.choose(np.array([bitboards(position)]), np.array([seed]))[0])
+
+    def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+        """`pick` for an (n, 2) array of ongoing boards."""
+        positions = (self.game.from_board(own, other, 0) for own, other in boards.tolist())
+        return np.array([self.pick(p, seed) for p, seed in zip(positions, seeds.tolist(), strict=True)], np.int64)
+
+    def _begin(self, position: Position) -> int:
+        """Check a caller's position, and draw the seed for its move."""
+        check_turn(self.game, position)
+        self._draws += 1
+        return derive_seed(self._seed, self._draws)
+
+
+def check_turn(game: Game, position: Position) -> None:
+    if not isinstance(position, Position):
+        raise PlygroundError(f"a player needs a Position, not {quote(position)}")
+    if position.game is not game:
+        raise PlygroundError(f"this player plays {game.name}, and the position is from {position.game.name}")
+    if position.is_over:
+        raise PlygroundError(f"the game is over in {describe(position)}, so there is no move to choose")
+
+
+def by_priority(actions: list[int], seed: int) -> list[int]:
+    """The order in which ties are broken. Kernels use the same one: the highest `draw(seed, action)` first."""
+    return sorted(actions, key=lambda action: -derive_seed(seed, action))
+
+
+def player_name(player: object) -> str:
+    name = getattr(player, "name", None)
+    return name if isinstance(name, str) else type(player).__name__
+
+
+def call_user_code(name: str, doing: str, function: Any, *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except PlayerError:
+        raise
+    except (Exception, SystemExit) as error:
+        where = f" in {describe(arguments[0])}" if arguments and isinstance(arguments[0], Position) else ""
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise PlayerError(f"player {name} failed {doing}{where}: {cause}") from error
+
+
+def ask(player: Player, position: Position, name: str | None = None) -> int:
+    """Any player's action, checked. Raises `PlayerError`, naming the player and the position."""
+    if isinstance(player, Bot):
+        return player.act(position)
+    name = name or player_name(player)
+    action = call_user_code(name, "to move", player.act, position)
+    try:
+        position.play(action)
+    except IllegalActionError as error:
+        raise PlayerError(f"player {name} chose an illegal move in {describe(position)}: {error}") from None
+    return int(action)
+
+
+def reset_player(player: Player, seed: int) -> None:
+    """Tell a player that a game starts. It gets 32 bits of the seed, which every random library accepts."""
+    if hasattr(player, "reset"):
+        call_user_code(player_name(player), "in reset", player.reset, seed & 0xFFFFFFFF)
+
+
+def close_player(player: Player) -> None:
+    if hasattr(player, "close"):
+        call_user_code(player_name(player), "in close", player.close)
