@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,7 @@ class Knowledge:
     max_alphabeta_depth: int
     default_depth: int | None = None
     solvable: Solvable | None = None
+    training: dict[str, Any] = field(default_factory=dict)  # the settings whose defaults differ for this game
 
 
 def knowledge_of(game: Game) -> Knowledge:

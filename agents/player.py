@@ -11,6 +11,7 @@ from ..games.errors import IllegalActionError, PlayerError, PlygroundError, chec
 from ..games.game import Game
 from ..games.notation import describe
 from ..games.position import Position, bitboards
+from .watch import check_time_cap
 
 
 @runtime_checkable
@@ -64,8 +65,11 @@ class Bot:
 
     def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         """`pick` for an (n, 2) array of ongoing boards."""
-        positions = (self.game.from_board(own, other, 0) for own, other in boards.tolist())
-        return np.array([self.pick(p, seed) for p, seed in zip(positions, seeds.tolist(), strict=True)], np.int64)
+        actions = np.empty(len(boards), np.int64)
+        for i, (own, other) in enumerate(boards.tolist()):
+            check_time_cap()
+            actions[i] = self.pick(self.game.from_board(own, other, 0), int(seeds[i]))
+        return actions
 
     def _begin(self, position: Position) -> int:
         """Check a caller's position, and draw the seed for its move."""

@@ -59,4 +59,5 @@ KNOWLEDGE = Knowledge(
     max_alphabeta_depth=9,
     default_depth=9,
     solvable=Solvable(TicTacToe(), max_score=1, max_empty=9, table_words=1),
+    training={"opening_plies": 5, "epsilon": 0.2},
 )

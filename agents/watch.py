@@ -2,33 +2,46 @@
 
 import contextlib
 import contextvars
-import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..games.errors import OutOfReachError
 
 NO_LIMIT = 2**62
-_cap: contextvars.ContextVar[tuple[float, float]] = contextvars.ContextVar("cap", default=(math.inf, math.inf))
+
+
+class TimeCapError(OutOfReachError):
+    pass
+
+
+@dataclass
+class TimeCap:
+    seconds: float
+    deadline: float  # on `time.perf_counter`; its owner may bring it forward
+
+
+_cap: contextvars.ContextVar[TimeCap | None] = contextvars.ContextVar("cap", default=None)
 
 
 @contextlib.contextmanager
-def time_cap(seconds: float) -> Iterator[None]:
-    """Within this block, any search still running after `seconds` raises `OutOfReachError`."""
-    token = _cap.set((time.perf_counter() + seconds, seconds))
+def time_cap(seconds: float) -> Iterator[TimeCap]:
+    """Within this block, any search still running after `seconds` raises `TimeCapError`."""
+    cap = TimeCap(seconds, time.perf_counter() + seconds)
+    token = _cap.set(cap)
     try:
-        yield
+        yield cap
     finally:
         _cap.reset(token)
 
 
 def check_time_cap() -> None:
-    deadline, seconds = _cap.get()
-    if time.perf_counter() > deadline:
-        raise OutOfReachError(f"the search did not finish within the limit of {seconds:g} s")
+    cap = _cap.get()
+    if cap is not None and time.perf_counter() > cap.deadline:
+        raise TimeCapError(f"the search did not finish within the limit of {cap.seconds:g} s")
 
 
 def run_watched(jobs: Sequence[Callable[[], object]], workspaces: Sequence[np.ndarray], deadline: float) -> None:

@@ -1,5 +1,6 @@
 """An immutable position."""
 
+import io
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,6 +116,13 @@ class Position:
         from .diagram import diagram
 
         return diagram(self)
+
+    def _repr_png_(self) -> bytes:
+        from .picture import picture
+
+        file = io.BytesIO()
+        picture(self).save(file, "PNG")
+        return file.getvalue()
 
 
 def _replay(game: "Game", origin: tuple[int, int, int], moves: tuple[int, ...]) -> Position:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .bits import lowest, random_square
+from .bits import draw, lowest, popcount, random_square
 from .jit import generic, inline, kernel
 from .lanes import load, store
 
@@ -126,3 +126,21 @@ def observe_all(rules: Rules, boards: np.ndarray, observations: np.ndarray, mask
         moves, result = status(rules, boards[i, 0], boards[i, 1])
         write_observation(boards[i, 0], boards[i, 1], observations.shape[1], observations.shape[2], observations, i)
         write_mask(moves, result, masks.shape[1], masks, i)
+
+
+@inline
+def opening_action(rules: Rules, own: int, other: int, seed: int) -> int:
+    """A random action that does not end the game, or -1 if there is none."""
+    moves, _ = status(rules, own, other)
+    for attempt in range(max(1, popcount(moves))):
+        action = random_square(moves, draw(seed, attempt))
+        next_own, next_other = play(rules, own, other, action)
+        if status(rules, next_own, next_other)[1] == ONGOING:
+            return action
+        moves &= ~(1 << (action & 63))
+    return -1
+
+
+@kernel
+def opening_action_of(rules: Rules, own: int, other: int, seed: int) -> int:
+    return opening_action(rules, own, other, seed)

@@ -1,0 +1,97 @@
+"""What the environments share: their arguments, spaces, errors and rendering."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from ..games.errors import IllegalActionError, PlygroundError, quote, unknown, whole_number
+from ..games.game import Game
+from ..games.position import Position
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+RENDER_FPS = 2
+SEATS = {"first": 0, "second": 1, "random": -1}
+MAX_RESTARTS = 100  # of a game that the opponent ends before the agent's first move
+
+
+class InvalidActionError(IllegalActionError, gymnasium.error.InvalidAction):
+    """An action outside the action space."""
+
+
+class ResetNeededError(PlygroundError, gymnasium.error.ResetNeeded):
+    """A step before `reset`, or after the game's end."""
+
+
+def one_of(name: str, value: Any, choices: Any) -> str:
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise unknown(name, value, choices)
+    return value.lower()
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    return None if mode is None else one_of("render mode", mode, RENDER_MODES)
+
+
+def reject_unknown(arguments: dict[str, Any], known: tuple[str, ...]) -> None:
+    for name in arguments:
+        raise unknown("environment option", name, known)
+
+
+def observation_space(game: Game) -> gymnasium.spaces.MultiBinary:
+    return gymnasium.spaces.MultiBinary((game.rows, game.columns, 2))
+
+
+def opening_range(game: Game, plies: Any) -> tuple[int, int]:
+    """A number of plies, or the (fewest, most) of a number drawn for each game."""
+    low, high = plies if isinstance(plies, tuple | list) and len(plies) == 2 else (plies, plies)
+    low = whole_number("opening_plies", low, 0, game.rows * game.columns - 2)
+    return low, whole_number("opening_plies", high, low, game.rows * game.columns - 2)
+
+
+@dataclass(frozen=True)
+class Start:
+    """How games begin."""
+
+    position: Position
+    opening_plies: tuple[int, int]
+    seat: int  # the agent's; -1 to draw it
+
+    def with_options(self, options: Any, also: tuple[str, ...] = ()) -> "Start":
+        """With the options of one `reset`. From a given position, an agent with no fixed seat moves first."""
+        if options is None:
+            return self
+        if not isinstance(options, dict):
+            raise PlygroundError(f"reset options must be a dict, not {quote(options)}")
+        known = ("position", "opening_plies", *also)
+        for key in options.keys() - set(known):
+            raise unknown("reset option", key, known)
+        game, position, plies, seat = self.position.game, self.position, self.opening_plies, self.seat
+        if options.get("position") is not None:
+            given = options["position"]
+            position = given if isinstance(given, Position) else game.parse(given)
+            if position.game is not game or position.is_over:
+                raise PlygroundError(f"the position option must be an unfinished game of {game.name}")
+            plies, seat = (0, 0), position.to_move if seat < 0 else seat
+        if "opening_plies" in options:
+            plies = opening_range(game, options["opening_plies"])
+        return Start(position, plies, seat)
+
+
+def no_move_for_agent() -> PlygroundError:
+    return PlygroundError("the opponent ends the game before the agent's first move: start from an earlier position")
+
+
+def render_position(position: Position, mode: str | None) -> str | np.ndarray | None:
+    if mode == "rgb_array":
+        from ..games.picture import picture
+
+        return np.array(picture(position))
+    if mode == "human":
+        from ..games.terminal import show
+
+        show(position)
+    elif mode is None:
+        gymnasium.logger.warn("render() draws nothing unless the environment is made with a render_mode")
+    return f"{position}\n" if mode == "ansi" else None

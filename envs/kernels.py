@@ -1,0 +1,120 @@
+"""The vector environment's compiled steps.
+
+A batch is three arrays with one row for each board: `boards` (own, other), `slots` (the rest of its state) and
+`history` (the actions of its game so far).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..games.bits import draw
+from ..games.jit import inline, kernel
+from ..games.rules import ONGOING, Rules, is_legal, opening_action, play, status, write_mask, write_observation
+
+# Each random choice in a game is `draw(game seed, index)`, with these indices or, for the opponent's move, the ply.
+# Both environments use them, so board i of a vector seeded with s plays as a single environment seeded with s + i.
+SEAT_DRAW, LENGTH_DRAW, OPENING_DRAW = -2, -3, -4
+
+SLOT = np.dtype(
+    [
+        ("moves", np.int64),
+        ("stream", np.int64),
+        ("game_seed", np.int64),
+        ("games", np.int32),
+        ("plies", np.uint8),
+        ("result", np.int8),  # for the side to move; an illegal action counts as its loss
+        ("to_move", np.int8),
+        ("seat", np.int8),
+        ("illegal", np.bool_),
+    ],
+    align=True,
+)
+
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
+StartArgs = tuple[int, int, int, int, int, int, int]  # own, other, to move, plies; fewest and most opening plies; seat
+
+
+@inline
+def _move(rules: Rules, batch: Batch, i: int, action: int) -> None:
+    boards, slots, history = batch
+    slot = slots[i]
+    own, other = play(rules, boards[i, 0], boards[i, 1], action)
+    boards[i, 0], boards[i, 1] = own, other
+    slot.moves, slot.result = status(rules, own, other)
+    history[i, slot.plies] = action
+    slot.plies += 1
+    slot.to_move ^= 1
+
+
+@inline
+def _begin_game(rules: Rules, batch: Batch, i: int, start: StartArgs) -> None:
+    boards, slot = batch[0], batch[1][i]
+    boards[i, 0], boards[i, 1], slot.to_move, slot.plies, fewest, most, seat = start
+    slot.moves, slot.result = status(rules, boards[i, 0], boards[i, 1])
+    slot.illegal = False
+    seed = slot.game_seed = draw(slot.stream, slot.games)
+    slot.games += 1
+    slot.seat = seat if seat >= 0 else draw(seed, SEAT_DRAW) & 1
+    for ply in range(fewest + draw(seed, LENGTH_DRAW) % (most - fewest + 1) if most else 0):
+        action = opening_action(rules, boards[i, 0], boards[i, 1], draw(draw(seed, OPENING_DRAW), ply))
+        if action < 0:
+            break
+        _move(rules, batch, i, action)
+
+
+@kernel
+def advance(rules: Rules, batch: Batch, actions: np.ndarray, start: StartArgs) -> None:
+    """Play each ongoing board's action, and begin a new game on each finished one."""
+    for i in range(len(actions)):
+        slot = batch[1][i]
+        if slot.result != ONGOING:
+            _begin_game(rules, batch, i, start)
+        elif is_legal(slot.moves, actions[i]):
+            _move(rules, batch, i, actions[i])
+        else:
+            slot.moves, slot.result, slot.illegal = 0, -1, True
+
+
+@kernel
+def begin_games(rules: Rules, batch: Batch, indices: np.ndarray, start: StartArgs) -> None:
+    for i in indices:
+        _begin_game(rules, batch, i, start)
+
+
+@kernel
+def play_replies(rules: Rules, batch: Batch, indices: np.ndarray, actions: np.ndarray) -> None:
+    for k in range(len(indices)):
+        _move(rules, batch, indices[k], actions[k])
+
+
+@kernel
+def reply_seeds(slots: np.ndarray, indices: np.ndarray, seeds: np.ndarray) -> None:
+    for k in range(len(indices)):
+        seeds[k] = draw(slots[indices[k]].game_seed, slots[indices[k]].plies)
+
+
+@kernel
+def first_refused(slots: np.ndarray, actions: np.ndarray, num_actions: int, must_be_legal: bool) -> int:
+    """The first ongoing board whose action cannot be taken, or -1."""
+    for i in range(len(actions)):
+        wrong = not is_legal(slots[i].moves, actions[i]) if must_be_legal else not 0 <= actions[i] < num_actions
+        if wrong and slots[i].result == ONGOING:
+            return i
+    return -1
+
+
+@kernel
+def report(batch: Batch, self_play: bool, observations: np.ndarray, masks: np.ndarray, scalars: Any) -> None:
+    """Fill in what a step returns. `scalars` is (rewards, terminated, to_move, illegal)."""
+    boards, slots, _ = batch
+    rewards, terminated, to_move, illegal = scalars
+    for i in range(len(slots)):
+        slot, own, other = slots[i], boards[i, 0], boards[i, 1]
+        agent_to_move = slot.illegal if self_play else slot.to_move == slot.seat
+        if not self_play and not agent_to_move:
+            own, other = other, own
+        write_observation(own, other, observations.shape[1], observations.shape[2], observations, i)
+        write_mask(slot.moves, slot.result, masks.shape[1], masks, i)
+        rewards[i] = 0 if slot.result == ONGOING else slot.result if agent_to_move else -slot.result
+        terminated[i], to_move[i], illegal[i] = slot.result != ONGOING, slot.to_move, slot.illegal

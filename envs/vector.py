@@ -1,0 +1,253 @@
+"""The native vector environment: one compiled call steps all the boards."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from ..agents.player import Bot, ask, close_player, reset_player
+from ..agents.specs import PlayerLike, is_spec, load_player
+from ..games.errors import IllegalActionError, PlygroundError, check_seed, whole_number
+from ..games.game import Game
+from ..games.position import Position, bitboards, rewind
+from ..games.registry import make_game
+from ..games.rules import ONGOING
+from . import common, kernels
+from .common import InvalidActionError, ResetNeededError, Start
+
+MAX_ENVS = 1 << 20
+_OPTIONS = ("num_envs", "opponent", "seat", "illegal", "opening_plies", "autoreset_mode", "threads", "render_mode")
+
+Info = dict[str, Any]
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    modes = {known.value.lower(): known for known in AutoresetMode}
+    return modes[common.one_of("autoreset mode", str(mode).replace("_", "").replace("-", ""), modes)]
+
+
+def _start_args(start: Start) -> kernels.StartArgs:
+    position = start.position
+    return (*bitboards(position), position.to_move, len(position.moves), *start.opening_plies, start.seat)
+
+
+class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
+    """`num_envs` copies of `BoardEnv`. `threads` is for a search opponent. See docs/environments.md."""
+
+    metadata = {  # noqa: RUF012 (Gymnasium's form)
+        "render_modes": common.RENDER_MODES,
+        "render_fps": common.RENDER_FPS,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        game: Game | str,
+        num_envs: int = 1,
+        opponent: PlayerLike | None = "random",
+        seat: str = "random",
+        illegal: str = "lose",
+        opening_plies: int | tuple[int, int] = 0,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+        render_mode: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        common.reject_unknown(unknown, _OPTIONS)
+        self.game = game = make_game(game)
+        self.num_envs = count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self.single_observation_space = common.observation_space(game)
+        self.single_action_space = gymnasium.spaces.Discrete(game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, count)
+        self.action_space = batch_space(self.single_action_space, count)
+        self.render_mode = common.check_render_mode(render_mode)
+        self._mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self._mode}
+        self._raises = common.one_of("illegal= choice", illegal, ("lose", "raise")) == "raise"
+        seat_number = common.SEATS[common.one_of("seat", seat, common.SEATS)]
+        self._start = Start(game.start(), common.opening_range(game, opening_plies), seat_number)
+        self._start_args = _start_args(self._start)
+        self._threads = whole_number("threads", threads, 1, 256)
+        self._opponent = None if opponent is None else load_player(opponent, game)
+        self._owns_opponent = is_spec(opponent)
+        self._boards, self._slots = np.zeros((count, 2), np.int64), np.zeros(count, kernels.SLOT)
+        self._batch = (self._boards, self._slots, np.zeros((count, game.max_plies), np.uint8))
+        self._origins: dict[int, tuple[int, Position]] = {}  # by board: (game number, where its history starts)
+        self._all = np.ones(count, bool)
+        self._seeded = self._running = False
+
+    def reset(  # type: ignore[override]
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[np.ndarray, Info]:
+        start = self._start.with_options(options, also=("reset_mask",))
+        chosen = (options or {}).get("reset_mask", self._all)
+        if not isinstance(chosen, np.ndarray) or chosen.dtype != bool or chosen.shape != (self.num_envs,):
+            raise PlygroundError(f"reset_mask must be a boolean array of shape ({self.num_envs},)")
+        if not self._running and not chosen.all():
+            raise ResetNeededError("the first reset() must reset every board")
+        self._seed(seed, chosen)
+        self._running = False
+        self._begin_games(np.flatnonzero(chosen), start)
+        self._running = True
+        observations, _, _, _, info = self._report()
+        return observations, info
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        actions = self._checked(actions)
+        if self._opponent is None:
+            kernels.advance(self.game.rules, self._batch, actions, self._start_args)
+        else:
+            self._step_with_opponent(actions)
+        outcome = self._report()
+        if self._mode is AutoresetMode.SAME_STEP and outcome[2].any():
+            return self._reset_within_step(*outcome)
+        return outcome
+
+    def action_masks(self) -> np.ndarray:
+        """The legal actions as booleans, (num_envs, num_actions)."""
+        return self.game.observe_boards(self._boards)[1].astype(bool) & (self._slots["result"] == ONGOING)[:, None]
+
+    def position(self, index: int) -> Position:
+        """The position on one board."""
+        index = whole_number("index", index, 0, self.num_envs - 1)
+        slot = self._slots[index]
+        game_number, position = self._origins.get(index, (-1, self.game.start()))
+        position = position if game_number == slot["games"] else self.game.start()
+        for action in self._batch[2][index, : slot["plies"]].tolist():
+            position = position.play(action)
+        return position
+
+    def render(self) -> Any:
+        frames = tuple(common.render_position(self.position(i), self.render_mode) for i in range(self.num_envs))
+        return None if frames[0] is None else frames
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if self._owns_opponent and self._opponent is not None:
+            close_player(self._opponent)
+
+    def _seed(self, seed: Any, chosen: np.ndarray) -> None:
+        slots = self._slots
+        if not self._seeded:
+            slots["stream"] = np.random.default_rng().integers(2**63, size=self.num_envs)
+        self._seeded = True
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise PlygroundError(f"a list of seeds must have {self.num_envs} entries, not {len(seed)}")
+            streams = np.array([0 if one is None else check_seed(one) for one in seed])
+            chosen = chosen & np.array([one is not None for one in seed])
+        elif seed is not None:
+            streams = check_seed(seed) + np.arange(self.num_envs)
+            super().reset(seed=int(seed))
+        else:
+            return
+        slots["stream"][chosen], slots["games"][chosen] = streams[chosen], 0
+
+    def _checked(self, actions: Any) -> np.ndarray:
+        """Refuse a bad array before any board changes."""
+        if not self._running:
+            raise ResetNeededError("call reset() before step()")
+        if self._mode is AutoresetMode.DISABLED and (self._slots["result"] != ONGOING).any():
+            raise ResetNeededError("a game has ended and autoreset is off: call reset(options={'reset_mask': ...})")
+        try:
+            array = np.asarray(actions)
+        except ValueError:
+            array = np.asarray(None)
+        if array.shape != (self.num_envs,) or array.dtype.kind not in "iu":
+            raise InvalidActionError(
+                f"actions must be integers of shape ({self.num_envs},), not {array.dtype} of shape {array.shape}"
+            )
+        array = np.ascontiguousarray(array, np.int64)
+        index = kernels.first_refused(self._slots, array, self.game.num_actions, self._raises)
+        if index >= 0:
+            kind = IllegalActionError if 0 <= array[index] < self.game.num_actions else InvalidActionError
+            try:
+                self.position(index).play(int(array[index]))
+            except IllegalActionError as error:
+                raise kind(f"board {index}: {error}") from None
+        return array
+
+    def _step_with_opponent(self, actions: np.ndarray) -> None:
+        self._running = False  # If the opponent fails, the boards are left between two moves.
+        restarted = np.flatnonzero(self._slots["result"] != ONGOING)
+        kernels.advance(self.game.rules, self._batch, actions, self._start_args)
+        self._reset_opponent(restarted)
+        self._reply()
+        self._begin_games(restarted[self._slots["result"][restarted] != ONGOING], self._start)
+        self._running = True
+
+    def _begin_games(self, indices: np.ndarray, start: Start) -> None:
+        for _ in range(common.MAX_RESTARTS):
+            if len(indices) == 0:
+                return
+            kernels.begin_games(self.game.rules, self._batch, indices, _start_args(start))
+            self._note_origin(indices, start.position)
+            if self._opponent is not None:
+                self._reset_opponent(indices)
+                self._reply()
+            indices = indices[self._slots["result"][indices] != ONGOING]
+        raise common.no_move_for_agent()
+
+    def _note_origin(self, indices: np.ndarray, position: Position) -> None:
+        if position is not self._start.position or self._origins:
+            self._batch[2][indices, : len(position.moves)] = position.moves
+            origin = rewind(position, 0)
+            self._origins.update({i: (int(self._slots["games"][i]), origin) for i in indices.tolist()})
+
+    def _reset_opponent(self, indices: np.ndarray) -> None:
+        if self._opponent is not None and not isinstance(self._opponent, Bot):
+            for seed in self._slots["game_seed"][indices].tolist():
+                reset_player(self._opponent, seed)
+
+    def _reply(self) -> None:
+        slots, opponent = self._slots, self._opponent
+        assert opponent is not None
+        waiting = np.flatnonzero((slots["result"] == ONGOING) & (slots["to_move"] != slots["seat"]))
+        if isinstance(opponent, Bot):
+            seeds = np.empty(len(waiting), np.int64)
+            kernels.reply_seeds(slots, waiting, seeds)
+            actions = opponent.choose(self._boards[waiting], seeds, self._threads)
+        else:
+            actions = np.array([ask(opponent, self.position(i)) for i in waiting], np.int64)
+        kernels.play_replies(self.game.rules, self._batch, waiting, actions)
+
+    def _report(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        count, game = self.num_envs, self.game
+        observations = np.empty((count, game.rows, game.columns, 2), np.int8)
+        masks = np.empty((count, game.num_actions), np.int8)
+        rewards, terminated = np.empty(count), np.empty(count, bool)
+        to_move, illegal = np.empty(count, np.int64), np.empty(count, bool)
+        kernels.report(self._batch, self._opponent is None, observations, masks, (rewards, terminated, to_move, illegal))
+        if self.render_mode == "human":
+            self.render()
+        info = self._info({"action_mask": masks, "to_move": to_move, "illegal": illegal}, self._all)
+        return observations, rewards, terminated, np.zeros(count, bool), info
+
+    @staticmethod
+    def _info(values: Info, present: np.ndarray) -> Info:
+        """Gymnasium's form: `_key` says which boards have `key`."""
+        return {**values, **{f"_{key}": present.copy() for key in values}}
+
+    def _reset_within_step(
+        self, last: np.ndarray, rewards: np.ndarray, ended: np.ndarray, truncated: np.ndarray, last_info: Info
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        indices = np.flatnonzero(ended)
+        final_observations = np.full(self.num_envs, None, object)
+        for i in indices:
+            final_observations[i] = last[i]
+        final_values = {key: last_info[key] for key in ("action_mask", "to_move", "illegal")}
+        for values in final_values.values():
+            values[~ended] = 0
+        self._begin_games(indices, self._start)
+        observations, _, _, _, info = self._report()
+        info |= self._info({"final_obs": final_observations, "final_info": self._info(final_values, ended)}, ended)
+        return observations, rewards, ended, truncated, info
+
+
+def batch_of(env: BoardVectorEnv) -> kernels.Batch:
+    """The environment's live state, for the trainer, which moves bots itself and saves games in progress."""
+    return env._batch

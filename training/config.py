@@ -1,0 +1,167 @@
+"""A run's settings: their meaning, ranges and defaults, and their form as TOML."""
+
+import dataclasses
+import os
+import re
+import secrets
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from ..agents.knowledge import knowledge_of
+from ..agents.pattern_kernels import LANES, MAX_WIDTH
+from ..games.errors import PlygroundError, quote, real_number, unknown, whole_number
+from ..games.game import Game
+from ..games.registry import make_game
+from ..games.text import read_text
+
+VERSION = 1
+DEFAULT_MINUTES = 2.0
+NETWORKS = ("pattern", "conv", "mlp")
+MAX_OPPONENTS = 32
+MAX_REPLAY = 1 << 23  # plies
+
+
+def _setting(default: Any, text: str, low: float = 0, high: float = 0) -> Any:
+    return field(default=default, metadata={"help": text, "range": (low, high)})
+
+
+@dataclass(frozen=True)
+class Config:
+    """The defaults here are the pattern network's. A game, or another network, changes a few."""
+
+    game: str = _setting("", "The game.")
+    minutes: float | None = _setting(None, "Stop after this much training time.", 0.0001, 1e6)
+    steps: int | None = _setting(None, "Stop after this many plies.", 1, 10**15)
+    seed: int = _setting(0, "Fixes every random choice. Drawn at random if not given.", 0, 2**63 - 1)
+    opponent: tuple[str, ...] = _setting(
+        ("self@0.85", "curriculum@0.1", "random@0.05"), "Who the agent plays, each as `SPEC` or `SPEC@WEIGHT`."
+    )
+    network: str = _setting("pattern", "`pattern`, `conv` or `mlp`.")
+    width: int = _setting(32, "Values in a table row (a multiple of 32), channels, or hidden units.", 1, MAX_WIDTH)
+    init: str | None = _setting(None, "A checkpoint to start from.")
+    envs: int = _setting(512, "Games played side by side.", 1, 1 << 14)
+    round_length: int = _setting(32, "Plies of each game slot between refreshes of the target network.", 2, 256)
+    replay_rounds: int = _setting(8, "Rounds that the replay buffer holds.", 1, 1024)
+    reuse: float = _setting(2.0, "Samples learned from, for each new ply.", 0.01, 64)
+    batch_size: int = _setting(512, "Samples in each update.", 1, 1 << 16)
+    learning_rate: float = _setting(0.002, "Adam's rate at the start. It falls linearly to zero.", 0, 1e9)
+    table_rate: float = _setting(0.01, "The same for the rows of the pattern table.", 0, 1e9)
+    trace: float = _setting(0.65, "The lambda of the lambda-returns; 0 gives one-step Q-learning.", 0, 1)
+    discount: float = _setting(1.0, "What a result loses with each ply of delay.", 0.5, 1)
+    epsilon: float = _setting(0.03, "The chance of a uniformly random move.", 0, 1)
+    temperature: float = _setting(0.03, "Of the softmax over Q that chooses the other moves.", 0, 10)
+    opening_plies: int = _setting(10, "A game starts with up to this many random plies.", 0, 62)
+    curriculum_depth: int = _setting(4, "The deepest search that `curriculum` rises to.", 1, 8)
+    floor: float = _setting(1.0, "", 0, 100)
+
+
+SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}
+_TORCH_DEFAULTS = {"envs": 128, "round_length": 16, "replay_rounds": 16, "batch_size": 256, "epsilon": 0.08}
+_NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
+    "pattern": {},
+    "conv": {**_TORCH_DEFAULTS, "width": 32, "learning_rate": 0.001},
+    "mlp": {**_TORCH_DEFAULTS, "width": 256, "learning_rate": 0.002},
+    "custom": {**_TORCH_DEFAULTS, "learning_rate": 0.001},
+}
+
+
+def split_weight(entry: str) -> tuple[str, float]:
+    """An opponent's spec and weight. The weight is a final `@` with a number."""
+    spec, at, weight = entry.rpartition("@")
+    if at and re.fullmatch(r"\s*[-+]?([\d.,]*|[\d.]+e[-+]?\d+|nan|inf)%?\s*", weight, re.IGNORECASE):
+        return spec.strip(), real_number(f"the weight of {quote(spec)}", _number(weight.strip(" %")), 1e-6, 1e6)
+    return entry.strip(), 1.0
+
+
+def _number(text: str) -> Any:
+    """Text as a number if it is one, for the range checks to judge."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text
+
+
+def _checked(name: str, value: Any) -> Any:
+    low, high = SETTINGS[name].metadata["range"]
+    if name == "opponent":
+        entries = [value] if isinstance(value, str | os.PathLike) else value
+        if not isinstance(entries, list | tuple) or not all(isinstance(e, str | os.PathLike) for e in entries):
+            raise PlygroundError(f"opponent must be a spec or a list of specs, not {quote(value)}")
+        whole_number("the number of opponents", len(entries), 1, MAX_OPPONENTS)
+        return tuple(map(str, entries))
+    if not high:
+        if not isinstance(value, str | os.PathLike):
+            raise PlygroundError(f"{name} must be text, not {quote(value)}")
+        return str(value) if name == "init" else str(value).strip().lower()
+    number = _number(value) if isinstance(value, str) else value
+    if SETTINGS[name].type in (int, int | None):
+        is_whole = isinstance(number, float) and number.is_integer()
+        return whole_number(name, int(number) if is_whole else number, int(low), int(high))
+    return real_number(name, number, low, high)
+
+
+def checked_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that are given, under their own names and within their ranges."""
+    checked = {}
+    for key, value in settings.items():
+        name = key.strip().lower().replace("-", "_")
+        if name not in SETTINGS:
+            raise unknown("setting", key, SETTINGS)
+        if value is not None:
+            checked[name] = _checked(name, value)
+    return checked
+
+
+def make_config(game: Game, settings: dict[str, Any]) -> Config:
+    """Fill in the defaults around checked settings."""
+    if make_game(settings.get("game", game)) is not game:
+        raise PlygroundError(f"these settings are for {settings['game']}, not for {game.name}")
+    network = settings.get("network", "pattern")
+    if network not in _NETWORK_DEFAULTS:
+        raise unknown("network", network, NETWORKS)
+    defaults = {"seed": secrets.randbelow(2**31), **knowledge_of(game).training, **_NETWORK_DEFAULTS[network]}
+    if "minutes" not in settings and "steps" not in settings:
+        defaults["minutes"] = DEFAULT_MINUTES
+    config = Config(**{**defaults, **settings, "game": game.name})
+    if "envs" not in settings and config.steps is not None:
+        # A short run needs its share of rounds more than it needs full ones.
+        fewer = max(16, len(config.opponent), config.steps // (200 * config.round_length))
+        config = dataclasses.replace(config, envs=min(config.envs, fewer))
+    whole_number("envs", config.envs, len(config.opponent), 1 << 14)
+    whole_number("opening_plies", config.opening_plies, 0, game.rows * game.columns - 2)
+    whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, MAX_REPLAY)
+    if network == "pattern" and config.width % LANES:
+        raise PlygroundError(f"the pattern network's width must be a multiple of {LANES}, not {config.width}")
+    return config
+
+
+def replay_capacity(config: Config) -> int:
+    return config.envs * config.round_length * config.replay_rounds
+
+
+def as_dict(config: Config) -> dict[str, Any]:
+    return {name: value for name, value in dataclasses.asdict(config).items() if value is not None}
+
+
+def as_toml(config: Config) -> str:
+    return tomli_w.dumps({"version": VERSION, **as_dict(config)})
+
+
+def read_settings(path: "str | os.PathLike[str]") -> dict[str, Any]:
+    text = read_text(Path(path), limit=1 << 20)
+    try:
+        settings = tomllib.loads(text)
+        version = settings.pop("version", VERSION)
+        if whole_number("version", version, 1, 10**6) > VERSION:
+            raise PlygroundError(f"it has the newer format version {version}: upgrade Plyground")
+        return checked_settings(settings)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise PlygroundError(f"{path} is not valid TOML: {error}") from None
+    except PlygroundError as error:
+        raise PlygroundError(f"{path}: {error}") from None

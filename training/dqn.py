@@ -1,0 +1,71 @@
+"""The DQN loop, one round at a time: freeze the target network, update from replay, act, and store what was played."""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..agents.pattern_network import Tensors
+from ..games.bits import derive_seed
+from ..games.game import Game
+from .acting import Actor, Round
+from .config import Config, replay_capacity
+from .learners import Learner
+from .opponents import Opponents, section
+from .replay import Replay
+
+
+@dataclass(frozen=True)
+class RoundReport:
+    played: Round
+    loss: float | None  # None until there is something to learn from
+
+
+class Dqn:
+    """Every random choice follows from the seed and the round's number, so there is no generator to save."""
+
+    def __init__(self, game: Game, config: Config, learner: Learner, opponents: Opponents) -> None:
+        self.config, self.learner, self.opponents = config, learner, opponents
+        self._actor = Actor(game, config, opponents, learner.learns_actions)
+        self._replay = Replay(replay_capacity(config))
+        self._rounds = 0
+
+    @property
+    def steps(self) -> int:
+        return self._replay.added
+
+    def play_round(self, schedule: float, second_core: Executor | None) -> RoundReport:
+        """Acting never sees this round's update half done, so a second core changes the speed and nothing else."""
+        seed = derive_seed(self.config.seed, self._rounds)
+        acting, target = self.learner.freeze()
+        if second_core is not None and self.learner.overlaps:
+            learning = second_core.submit(self.update, schedule)
+            played = self._actor.collect(acting, target, seed)
+            loss = learning.result()
+        else:
+            loss = self.update(schedule)
+            played = self._actor.collect(acting, target, seed)
+        self._replay.add(played.plies[: None if self.config.steps is None else self.config.steps - self.steps])
+        self._rounds += 1
+        return RoundReport(played, loss)
+
+    def update(self, schedule: float) -> float | None:
+        if self.steps == 0:
+            return None
+        config = self.config
+        batches = math.ceil(config.reuse * config.envs * config.round_length / config.batch_size)
+        seed = derive_seed(derive_seed(config.seed, self._rounds), -1)
+        return self.learner.update(self._replay.plies, batches, schedule, seed)
+
+    def state(self) -> Tensors:
+        parts = {"learner": self.learner, "replay": self._replay, "actor": self._actor, "opponents": self.opponents}
+        tensors = {f"{name}/{key}": value for name, part in parts.items() for key, value in part.state().items()}  # type: ignore[attr-defined]
+        return {**tensors, "rounds": np.array(self._rounds)}
+
+    def restore(self, state: Tensors) -> None:
+        self._rounds = int(state["rounds"])
+        self.learner.restore(section(state, "learner"))
+        self._replay.restore(section(state, "replay"))
+        self._actor.restore(section(state, "actor"))
+        self.opponents.restore(section(state, "opponents"), self.learner.rebuild)

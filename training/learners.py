@@ -1,0 +1,46 @@
+"""What the trainer needs of a learner, and which one a run gets."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..agents.checkpoint import Network
+from ..agents.pattern_network import PatternNetwork, Tensors
+from ..games.game import Game
+from .config import Config
+from .pattern_learner import PatternLearner
+
+
+class Learner(Protocol):
+    learns_actions: bool  # whether targets are for an action's Q, or for a position's value
+    overlaps: bool  # whether `update` may run while the frozen network acts
+
+    @property
+    def network(self) -> Network: ...
+    def freeze(self) -> tuple[Network, Network]: ...
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float: ...
+    def rebuild(self, tensors: Tensors) -> Network: ...
+    def state(self) -> Tensors: ...
+    def restore(self, state: Tensors) -> None: ...
+
+
+def fresh_network(game: Game, config: Config, own: Any) -> Network:
+    if config.network == "pattern":
+        return PatternNetwork.fresh(game, config.width, np.random.default_rng(config.seed))
+    from ..agents.torch_networks import TorchNetwork
+
+    return TorchNetwork.fresh(game, own if config.network == "custom" else config.network, config.width, config.seed)
+
+
+def make_learner(network: Any, config: Config, device: str, threads: int) -> Learner:
+    if isinstance(network, PatternNetwork) and device.strip().lower() == "cpu":
+        return PatternLearner(network, config)
+    import torch
+
+    from ..agents.torch_networks import find_device
+    from .torch_learner import ActionLearner, PatternModuleLearner
+
+    torch.set_num_threads(threads)
+    if isinstance(network, PatternNetwork):
+        return PatternModuleLearner(network, config, find_device(device))
+    return ActionLearner(network, config, find_device(device))

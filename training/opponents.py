@@ -1,0 +1,113 @@
+"""Who the agent plays. Each opponent keeps a share of the game slots, and its seat is drawn anew for each game."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..agents.checkpoint import Network
+from ..agents.network_player import NetworkPlayer
+from ..agents.player import Bot, Player, ask, close_player, reset_player
+from ..agents.specs import load_player
+from ..agents.watch import check_time_cap
+from ..envs.kernels import reply_seeds
+from ..envs.vector import BoardVectorEnv, batch_of
+from ..games.game import Game
+from .config import Config, split_weight
+
+SELF, POOL, CURRICULUM = "self", "pool", "curriculum"
+_POOL_SIZE = 3
+_PROMOTION_GAMES, _PROMOTION_SCORE = 300, 0.65  # scored in training games, exploration and all
+
+
+def _slot_counts(weights: list[float], slots: int) -> np.ndarray:
+    """At least one slot each, and the rest by weight."""
+    ends = np.round(np.cumsum(weights) / sum(weights) * (slots - len(weights))).astype(int)
+    return np.diff(ends, prepend=0) + 1
+
+
+class Opponents:
+    def __init__(self, game: Game, config: Config) -> None:
+        self._game, self._max_depth = game, config.curriculum_depth
+        specs, weights = zip(*map(split_weight, config.opponent), strict=True)
+        names = [spec.lower() if spec.lower() in (SELF, POOL, CURRICULUM) else spec for spec in specs]
+        owners = np.repeat(names, _slot_counts(list(weights), config.envs))
+        self._slots = {name: np.flatnonzero(owners == name) for name in names if name != SELF}
+        self._players: dict[str, Player] = {}
+        self._pool: list[NetworkPlayer] = []
+        self._games = self._half_points = 0
+        self._set_depth(1)
+        try:
+            for name in self._slots.keys() - {POOL, CURRICULUM}:
+                self._players[name] = load_player(name, game)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        for player in self._players.values():
+            close_player(player)
+
+    @property
+    def depth(self) -> int | None:
+        """The curriculum's depth, if it plays."""
+        return self._depth if CURRICULUM in self._slots else None
+
+    def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray) -> None:
+        """Put the opponents' own moves into `actions`, on the boards where it is their turn."""
+        boards, slots, _ = batch_of(env)
+        their_turn = live & (slots["to_move"] != slots["seat"])
+        for player, owned in self._line_up():
+            waiting = owned[their_turn[owned]]
+            seeds = np.empty(len(waiting), np.int64)
+            reply_seeds(slots, waiting, seeds)
+            if isinstance(player, Bot):
+                actions[waiting] = player.choose(boards[waiting], seeds)
+                continue
+            for index, seed in zip(waiting.tolist(), seeds.tolist(), strict=True):
+                check_time_cap()
+                reset_player(player, seed)  # It plays many games at once, so each move is a fresh start.
+                actions[index] = ask(player, env.position(index))
+
+    def note_results(self, slots: np.ndarray, ended: np.ndarray) -> None:
+        """Deepen the curriculum's search once the agent beats it."""
+        if CURRICULUM not in self._slots or self._depth >= self._max_depth:
+            return
+        owned = self._slots[CURRICULUM]
+        finished = slots[owned[ended[owned]]]
+        results = np.where(finished["to_move"] == finished["seat"], finished["result"], -finished["result"])
+        self._games += len(results)
+        self._half_points += int((results + 1).sum())
+        if self._games >= _PROMOTION_GAMES:
+            if self._half_points >= 2 * _PROMOTION_SCORE * self._games:
+                self._set_depth(self._depth + 1)
+            self._games = self._half_points = 0
+
+    def add_to_pool(self, snapshot: Network) -> None:
+        if POOL in self._slots:
+            self._pool = [*self._pool, NetworkPlayer(snapshot, POOL)][-_POOL_SIZE:]
+
+    def state(self) -> dict[str, np.ndarray]:
+        pool = {f"{k}/{name}": v for k, player in enumerate(self._pool) for name, v in player.network.tensors().items()}
+        return {"counters": np.array([self._depth, self._games, self._half_points, len(self._pool)]), **pool}
+
+    def restore(self, state: dict[str, np.ndarray], rebuild: Callable[[dict[str, np.ndarray]], Network]) -> None:
+        depth, self._games, self._half_points, pooled = state["counters"].tolist()
+        self._set_depth(depth)
+        for k in range(pooled):
+            self.add_to_pool(rebuild(section(state, str(k))))
+
+    def _set_depth(self, depth: int) -> None:
+        self._depth = depth
+        if CURRICULUM in self._slots:
+            self._players[CURRICULUM] = load_player(f"alphabeta:depth={depth}", self._game)
+
+    def _line_up(self) -> list[tuple[Player, np.ndarray]]:
+        """Until there is a snapshot, the pool's slots are self-play."""
+        pool = [(player, self._slots[POOL][k :: len(self._pool)]) for k, player in enumerate(self._pool)]
+        return [(self._players[name], owned) for name, owned in self._slots.items() if name != POOL] + [*pool]
+
+
+def section(state: dict[str, Any], name: str) -> dict[str, Any]:
+    """The entries under `name/`, without that prefix."""
+    return {key.removeprefix(f"{name}/"): value for key, value in state.items() if key.startswith(f"{name}/")}
