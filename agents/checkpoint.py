@@ -15,6 +15,7 @@ from .storage import pack, unpack
 
 VERSION = 1
 MODEL_FILE = "model.safetensors"
+SNAPSHOT_FOLDER = "snapshots"
 SHIPPED = Path(__file__).parent.parent / "checkpoints"
 
 
@@ -72,6 +73,16 @@ def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed:
 
 def shipped_path(game: Game) -> Path:
     return SHIPPED / f"{game.name}.safetensors"
+
+
+def snapshot_name(steps: int) -> str:
+    return f"step-{steps:012d}.safetensors"
+
+
+def snapshots_of(run: Path) -> dict[int, Path]:
+    """A run's snapshots by their steps, earliest first."""
+    paths = (run / SNAPSHOT_FOLDER).glob("step-*.safetensors")
+    return dict(sorted((int(path.stem[5:]), path) for path in paths if path.stem[5:].isdecimal()))
 
 
 def read_checkpoint(path: "str | os.PathLike[str]") -> Checkpoint:

@@ -16,27 +16,24 @@ import numpy as np
 
 from ..games.bits import lowest, popcount, without_lowest
 from ..games.jit import implements, inline, kernel, subroutine
-from ..games.lanes import Vector, byte_at, fold, load, multiply_add, scratch, splat, store, where_set
+from ..games.lanes import Vector, fold, load, multiply_add, saturating_add, scratch, splat, store, to_floats, where_set
 from ..games.rules import ONGOING, Rules, play, status
 from .knowledge import evaluate, write_planes
 from .patterns import MAX_PLANES
 
 LANES = 32  # the hidden layer's size; the width is a multiple of it
-BLOCK = 16  # patterns whose indices are added up together
+BLOCK = 128  # patterns whose indices are added up together
 MAX_PATTERNS = 256
 MAX_WIDTH = 512
-MAX_TERMS = MAX_PATTERNS // BLOCK * MAX_PLANES * 8
+TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
 SEARCH_SCALE = 4096  # search sees a logit as an integer, times this
 UNPROVEN = 1 - 2.0**-20  # keeps an estimate below the value of a finished game
 
-# An index is a sum over the bytes of the planes. A term is one byte's share of a block's indices: a lookup by the
-# byte's value in `terms`, which is (terms, 256, BLOCK).
 PLAN = np.dtype(
     [
         ("patterns", np.int64),
         ("width", np.int64),
-        ("first_term", np.uint32, (MAX_PATTERNS // BLOCK + 1,)),  # by block
-        ("term_byte", np.uint8, (MAX_TERMS,)),
+        ("planes", np.int64),
         ("first_row", np.uint32, (MAX_PATTERNS,)),
         ("last_index", np.uint16, (MAX_PATTERNS,)),
         ("body_start", np.uint32, (65,)),  # by the number of discs
@@ -46,38 +43,53 @@ PLAN = np.dtype(
 
 
 class PatternArrays(NamedTuple):
-    """All flat. `body` holds, for each stage: hidden_weight (width, 32), hidden_bias, output_weight, skip_weight."""
+    """All flat."""
 
     rules: Rules
     plan: Any
-    terms: np.ndarray
-    table: np.ndarray
-    body: np.ndarray
+    weights: np.ndarray  # (blocks, planes, 64, BLOCK): what each bit adds to each pattern's index
+    table: np.ndarray  # (rows, width)
+    body: np.ndarray  # for each stage: hidden_weight (width, 32), hidden_bias, output_weight, skip_weight
 
 
 @inline
-def find_rows(net: PatternArrays, own: int, other: int, rows: np.ndarray) -> None:
-    plan = net.plan
-    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
-    store(planes, 0, splat(0, load(planes, 0, MAX_PLANES)))
-    write_planes(net.rules, own, other, planes)
+def find_rows(net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray, rows: np.ndarray) -> None:
+    """Each pattern's row. `planes` and `indices` are those of the last board read, so only changed bits cost time."""
+    plan, fresh = net.plan, scratch(np.int64, MAX_PLANES)
+    fresh[:] = 0
+    write_planes(net.rules, own, other, fresh)
     for block in range((plan.patterns + BLOCK - 1) // BLOCK):
-        total = splat(0, load(net.terms, 0, BLOCK))
-        for term in range(plan.first_term[block], plan.first_term[block + 1]):
-            total = total + load(net.terms, (np.int64(term) * 256 + byte_at(planes, plan.term_byte[term])) * BLOCK, BLOCK)
+        total = load(indices, block * BLOCK, BLOCK)
+        for plane in range(plan.planes):
+            changed, first = fresh[plane] ^ planes[plane], (block * MAX_PLANES + plane) * 64
+            while changed:
+                square = lowest(changed)
+                changed = without_lowest(changed)
+                sign = splat(2 * (fresh[plane] >> square & 1) - 1, total)
+                total = total + sign * load(net.weights, (first + square) * BLOCK, BLOCK)
         store(indices, block * BLOCK, total)
+    store(planes, 0, load(fresh, 0, MAX_PLANES))
     for pattern in range(plan.patterns):  # The clamp keeps even a hostile checkpoint inside its table.
         rows[pattern] = plan.first_row[pattern] + min(indices[pattern], plan.last_index[pattern])
 
 
 @inline
-def sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
+def read_board(net: PatternArrays, own: int, other: int, rows: np.ndarray) -> None:
+    """`find_rows` with no earlier board."""
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes[:], indices[:] = 0, 0
+    find_rows(net, own, other, planes, indices, rows)
+
+
+@inline
+def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
     width = net.plan.width
     for start in range(0, width, LANES):
         total = load(net.table, rows[0] * width + start, LANES)
         for pattern in range(1, net.plan.patterns):
-            total = total + load(net.table, rows[pattern] * width + start, LANES)
-        store(sums, start, total)
+            total = saturating_add(total, load(net.table, rows[pattern] * width + start, LANES))
+        floats = to_floats(total)
+        store(sums, start, floats * splat(1 / TABLE_SCALE, floats))
 
 
 @inline
@@ -100,11 +112,10 @@ def run_body(net: PatternArrays, at: int, sums: np.ndarray, active: np.ndarray) 
 
 
 @subroutine
-def logit_of(net: PatternArrays, own: int, other: int) -> float:
-    rows, sums, active = scratch(np.uint32, MAX_PATTERNS), scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
-    find_rows(net, own, other, rows)
-    sum_rows(net, rows, sums)
-    return run_body(net, np.int64(net.plan.body_start[popcount(own | other)]), sums, active)[1]
+def _logit(net: PatternArrays, rows: np.ndarray, discs: int) -> float:
+    sums, active = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
+    _sum_rows(net, rows, sums)
+    return run_body(net, np.int64(net.plan.body_start[popcount(discs)]), sums, active)[1]
 
 
 @inline
@@ -115,13 +126,17 @@ def tanh(logit: float) -> float:
 
 @implements(evaluate, PatternArrays)
 def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
-    logit = logit_of(evaluator, own, other)
+    rows = scratch(np.uint32, MAX_PATTERNS)
+    read_board(evaluator, own, other, rows)
+    logit = _logit(evaluator, rows, own | other)
     return np.int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
 
 
 @kernel
 def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
     """Q(s, a) = -V(the board after a), or the true result if that ends the game. Illegal actions are left alone."""
+    planes, indices, rows = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS), scratch(np.uint32, MAX_PATTERNS)
+    planes[:], indices[:] = 0, 0
     for i in range(len(boards)):
         moves, result = status(net.rules, boards[i, 0], boards[i, 1])
         for _ in range(max(1, popcount(moves)) if result == ONGOING else 0):
@@ -129,10 +144,25 @@ def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarr
             moves = without_lowest(moves)
             own, other = play(net.rules, boards[i, 0], boards[i, 1], action)
             after = status(net.rules, own, other)[1]
-            values[i, action] = -UNPROVEN * tanh(logit_of(net, own, other)) if after == ONGOING else -after
+            if after == ONGOING:
+                find_rows(net, own, other, planes, indices, rows)
+                values[i, action] = -UNPROVEN * tanh(_logit(net, rows, own | other))
+            else:
+                values[i, action] = -after
 
 
 @kernel
 def write_rows(net: PatternArrays, boards: np.ndarray, rows: np.ndarray) -> None:
     for i in range(len(boards)):
-        find_rows(net, boards[i, 0], boards[i, 1], rows[i])
+        read_board(net, boards[i, 0], boards[i, 1], rows[i])
+
+
+@inline
+def fixed_point(weight: float) -> int:
+    return np.int16(np.rint(min(np.float32(32767), max(np.float32(-32767), weight * np.float32(TABLE_SCALE)))))
+
+
+@kernel
+def write_table(weights: np.ndarray, table: np.ndarray) -> None:
+    for k in range(len(table)):
+        table[k] = fixed_point(weights[k])

@@ -16,9 +16,11 @@ from .pattern_kernels import (
     MAX_WIDTH,
     PLAN,
     SEARCH_SCALE,
+    TABLE_SCALE,
     PatternArrays,
     write_action_values,
     write_rows,
+    write_table,
 )
 from .patterns import MAX_PLANES, pattern_tensors
 
@@ -35,10 +37,10 @@ def search_value(value: int) -> float:
 
 class PatternNetwork:
     def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
-        """`table` is (rows, width), and `body` is (stages, weights of a stage)."""
+        """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
         self.game, self.layout, self.width = game, layout, table.shape[1]
-        plan, terms = _plan(layout, self.width, body.shape[1])
-        self.arrays = PatternArrays(game.rules, plan, terms, aligned(table), aligned(body))
+        plan, weights = _plan(layout, self.width, body.shape[1])
+        self.arrays = PatternArrays(game.rules, plan, weights, aligned(table), aligned(body))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PatternNetwork, (self.game, self.layout, self.table, self.body)
@@ -51,7 +53,7 @@ class PatternNetwork:
         layout["stages"] = (2 * phase + discs % 2).astype(np.int32)
         # Rows start at zero, so that a pattern never seen adds nothing. All stages start alike, so they agree on
         # what the sums mean.
-        table = np.zeros((int((layout["pattern_starts"] + layout["pattern_sizes"]).max()), width), np.float32)
+        table = np.zeros((int((layout["pattern_starts"] + layout["pattern_sizes"]).max()), width), np.int16)
         hidden = generator.normal(0, width**-0.5, width * LANES)
         output, skip = generator.normal(0, 0.5 * LANES**-0.5, LANES), generator.normal(0, 0.5 * width**-0.5, width)
         stage = np.concatenate([hidden, np.full(LANES, 0.1), output, skip]).astype(np.float32)
@@ -61,18 +63,16 @@ class PatternNetwork:
     def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
         _check(tensors)
         used = tensors["table_used"]
-        table = np.zeros((len(used), tensors["table"].shape[1]), np.float32)
+        table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
         table[used] = tensors["table"]
         parts = [tensors[name] for name in ("hidden_weight", "hidden_bias", "output_weight", "skip_weight")]
         body = np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1).astype(np.float32)
         return cls(game, {name: tensors[name] for name in LAYOUT}, table, body)
 
     def tensors(self) -> Tensors:
-        """As a checkpoint stores them: the table in float16, without the rows that are all zero."""
+        """As a checkpoint stores them: without the table's rows that are all zero."""
         used = self.table.any(axis=1)
-        with np.errstate(over="ignore"):  # Saving refuses what is not finite.
-            table = self.table[used].astype(np.float16)
-        return {**self.layout, "table_used": used, "table": table, **self.body_parts()}
+        return {**self.layout, "table_used": used, "table": self.table[used], **self.body_parts()}
 
     def describe(self) -> dict[str, Any]:
         return {"name": "pattern", "width": self.width, "patterns": len(self.layout["pattern_sizes"])}
@@ -84,6 +84,12 @@ class PatternNetwork:
     @property
     def body(self) -> np.ndarray:
         return self.arrays.body.reshape(-1, (self.width + 2) * LANES + self.width)
+
+    def float_table(self) -> np.ndarray:
+        return self.table.astype(np.float32) / TABLE_SCALE
+
+    def set_table(self, weights: np.ndarray) -> None:
+        write_table(np.ascontiguousarray(weights, np.float32).reshape(self.arrays.table.shape), self.arrays.table)
 
     def body_parts(self) -> Tensors:
         """Views of the body, by name."""
@@ -114,17 +120,13 @@ class PatternNetwork:
 def _plan(layout: Tensors, width: int, stage_size: int) -> tuple[Any, np.ndarray]:
     count = len(layout["pattern_sizes"])
     weights = np.pad(layout["pattern_weights"], ((0, -count % BLOCK), (0, 0), (0, 0)))
-    by_byte = weights.reshape(-1, BLOCK, MAX_PLANES * 8, 8).transpose(0, 2, 3, 1)  # (block, byte, bit, pattern)
-    blocks, term_bytes = np.nonzero(by_byte.any(axis=(2, 3)))
-    bits = ((np.arange(256)[:, None] >> np.arange(8)) & 1).astype(np.uint16)
     plan = np.zeros(1, PLAN)[0]
     plan["patterns"], plan["width"] = count, width
-    plan["first_term"] = np.searchsorted(blocks, np.arange(len(plan["first_term"])))
-    plan["term_byte"][: len(term_bytes)] = term_bytes
+    plan["planes"] = 1 + np.flatnonzero(weights.any(axis=(0, 2))).max(initial=0)
     plan["first_row"][:count] = layout["pattern_starts"]
     plan["last_index"][:count] = layout["pattern_sizes"] - 1
     plan["body_start"] = layout["stages"] * stage_size
-    return plan, aligned(bits @ by_byte[blocks, term_bytes])
+    return plan, aligned(weights.reshape(-1, BLOCK, MAX_PLANES, 64).transpose(0, 2, 3, 1))
 
 
 def _check(tensors: Tensors) -> None:
@@ -138,7 +140,7 @@ def _check(tensors: Tensors) -> None:
             "pattern_sizes": ((count,), np.int32),
             "stages": ((65,), np.int32),
             "table_used": ((rows,), np.bool_),
-            "table": ((stored, width), np.float16),
+            "table": ((stored, width), np.int16),
             "hidden_weight": ((stages, width, LANES), np.float32),
             "hidden_bias": ((stages, LANES), np.float32),
             "output_weight": ((stages, LANES), np.float32),

@@ -10,7 +10,7 @@ from ..games.bits import derive_seed
 from ..games.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, quote
 from ..games.game import Game
 from ..games.notation import describe
-from ..games.position import Position, bitboards
+from ..games.position import Position, bitboards, legal_bits
 from .watch import check_time_cap
 
 
@@ -74,7 +74,7 @@ class Bot:
     def _begin(self, position: Position) -> int:
         """Check a caller's position, and draw the seed for its move."""
         check_turn(self.game, position)
-        self._draws += 1
+        self._draws += legal_bits(position) != 0  # Some callers ask for a forced pass and some do not.
         return derive_seed(self._seed, self._draws)
 
 

@@ -131,9 +131,10 @@ class SolvingPlayer(Bot):
         return self._in_charge(position).pick(position, seed)
 
     def analyze(self, position: Position) -> Analysis:
+        seed, draws = self._seed, self._draws
         self._begin(position)
         bot = self._in_charge(position)
-        bot._seed, bot._draws = self._seed, self._draws - 1
+        bot._seed, bot._draws = seed, draws
         analysis: Analysis = bot.analyze(position)  # type: ignore[attr-defined]
         return analysis
 

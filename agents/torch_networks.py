@@ -18,7 +18,7 @@ class PatternModule(nn.Module):
 
     def __init__(self, network: PatternNetwork) -> None:
         super().__init__()
-        self.table = nn.Parameter(torch.tensor(network.table))
+        self.table = nn.Parameter(torch.tensor(network.float_table()))
         self.body = nn.ParameterDict({name: torch.tensor(part) for name, part in network.body_parts().items()})
 
     def forward(self, rows: torch.Tensor, stages: torch.Tensor) -> torch.Tensor:
@@ -29,7 +29,7 @@ class PatternModule(nn.Module):
         return output + (sums * self.body["skip_weight"][stages]).sum(dim=1)
 
     def write_to(self, network: PatternNetwork) -> None:
-        network.table[:] = self.table.detach().cpu().numpy()
+        network.set_table(self.table.detach().cpu().numpy())
         for name, part in network.body_parts().items():
             part[:] = self.body[name].detach().cpu().numpy()
 

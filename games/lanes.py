@@ -175,14 +175,21 @@ def scratch(typing: Any, dtype: Any, count: Any) -> Any:
 
 
 @intrinsic
-def byte_at(typing: Any, array: Any, at: Any) -> Any:
-    """A byte of an array's memory, which is little-endian wherever Numba runs."""
+def saturating_add(typing: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.sadd.sat.{left.llvm_suffix}", args[0].type, args)
+
+    return left(left, left), emit
+
+
+@intrinsic
+def to_floats(typing: Any, vector: Any) -> Any:
+    floats = Lanes(types.float32, vector.count)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        start = _address(context, builder, array, args[0], _INDEX(0), ir.IntType(8))
-        return builder.zext(builder.load(builder.gep(start, [args[1]])), ir.IntType(64))
+        return builder.sitofp(args[0], context.get_value_type(floats))
 
-    return types.int64(array, types.int64), emit
+    return floats(vector), emit
 
 
 def aligned(values: np.ndarray) -> np.ndarray:

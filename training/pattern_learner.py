@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.pattern_kernels import LANES, MAX_PATTERNS, MAX_WIDTH, PatternArrays, find_rows, run_body, sum_rows, tanh
+from ..agents.pattern_kernels import LANES, MAX_PATTERNS, MAX_WIDTH, PatternArrays, fixed_point, read_board, run_body, tanh
 from ..agents.pattern_network import PatternNetwork, Tensors
 from ..games.bits import below, draw, popcount
 from ..games.jit import inline, kernel
@@ -33,6 +33,16 @@ class Optimiser(NamedTuple):
 @inline
 def _accumulate(array: np.ndarray, at: int, scale: float, vector: Vector) -> None:
     store(array, at, multiply_add(splat(scale, vector), vector, load(array, at, LANES)))
+
+
+@inline
+def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
+    width = net.plan.width
+    for start in range(0, width, LANES):
+        total = load(net.table, rows[0] * width + start, LANES)
+        for pattern in range(1, net.plan.patterns):
+            total = total + load(net.table, rows[pattern] * width + start, LANES)
+        store(sums, start, total)
 
 
 @inline
@@ -97,8 +107,8 @@ def learn_samples(net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, c
         prefetch(plies, below(draw(seed, sample + 2), len(plies)))
         ply = plies[below(draw(seed, sample), len(plies))]
         at = np.int64(net.plan.body_start[popcount(ply.own | ply.other)])
-        find_rows(net, ply.own, ply.other, rows)
-        sum_rows(net, rows, sums)
+        read_board(net, ply.own, ply.other, rows)
+        _sum_rows(net, rows, sums)
         hidden, logit = run_body(net, at, sums, active)
         square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - ply.target, slopes)
         _update_rows(net, optimiser, rows, slopes, square)
@@ -132,6 +142,14 @@ def _average_squares(rows: np.ndarray, squares: np.ndarray, share: float, scale:
         squares[row] += np.float32(share) * (np.float32(scale) * rows[row, 1] + np.float32(1e-20) - squares[row])
 
 
+@kernel
+def _copy_changed_rows(rows: np.ndarray, weights: np.ndarray, table: np.ndarray) -> None:
+    for row in range(len(rows)):
+        if rows[row, 1] != 0:
+            for k in range(table.shape[1]):
+                table[row, k] = fixed_point(weights[row, k])
+
+
 class PatternLearner:
     """Its update holds no lock and shares nothing with the frozen network, so it can run beside acting."""
 
@@ -139,16 +157,22 @@ class PatternLearner:
     overlaps = True
 
     def __init__(self, network: PatternNetwork, config: Config) -> None:
-        self.network, self._frozen, self._config = network, network.copy(), config
-        body, rows = network.arrays.body, len(network.table)
+        self._frozen, self._config = network, config
+        body, rows = aligned(network.arrays.body), len(network.table)
+        self.arrays = network.arrays._replace(table=aligned(network.float_table()), body=body)  # in full precision
         self.optimiser = Optimiser(*(aligned(np.zeros_like(body)) for _ in range(3)), np.zeros((rows, 2), np.float32))
         self._row_squares = np.zeros(rows, np.float32)  # summed over `_RATE_UNIT` samples
         self._counters = np.zeros(3)  # updates, batches, and the mean square of one sample's slopes
 
+    @property
+    def network(self) -> PatternNetwork:
+        return self.freeze()[0]
+
     def freeze(self) -> tuple[PatternNetwork, PatternNetwork]:
-        """Refresh the target network. Returns (acting, target), which here are the same."""
-        np.copyto(self._frozen.arrays.table, self.network.arrays.table)
-        np.copyto(self._frozen.arrays.body, self.network.arrays.body)
+        """Refresh the target network; due after every update. Returns (acting, target), which here are the same."""
+        table = self._frozen.table
+        _copy_changed_rows(self.optimiser.rows, self.arrays.table.reshape(table.shape), table)
+        np.copyto(self._frozen.arrays.body, self.arrays.body)
         return self._frozen, self._frozen
 
     def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
@@ -159,7 +183,7 @@ class PatternLearner:
         _set_row_rates(self.optimiser.rows, self._row_squares, rate, config.floor * typical + 1e-20)
         span = (int(done), int(done) + batches)
         loss, squares = _learn_batches(
-            self.network.arrays, self.optimiser, plies, span, config.batch_size, config.learning_rate * schedule, seed
+            self.arrays, self.optimiser, plies, span, config.batch_size, config.learning_rate * schedule, seed
         )
         samples, share = batches * config.batch_size, max(1 - _ROW_MEMORY, 1 / (updates + 1))
         _average_squares(self.optimiser.rows, self._row_squares, share, _RATE_UNIT / samples)
@@ -168,12 +192,12 @@ class PatternLearner:
 
     def rebuild(self, tensors: Tensors) -> PatternNetwork:
         """A network like this one, with a checkpoint's weights."""
-        return PatternNetwork.from_tensors(self.network.game, tensors)
+        return PatternNetwork.from_tensors(self._frozen.game, tensors)
 
     def state(self) -> Tensors:
         return {
-            "table": self.network.arrays.table,
-            "body": self.network.arrays.body,
+            "table": self.arrays.table,
+            "body": self.arrays.body,
             "mean": self.optimiser.mean,
             "mean_square": self.optimiser.mean_square,
             "row_squares": self._row_squares,
@@ -183,3 +207,4 @@ class PatternLearner:
     def restore(self, state: Tensors) -> None:
         for name, values in self.state().items():
             values[:] = state[name]
+        self._frozen.set_table(self.arrays.table)

@@ -1,0 +1,182 @@
+"""Matches of paired games: each opening is played twice, with the seats swapped."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..agents.specs import PlayerLike, is_spec
+from ..games.bits import derive_seed
+from ..games.errors import PlygroundError, check_seed, whole_number
+from ..games.game import Game
+from ..games.registry import make_game
+from .intervals import effective_games, score_interval
+from .jobs import check_jobs, run_tasks
+from .openings import OpeningList, Openings, make_openings
+from .playing import GameTask, play_game
+from .progress import Bar
+from .records import GameRecord, RecordWriter
+from .roster import Roster, shown_name
+
+MAX_GAMES = 10_000_000
+DEFAULT_GAMES = 200
+DEFAULT_OPPONENTS = ("random", *(f"alphabeta:depth={depth}" for depth in (1, 2, 4, 6)))
+
+File = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """From `player`'s side. A score is (wins + draws / 2) / games."""
+
+    game: str
+    player: str
+    opponent: str
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    score_first: float  # in the games where `player` had the first seat
+    score_second: float
+    interval: tuple[float, float]  # 95%
+    distinct_games: int
+    effective_games: float = field(repr=False)  # what the interval rests on
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    game: str
+    player: str
+    results: list[MatchResult]
+
+
+def _tasks(openings: Openings, a: str, b: str, pairs: int, seed: int) -> Iterator[GameTask]:
+    for pair in range(pairs):
+        opening = openings.text(pair, seed)
+        for swap, players in enumerate([(a, b), (b, a)]):
+            # 53 bits, so that any JSON reader keeps a record's seed whole.
+            yield GameTask(openings.game.name, players, opening, derive_seed(seed, 2 * pair + swap) % 2**53)
+
+
+def _tally(records: Iterable[GameRecord], game: Game, a: str, b: str, pairs: int) -> MatchResult:
+    scores, fingerprints = np.empty((pairs, 2)), np.empty((pairs, 2), np.int64)
+    for index, record in enumerate(records):
+        pair, seat = divmod(index, 2)
+        scores[pair, seat] = 0.5 if record.winner is None else record.winner == seat
+        fingerprints[pair, seat] = hash((record.start, record.moves))
+    pair_scores, distinct_pairs = scores.mean(axis=1), len(np.unique(fingerprints, axis=0))
+    return MatchResult(
+        game=game.name,
+        player=shown_name(a),
+        opponent=shown_name(b),
+        games=scores.size,
+        wins=int((scores == 1).sum()),
+        draws=int((scores == 0.5).sum()),
+        losses=int((scores == 0).sum()),
+        score=float(scores.mean()),
+        score_first=float(scores[:, 0].mean()),
+        score_second=float(scores[:, 1].mean()),
+        interval=score_interval(pair_scores, distinct_pairs),
+        distinct_games=len(np.unique(fingerprints)),
+        effective_games=effective_games(pair_scores, distinct_pairs),
+    )
+
+
+def play_matches(
+    game: Game,
+    players: Sequence[PlayerLike],
+    pairings: Sequence[tuple[int, int]],
+    *,
+    games: int | None,
+    opening_plies: int | None,
+    openings: OpeningList | None,
+    seed: int,
+    jobs: int,
+    record: File | None,
+    progress: bool,
+    shared_openings: bool = True,
+) -> list[MatchResult]:
+    """One match for each pairing of indices into `players`."""
+    seed, jobs = check_seed(seed), check_jobs(jobs)
+    starts = make_openings(game, opening_plies, openings)
+    games = 2 * len(starts.listed) or DEFAULT_GAMES if games is None else games
+    pairs = (whole_number("games", games, 1, MAX_GAMES) + 1) // 2
+    total = 2 * pairs * len(pairings)
+    with contextlib.ExitStack() as stack:
+        roster = stack.enter_context(Roster())
+        keys = [roster.add(game, player) for player in players]
+        writer = stack.enter_context(RecordWriter(record))
+        bar = stack.enter_context(Bar("Playing", total, progress and not roster.has_human))
+        tasks = itertools.chain.from_iterable(
+            _tasks(starts, keys[a], keys[b], pairs, seed if shared_openings else derive_seed(seed, -2 - number))
+            for number, (a, b) in enumerate(pairings)
+        )
+        played = stack.enter_context(contextlib.closing(run_tasks(play_game, tasks, roster, jobs, total)))
+
+        def next_match() -> Iterator[GameRecord]:
+            for finished in itertools.islice(played, 2 * pairs):
+                writer.write(finished)
+                bar.advance()
+                yield finished
+
+        results = [_tally(next_match(), game, keys[a], keys[b], pairs) for a, b in pairings]
+        next(played, None)  # Lets the workers close their players and leave by themselves.
+        return results
+
+
+def evaluate(
+    game: Game | str,
+    player: PlayerLike,
+    against: PlayerLike | Sequence[PlayerLike] | None = None,
+    games: int | None = None,
+    *,
+    opening_plies: int | None = None,
+    openings: OpeningList | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    record: File | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """One match against each opponent, on the same openings. The default is random, and alpha-beta at 1, 2, 4 and 6."""
+    game = make_game(game)
+    against = DEFAULT_OPPONENTS if against is None else against
+    opponents: list[PlayerLike] = list(against) if isinstance(against, Sequence) and not is_spec(against) else [against]  # type: ignore[list-item]
+    if not opponents:
+        raise PlygroundError("the list of opponents is empty")
+    pairings = [(0, index + 1) for index in range(len(opponents))]
+    results = play_matches(
+        game,
+        [player, *opponents],
+        pairings,
+        games=games,
+        opening_plies=opening_plies,
+        openings=openings,
+        seed=seed,
+        jobs=jobs,
+        record=record,
+        progress=progress,
+    )
+    return Evaluation(game.name, results[0].player, results)
+
+
+def match(
+    game: Game | str,
+    a: PlayerLike,
+    b: PlayerLike,
+    games: int | None = None,
+    *,
+    opening_plies: int | None = None,
+    openings: OpeningList | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    record: File | None = None,
+    progress: bool = False,
+) -> MatchResult:
+    """Play `games` single games (200, or two for each listed opening), rounded up to even. The result is from A's side."""
+    return evaluate(
+        game, a, [b], games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=progress
+    ).results[0]

@@ -1,0 +1,37 @@
+"""The unit of work in matches and tournaments: one game, from plain data to plain data."""
+
+from dataclasses import dataclass
+
+from ..agents.player import ask, reset_player
+from ..games.bits import derive_seed
+from ..games.notation import position_text
+from ..games.position import rewind
+from ..games.registry import make_game
+from .records import GameRecord
+from .roster import Roster, shown_name
+
+
+@dataclass(frozen=True)
+class GameTask:
+    game: str
+    players: tuple[str, str]  # by seat
+    opening: str
+    seed: int
+
+
+def play_game(task: GameTask, roster: Roster | None = None) -> GameRecord:
+    """The result depends on the task alone. A roster only saves loading the players again."""
+    if roster is None:
+        with Roster() as own:
+            return play_game(task, own)
+    game = make_game(task.game)
+    first, second = task.players
+    players = roster.get(game, first), roster.get(game, second, copy=int(first == second))
+    names = shown_name(first), shown_name(second)
+    for seat, player in enumerate(players):
+        reset_player(player, derive_seed(task.seed, seat))
+    position = opening = game.parse(task.opening)
+    while not position.is_over:
+        position = position.play(ask(players[position.to_move], position, names[position.to_move]))
+    start = position_text(rewind(opening, 0))
+    return GameRecord(game.name, names, task.seed, start, len(opening.moves), position.moves, position.winner)

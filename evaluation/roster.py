@@ -1,0 +1,70 @@
+"""The players of a piece of work, each loaded once in a process."""
+
+import contextlib
+from typing import Any
+
+from ..agents.player import Player, close_player
+from ..agents.specs import PlayerLike, is_spec, label_of, load_player, parse_spec
+from ..games.game import Game
+
+
+class Roster:
+    """Tasks name players by key: a spec, or the label of an object that the caller gave."""
+
+    def __init__(self) -> None:
+        self._given: dict[str, Player] = {}
+        self._loaded: dict[tuple[str, str, int], Player] = {}
+        self._kinds: set[str] = set()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_loaded": {}}
+
+    def __enter__(self) -> "Roster":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def add(self, game: Game, player: PlayerLike) -> str:
+        """Load a player now, so that a bad one fails before any work is done. Returns its key."""
+        if is_spec(player):
+            key = label_of(player)
+            spec = parse_spec(player)  # type: ignore[arg-type]
+            if spec != parse_spec(key):  # a path that reads like a built-in name
+                key = f"dqn:path={key}"
+            self._kinds.add(spec.name)
+            self.get(game, key)
+            return key
+        key = f"<{label_of(player)}>"
+        while self._given.get(key, player) is not player:
+            key += "'"
+        self._given[key] = load_player(player, game)
+        self._kinds.add("object")
+        return key
+
+    def get(self, game: Game, key: str, copy: int = 0) -> Any:
+        """A spec that plays against itself needs a second `copy`, since a player may keep state."""
+        if key in self._given:
+            return self._given[key]
+        if (game.name, key, copy) not in self._loaded:
+            self._loaded[game.name, key, copy] = load_player(key, game)
+        return self._loaded[game.name, key, copy]
+
+    @property
+    def has_human(self) -> bool:
+        return "human" in self._kinds
+
+    @property
+    def all_built_in(self) -> bool:
+        return not self._kinds & {"human", "object", "py", "gtp"}
+
+    def close(self) -> None:
+        """Close the players that were loaded here. Those that the caller gave stay the caller's."""
+        with contextlib.ExitStack() as stack:
+            for player in self._loaded.values():
+                stack.callback(close_player, player)
+            self._loaded = {}
+
+
+def shown_name(key: str) -> str:
+    return key[1:].replace(">", "", 1) if key.startswith("<") else key
