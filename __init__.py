@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .agents.player import Analysis, Player
     from .agents.specs import load_player
     from .evaluation.matches import Evaluation, MatchResult, evaluate, match
+    from .evaluation.suites import SuiteResult, suite
+    from .evaluation.tournaments import Tournament, tournament
     from .games.game import Game
     from .games.position import Position
     from .training.trainer import TrainResult, train
@@ -28,11 +30,15 @@ __all__ = [
     "PlayerError",
     "PlygroundError",
     "Position",
+    "SuiteResult",
+    "Tournament",
     "TrainResult",
     "evaluate",
     "load_player",
     "make_game",
     "match",
+    "suite",
+    "tournament",
     "train",
 ]
 
@@ -41,6 +47,8 @@ _LAZY = {
     ".agents.player": ("Analysis", "Player"),
     ".agents.specs": ("load_player",),
     ".evaluation.matches": ("Evaluation", "MatchResult", "evaluate", "match"),
+    ".evaluation.suites": ("SuiteResult", "suite"),
+    ".evaluation.tournaments": ("Tournament", "tournament"),
     ".games.game": ("Game",),
     ".games.position": ("Position",),
     ".training.trainer": ("TrainResult", "train"),

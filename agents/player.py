@@ -121,6 +121,23 @@ def ask(player: Player, position: Position, name: str | None = None) -> int:
     return int(action)
 
 
+def analysis_of(player: Any, position: Position) -> Analysis:
+    """Any player's `analyze`, checked."""
+    if isinstance(player, Bot):
+        return player.analyze(position)  # type: ignore[attr-defined]
+
+    def analyze(position: Position) -> Analysis:
+        view = player.analyze(position)
+        values = {action: float(view.action_values[action]) for action in position.legal_actions()}
+        position.play(view.action)
+        line = tuple(getattr(view, "line", ()))
+        extras = (getattr(view, name, default) for name, default in (("depth", 0), ("nodes", 0), ("exact", False)))
+        return Analysis(int(view.action), float(view.value), values, *extras, line, getattr(view, "seconds", 0.0))  # type: ignore[arg-type,call-arg]
+
+    analysis: Analysis = call_user_code(player_name(player), "to analyze", analyze, position)
+    return analysis
+
+
 def reset_player(player: Player, seed: int) -> None:
     """Tell a player that a game starts. It gets 32 bits of the seed, which every random library accepts."""
     if hasattr(player, "reset"):

@@ -42,6 +42,11 @@ def plies_left(game: Game, empty: int) -> int:
     return min(MAX_DEPTH, 2 * empty if game.has_pass else empty)
 
 
+def plies_to_end(value: float) -> int | None:
+    """How far off the win or loss is that a search has found; None for any other value."""
+    return round(WIN_VALUE - abs(value)) if abs(value) >= WIN_VALUE - MAX_DEPTH else None
+
+
 def check_reach(name: str, depth: int, empty: int, max_depth: int) -> None:
     if min(depth, empty) > max_depth:
         raise OutOfReachError(

@@ -1,0 +1,58 @@
+"""A person at the terminal."""
+
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from ..games.errors import PlayerError, PlygroundError
+from ..games.game import Game
+from ..games.notation import MAX_TEXT, move_list
+from ..games.position import Position
+from ..games.terminal import show
+from .player import check_turn
+
+QUIT = "quit"
+
+
+def read_move(position: Position, console: Console, commands: Sequence[str] = ()) -> int | str:
+    """Ask until the answer is a legal action, one of `commands`, or `QUIT`. The end of input is `QUIT`."""
+    game, words = position.game, [*commands, QUIT]
+    legal = position.legal_actions()
+    choices = move_list(game, legal) if len(legal) <= 20 else "any empty square"
+    while True:
+        console.print(f"Your move ({choices}), or {', '.join(words)}: ", end="", markup=False, highlight=False, soft_wrap=True)
+        line = sys.stdin.readline(MAX_TEXT)
+        if not line or not sys.stdin.isatty():
+            console.print()
+        answer = line.strip("\ufeff \t\r\n").lower()
+        if not line or answer == "exit":
+            return QUIT
+        for word in words:
+            if answer in (word, word[0]):
+                return word
+        try:
+            if answer:
+                action = game.parse_action(answer.replace(" ", ""))
+                position.play(action)
+                return action
+        except PlygroundError as error:
+            console.print(str(error), style="yellow", markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class HumanPlayer:
+    """It talks on stderr, which leaves stdout to a command's results."""
+
+    name = "human"
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    def act(self, position: Position) -> int:
+        check_turn(self.game, position)
+        console = Console(stderr=True)
+        show(position, console)
+        answer = read_move(position, console)
+        if isinstance(answer, str):
+            raise PlayerError("the human player left the game")
+        return answer

@@ -1,0 +1,70 @@
+"""`plyground analyze`."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ..games.errors import PlygroundError
+from .options import GameName, Json, Seed
+from .output import print_json, print_table, printable, quiet_stdout
+
+if TYPE_CHECKING:
+    from ..games.game import Game
+
+
+def value_text(value: float) -> str:
+    from ..agents.search_player import plies_to_end
+
+    plies = plies_to_end(value)
+    return f"{round(value, 3) + 0:+g}" if plies is None else f"{'win' if value > 0 else 'loss'} in {plies}"
+
+
+@contextlib.contextmanager
+def load_analyst(spec: str, game: "Game", seed: int | None) -> Iterator[Any]:
+    from ..agents.player import close_player
+    from ..agents.specs import load_player
+
+    with quiet_stdout():
+        player = load_player(spec, game, seed)
+    try:
+        if not hasattr(player, "analyze"):
+            raise PlygroundError(f"{spec} gives no values: choose a search or a network, such as alphabeta:depth=6 or dqn")
+        yield player
+    finally:
+        with quiet_stdout():
+            close_player(player)
+
+
+def analyze(
+    game: GameName,
+    position: Annotated[
+        list[str] | None, Argument(metavar="[POSITION]", help="A list of moves, or an Othello board line.")
+    ] = None,
+    player: Annotated[str, Option(metavar="SPEC", help="Who judges the position.")] = "dqn:depth=6",
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Show a player's value for each move, and the line it expects."""
+    from ..agents.player import analysis_of
+    from ..games.registry import make_game
+    from ..games.terminal import show
+
+    rules = make_game(game)
+    for word in position or ():  # Unknown options reach us, because a board line may start with dashes.
+        if word.startswith("--") and word[2:3].isalpha() and len(word) < 32:
+            raise PlygroundError(f"no such option: {word}")
+    current = rules.parse(" ".join(position or ()))
+    with load_analyst(player, rules, seed) as analyst, quiet_stdout():
+        view = analysis_of(analyst, current)
+    names = rules.action_names
+    values, line = {names[a]: value for a, value in view.action_values.items()}, [names[a] for a in view.line]
+    if json:
+        return print_json({**vars(view), "action": names[view.action], "action_values": values, "line": line})
+    show(current)
+    ranked = sorted(values, key=lambda name: (name != names[view.action], -values[name]))
+    print_table(["Move", "Value"], [[name, value_text(values[name])] for name in ranked])
+    print(f"\nBest move: {names[view.action]} ({value_text(view.value)}{', exact' if view.exact else ''})")
+    print(f"Expected line: {' '.join(line)}")
+    print(f"{printable(player)}: depth {view.depth}, {view.nodes:,} nodes, {view.seconds:.3f} s")

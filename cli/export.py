@@ -1,0 +1,25 @@
+"""`plyground export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .info import CheckpointName, checkpoint_path
+from .options import Json
+from .output import print_json, printable, quiet_stdout
+
+
+def export(
+    checkpoint: CheckpointName,
+    out: Annotated[Path, Argument(metavar="FILE", help="NAME.onnx, or NAME.py for a Kaggle ConnectX agent.")],
+    force: Annotated[bool, Option("--force", help="Replace FILE if it exists.")] = False,
+    json: Json = False,
+) -> None:
+    """Write a network as ONNX, or as a Kaggle ConnectX agent."""
+    from ..agents import exports
+
+    with quiet_stdout():
+        exports.export(checkpoint_path(checkpoint), out, force=force)
+    size = out.stat().st_size
+    print_json({"path": str(out), "bytes": size}) if json else print(f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)")

@@ -1,0 +1,30 @@
+"""`plyground gtp`."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from .. import __version__
+from ..games.errors import PlygroundError
+from .options import PlayerSpec
+from .output import printable, quiet_stdout
+
+
+def gtp(player: PlayerSpec, seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None) -> None:
+    """Serve a player to Othello GUIs and referees, on stdin and stdout."""
+    from ..agents.gtp_engine import GTP_GAME
+    from ..agents.gtp_server import GtpServer
+    from ..agents.player import close_player
+    from ..agents.specs import load_player, parse_spec
+    from ..games.registry import make_game
+
+    if parse_spec(player).name == "human":
+        raise PlygroundError("human cannot be served: GTP needs stdin for its commands")
+    game, answers = make_game(GTP_GAME), sys.stdout
+    with quiet_stdout():
+        served = load_player(player, game, seed)
+        try:
+            GtpServer(game, served, f"Plyground {printable(player)}", __version__).serve(sys.stdin, answers)
+        finally:
+            close_player(served)

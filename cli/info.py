@@ -1,0 +1,45 @@
+"""`plyground info`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from ..games.errors import PlygroundError
+from ..games.registry import GAMES, make_game
+from .options import Json
+from .output import print_json, printable
+
+CheckpointName = Annotated[
+    str, Argument(metavar="CHECKPOINT", help="A checkpoint, a run, or a game's name for its shipped network.")
+]
+
+
+def checkpoint_path(name: str) -> Path:
+    from ..agents.checkpoint import shipped_path
+
+    if name.lower() == "dqn":
+        raise PlygroundError(f"each game has its own shipped network: name one of {', '.join(GAMES)}")
+    return shipped_path(make_game(name)) if name.lower() in GAMES else Path(name)
+
+
+def info(checkpoint: CheckpointName, json: Json = False) -> None:
+    """Say what a checkpoint is, and how it was trained."""
+    from ..agents.checkpoint import read_checkpoint
+    from ..agents.pattern_network import LAYOUT
+
+    found = read_checkpoint(checkpoint_path(checkpoint))
+    header, size = found.header, found.path.stat().st_size
+    weights = sum(values.size for name, values in found.tensors.items() if name not in (*LAYOUT, "table_used"))
+    if json:
+        return print_json({**header, "path": str(found.path), "bytes": size, "weights": weights})
+    network = ", ".join(str(value) if key == "name" else f"{key} {value}" for key, value in header["network"].items())
+    lines = [
+        f"File     {found.path} ({size / 1e6:.1f} MB, format version {header['version']}, checksum correct)",
+        f"Game     {header['game']}",
+        f"Network  {network}; {weights:,} weights",
+        f"Trained  on {header['steps']:,} moves, seed {header['seed']}",
+        "Settings",
+        *(f"  {key} = {value}" for key, value in header["config"].items()),
+    ]
+    print("\n".join(map(printable, lines)))

@@ -1,0 +1,71 @@
+"""`plyground evaluate` and `plyground match`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from .options import GameName, Games, Jobs, Json, OpeningPlies, OpeningsFile, PlayerSpec, Record, Seed
+from .output import print_json, print_table, printable, quiet_stdout
+
+if TYPE_CHECKING:
+    from ..evaluation.matches import MatchResult
+
+
+def print_matches(results: "list[MatchResult]") -> None:
+    print(f"{printable(results[0].player)} at {results[0].game}, {results[0].games:,} games a match\n")
+    rows = [
+        [
+            *(r.opponent, r.wins, r.draws, r.losses, f"{r.score:.3f}", f"{r.interval[0]:.3f}-{r.interval[1]:.3f}"),
+            *(f"{r.score_first:.3f}", f"{r.score_second:.3f}", r.distinct_games),
+        ]
+        for r in results
+    ]
+    print_table(["Against", "Win", "Draw", "Loss", "Score", "95% interval", "First", "Second", "Distinct"], rows)
+    if any(2 * result.distinct_games < result.games for result in results):
+        print("\nMany games were repeats, which do not narrow the interval. More --opening-plies would vary them.")
+
+
+def evaluate(
+    game: GameName,
+    player: PlayerSpec,
+    against: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="An opponent; repeat for more.  [default: random, alphabeta 1 2 4 6]")
+    ] = None,
+    games: Games = None,
+    opening_plies: OpeningPlies = None,
+    openings: OpeningsFile = None,
+    seed: Seed = 0,
+    jobs: Jobs = 0,
+    record: Record = None,
+    json: Json = False,
+) -> None:
+    """Set a player against random and alpha-beta."""
+    from ..evaluation import matches
+
+    with quiet_stdout():
+        result = matches.evaluate(
+            game, player, against or None, games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=True
+        )
+    print_json(result) if json else print_matches(result.results)
+
+
+def match(
+    game: GameName,
+    a: Annotated[str, Argument(metavar="A", help="The player whose side the result is from.")],
+    b: Annotated[str, Argument(metavar="B", help="Its opponent.")],
+    games: Games = None,
+    opening_plies: OpeningPlies = None,
+    openings: OpeningsFile = None,
+    seed: Seed = 0,
+    jobs: Jobs = 0,
+    record: Record = None,
+    json: Json = False,
+) -> None:
+    """Play paired games between two players."""
+    from ..evaluation import matches
+
+    with quiet_stdout():
+        result = matches.match(
+            game, a, b, games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=True
+        )
+    print_json(result) if json else print_matches([result])

@@ -1,0 +1,20 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..games.registry import GAMES
+
+GameName = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}.")]
+PlayerSpec = Annotated[str, Argument(metavar="PLAYER", help="A spec such as dqn or alphabeta:depth=4, or a checkpoint.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
+Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same result.")]
+Games = Annotated[int | None, Option(metavar="N", help="Single games in a match, rounded up to even.  [default: 200]")]
+OpeningPlies = Annotated[
+    int | None, Option(metavar="K", help="Random plies that open each pair of games.  [default: 4; tictactoe: 1]")
+]
+OpeningsFile = Annotated[Path | None, Option(metavar="FILE", help="Start from these move lists, one a line.")]
+Jobs = Annotated[int, Option(metavar="N", help="Processes to use; 0 takes all cores once the work proves long.")]
+Record = Annotated[Path | None, Option(metavar="FILE", help="Add each game to this JSON Lines file as it ends.")]

@@ -1,0 +1,72 @@
+"""`plyground review`."""
+
+import contextlib
+import json as json_module
+import shutil
+import sys
+import tempfile
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ..games.errors import check_seed, whole_number
+from .analyze import load_analyst, value_text
+from .options import GameName, Json, Seed
+from .output import printable, quiet_stdout
+
+
+def _print_game(review: dict[str, Any], seat_names: tuple[str, str], shows_discs: bool) -> None:
+    discs = ", discs {}-{}".format(*review["discs"]) if shows_discs else ""
+    print(printable(f"{review['file']}, {review['place']}: {' - '.join(review['players'])}, {review['result']}{discs}"))
+    marked = {move["ply"] for move in review["worst"]}
+    moves = " ".join(name + "?" * (ply in marked) for ply, name in enumerate(review["moves"], start=1))
+    print(textwrap.fill(moves, 100, initial_indent="  ", subsequent_indent="  "))
+    for move in review["worst"]:
+        print(
+            f"  ply {move['ply']:>2}: {seat_names[move['seat']]} played {move['action']} ({value_text(move['value'])}); "
+            f"best was {move['best_action']} ({value_text(move['best_value'])})"
+        )
+    print()
+
+
+def _print_json(reviews: Iterable[dict[str, Any]]) -> None:
+    """Through a temporary file: memory stays flat, and an error leaves no half object on stdout."""
+    with tempfile.TemporaryFile("w+") as spool:
+        count = 0
+        for count, one in enumerate(reviews, start=1):
+            spool.write(", " * (count > 1) + json_module.dumps(one))
+        spool.seek(0)
+        print(f'{{"games": {count}, "reviews": [', end="")
+        shutil.copyfileobj(spool, sys.stdout)
+        print("]}")
+
+
+def review(
+    game: GameName,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Game records, transcripts, or WTHOR (.wtb) files.")],
+    player: Annotated[str, Option(metavar="SPEC", help="Who judges the moves.")] = "dqn:depth=2",
+    worst: Annotated[int, Option(metavar="N", help="Moves to mark in each game; 0 only replays.")] = 3,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Replay stored games, and mark the moves that a player finds worst."""
+    from ..evaluation.review import read_games, summary, worst_moves
+    from ..games.registry import make_game
+
+    rules, count, stream = make_game(game), whole_number("worst", worst, 0, 1000), check_seed(seed)
+    with contextlib.ExitStack() as stack:
+        judge = stack.enter_context(load_analyst(player, rules, seed)) if count else None
+
+        def reviews() -> Iterable[dict[str, Any]]:
+            for stored in (stored for path in files for stored in read_games(rules, path)):
+                with quiet_stdout():
+                    marked = worst_moves(stored.final, judge, count, stream)
+                yield summary(stored, marked)
+
+        if json:
+            return _print_json(reviews())
+        for one in reviews():
+            _print_game(one, rules.seat_names, shows_discs=not rules.lines)

@@ -1,0 +1,24 @@
+"""`plyground serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..games.errors import import_extra, whole_number
+
+
+def serve(
+    folders: Annotated[
+        list[Path] | None, Argument(metavar="[FOLDER]...", help="Offer the checkpoints in these folders, such as runs.")
+    ] = None,
+    port: Annotated[int, Option(metavar="P", help="0 takes any free port.")] = 8000,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. The page has no login.")] = "127.0.0.1",
+    browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
+) -> None:
+    """Play or watch in the browser."""
+    for module in ("fastapi", "uvicorn"):
+        import_extra(module, "web")
+    from ..web.server import run_server
+
+    run_server(folders or [], host, whole_number("port", port, 0, 65535), browser)

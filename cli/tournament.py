@@ -1,0 +1,87 @@
+"""`plyground tournament`."""
+
+import csv
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..games.errors import PlygroundError
+from .options import GameName, Games, Jobs, Json, OpeningPlies, OpeningsFile, Record, Seed
+from .output import print_json, print_table, quiet_stdout
+
+if TYPE_CHECKING:
+    from ..evaluation.tournaments import Tournament
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
+
+
+def csv_text(result: "Tournament") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(["player", "elo", "low", "high", "score", *(_as_text(rating.player) for rating in result.ratings)])
+    for rating in result.ratings:
+        scores = ["" if score is None else round(score, 4) for score in (rating.score, *rating.scores)]
+        writer.writerow([_as_text(rating.player), *(round(elo, 1) for elo in (rating.elo, *rating.interval)), *scores])
+    return text.getvalue()
+
+
+def _print_ratings(result: "Tournament") -> None:
+    ranks = [str(rank) for rank in range(1, len(result.ratings) + 1)]
+    rows = [
+        [
+            *(rank, rating.player, f"{rating.elo:+.0f}", f"{rating.interval[0]:+.0f} to {rating.interval[1]:+.0f}"),
+            *(f"{rating.score:.3f}", *("-" if score is None else f"{score:.2f}" for score in rating.scores)),
+        ]
+        for rank, rating in zip(ranks, result.ratings, strict=True)
+    ]
+    print(f"{result.game}, {result.matches[0].games:,} games a match; the mean rating is 0\n")
+    print_table(["#", "Player", "Elo", "95% interval", "Score", *(f"vs {rank}" for rank in ranks)], rows, text_columns=(1,))
+
+
+def tournament(
+    game: GameName,
+    players: Annotated[list[str] | None, Argument(metavar="SPEC...", help="The players.")] = None,
+    snapshots: Annotated[Path | None, Option(metavar="RUN", help="Add every snapshot of this run.")] = None,
+    games: Games = None,
+    opening_plies: OpeningPlies = None,
+    openings: OpeningsFile = None,
+    seed: Seed = 0,
+    jobs: Jobs = 0,
+    record: Record = None,
+    csv_file: Annotated[Path | None, Option("--csv", metavar="FILE", help="Write the table as CSV; - is stdout.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the ratings to a .png, .svg or .pdf.")] = None,
+    json: Json = False,
+) -> None:
+    """Play a round robin, and rate the players."""
+    from ..agents.checkpoint import snapshots_of
+    from ..agents.storage import write_whole
+    from ..evaluation import plots, tournaments
+
+    steps = {} if snapshots is None else {str(path): step for step, path in snapshots_of(snapshots).items()}
+    if snapshots is not None and not steps:
+        raise PlygroundError(f"{snapshots} is not a run with snapshots")
+    to_stdout = str(csv_file) == "-"
+    if to_stdout and json:
+        raise PlygroundError("--json and --csv - both want stdout: give --csv a file")
+    for path in (csv_file, plot):  # Fail before the games, not after them.
+        if path is not None and (path.is_dir() or not path.parent.is_dir()):
+            raise PlygroundError(f"cannot write {path}: it is a folder, or its folder does not exist")
+    if plot is not None:
+        plots.check_plot(plot)
+    with quiet_stdout():
+        result = tournaments.tournament(
+            game, [*steps, *(players or ())], games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=True
+        )
+    if to_stdout:
+        print(csv_text(result), end="")
+    else:
+        print_json(result) if json else _print_ratings(result)
+        if csv_file is not None:
+            write_whole(csv_file, csv_text(result).encode(errors="replace"))
+    if plot is not None:
+        plots.plot_ratings(result, steps, plot)

@@ -1,0 +1,65 @@
+"""`plyground train`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from ..games.errors import PlygroundError, quote
+from .matches import print_matches
+from .options import GameName, Json
+from .output import print_json, printable, quiet_stdout
+
+
+def train(
+    game: GameName,
+    minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.  [default: 2]")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many plies.")] = None,
+    seed: Annotated[int | None, Option(metavar="S", help="With --steps, fixes the result.  [default: random]")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]")] = None,
+    opponent: Annotated[
+        list[str] | None, Option(metavar="SPEC[@WEIGHT]", help="self, curriculum, pool or a player; repeat for a mix.")
+    ] = None,
+    network: Annotated[str | None, Option(metavar="NAME", help="pattern, conv or mlp.  [default: pattern]")] = None,
+    config: Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML; flags win over it.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting of docs/training.md.")
+    ] = None,
+    resume: Annotated[Path | None, Option(metavar="DIR", help="Continue this run.")] = None,
+    init: Annotated[Path | None, Option(metavar="CHECKPOINT", help="Fine-tune this network.")] = None,
+    threads: Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")] = None,
+    device: Annotated[str, Option(metavar="D", help="cpu, cuda or mps.")] = "cpu",
+    evaluate: Annotated[bool, Option("--evaluate", help="Print the evaluation table afterwards.")] = False,
+    json: Json = False,
+) -> None:
+    """Train a DQN by self-play and against minimax opponents."""
+    from ..evaluation import matches
+    from ..training import trainer
+    from ..training.config import checked_settings
+
+    for item in settings or ():
+        if "=" not in item:
+            raise PlygroundError(f"--set takes KEY=VALUE, not {quote(item)}")
+    flags = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent or None, "network": network, "init": init}
+    given = checked_settings(dict(item.split("=", 1) for item in settings or ())) | checked_settings(flags)
+    if "game" in given:
+        raise PlygroundError("the game is the command's first argument, not a --set")
+    try:
+        with quiet_stdout():
+            result = trainer.train(
+                game, out=out, config=config, resume=resume, threads=threads, device=device, progress=True, **given
+            )
+    except trainer.TrainingInterrupted as stop:
+        print(printable(str(stop)), file=sys.stderr)
+        if json:
+            print_json({**vars(stop.result), "interrupted": True})
+        raise Exit(130) from None
+    if not json:
+        print(f"Learned from {result.steps:,} moves in {result.seconds:.0f} s. Saved {printable(result.checkpoint)}", flush=True)
+    evaluation = matches.evaluate(game, Path(result.checkpoint), jobs=0, progress=True) if evaluate else None
+    if json:
+        print_json({**vars(result), **({"results": evaluation.results} if evaluation else {})})
+    elif evaluation:
+        print()
+        print_matches(evaluation.results)

@@ -1,0 +1,53 @@
+"""Ratings as a picture."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ..agents.storage import write_whole
+from ..games.errors import PlygroundError, import_extra
+from .tournaments import Rating, Tournament
+
+_FORMATS = (".png", ".svg", ".pdf")
+_BLUE, _GREY = "#1f5fbf", "#6b6b6b"
+
+
+def check_plot(path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise PlygroundError(f"a plot's name must end in {', '.join(_FORMATS)}, and {path} does not")
+    import_extra("matplotlib", "plot")
+
+
+def _draw_ladder(axes: Any, ratings: list[Rating]) -> None:
+    margins = [rating.interval[1] - rating.elo for rating in ratings]
+    axes.errorbar([rating.elo for rating in ratings], range(len(ratings)), xerr=margins, fmt="o", color=_BLUE, capsize=3)
+    axes.set_yticks(range(len(ratings)), [rating.player[-50:] for rating in ratings], parse_math=False)
+    axes.set_ylim(len(ratings) - 0.5, -0.5)
+    axes.set_xlabel("Elo, with its 95% interval")
+
+
+def _draw_curve(axes: Any, ratings: list[Rating], steps: dict[str, int]) -> None:
+    snapshots = sorted((rating for rating in ratings if rating.player in steps), key=lambda rating: steps[rating.player])
+    millions = [steps[rating.player] / 1e6 for rating in snapshots]
+    axes.plot(millions, [rating.elo for rating in snapshots], "o-", color=_BLUE)
+    axes.fill_between(millions, *zip(*(rating.interval for rating in snapshots), strict=True), color=_BLUE, alpha=0.2, lw=0)
+    for rating in ratings:
+        if rating.player not in steps:
+            axes.axhline(rating.elo, color=_GREY, linestyle="--", linewidth=1)
+            place = axes.get_yaxis_transform()
+            axes.text(0.99, rating.elo, rating.player[-50:], transform=place, ha="right", va="bottom", color=_GREY, parse_math=False)
+    axes.set(xlabel="Millions of moves learned from", ylabel="Elo, with its 95% interval", xlim=(0, None))
+
+
+def plot_ratings(result: Tournament, steps: dict[str, int], path: Path) -> None:
+    """A ladder; or, where `steps` gives the training steps of some players, a learning curve."""
+    height = 4.2 if steps else 1.4 + 0.35 * len(result.ratings)
+    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7.5, height), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    _draw_curve(axes, result.ratings, steps) if steps else _draw_ladder(axes, result.ratings)
+    axes.set_title(f"{result.game}, {result.matches[0].games:,} games a match")
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    image = io.BytesIO()
+    figure.savefig(image, format=path.suffix[1:].lower())
+    write_whole(path, image.getvalue())

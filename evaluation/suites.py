@@ -1,0 +1,128 @@
+"""A player's mistake rate on positions with known scores. A mistake worsens the exact result: win, draw or loss."""
+
+import contextlib
+import heapq
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..agents.player import ask, reset_player
+from ..agents.specs import PlayerLike
+from ..games.bits import derive_seed
+from ..games.errors import PlygroundError, check_seed, whole_number
+from ..games.game import Game
+from ..games.registry import make_game
+from .jobs import check_jobs, run_tasks
+from .matches import File
+from .progress import Bar
+from .roster import Roster, shown_name
+from .suite_files import Problem, read_problems
+
+MAX_POSITIONS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Mistake:
+    file: str
+    line: int
+    position: str
+    action: str
+    score: int  # after that action
+    best_score: int
+
+
+@dataclass(frozen=True)
+class FileResult:
+    file: str
+    positions: int
+    mistakes: int
+    rate: float
+
+
+@dataclass(frozen=True)
+class SuiteResult:
+    game: str
+    player: str
+    positions: int
+    mistakes: int
+    rate: float
+    files: list[FileResult]
+    worst: list[Mistake]
+
+
+@dataclass(frozen=True)
+class ProblemTask:
+    game: str
+    player: str
+    file: str
+    line: int
+    problem: Problem
+    seed: int
+
+
+def _sign(score: int) -> int:
+    return (score > 0) - (score < 0)
+
+
+def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
+    game, problem = make_game(task.game), task.problem
+    position, player = game.parse(problem.position), roster.get(game, task.player)
+    try:
+        reset_player(player, task.seed)
+        action = ask(player, position, shown_name(task.player))
+        score = problem.action_scores.get(action)
+        if score is None:
+            # The result alone is much cheaper than the score, and in a lost position nothing is a mistake.
+            after = position.play(action)
+            if problem.score < 0 or -roster.get(game, "solver").outcome(after) >= _sign(problem.score):
+                return None
+            score = -roster.get(game, "solver").score(after)
+    except PlygroundError as error:
+        raise type(error)(f"{task.file}, line {task.line}: {error}") from error
+    if _sign(score) >= _sign(problem.score):
+        return None
+    return Mistake(task.file, task.line, problem.position, game.action_name(action), score, problem.score)
+
+
+def _severity(mistake: Mistake) -> tuple[int, int]:
+    return _sign(mistake.best_score) - _sign(mistake.score), mistake.best_score - mistake.score
+
+
+def suite(
+    game: Game | str,
+    player: PlayerLike,
+    files: File | Sequence[File],
+    *,
+    worst: int = 5,
+    seed: int = 0,
+    jobs: int = 1,
+    progress: bool = False,
+) -> SuiteResult:
+    """Every file is read before any move is asked for. The solver supplies the scores that a file lacks."""
+    game, seed, jobs = make_game(game), check_seed(seed), check_jobs(jobs)
+    worst = whole_number("worst", worst, 0, MAX_POSITIONS)
+    paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+    whole_number("the number of files", len(paths), 1, 10_000)
+    problems = [list(itertools.islice(read_problems(game, path), MAX_POSITIONS + 1)) for path in paths]
+    total = whole_number("the number of positions", sum(map(len, problems)), 1, MAX_POSITIONS)
+    results, mistakes = [], []
+    with Roster() as roster, Bar("Testing", total, progress) as bar:
+        key = roster.add(game, player)
+        tasks = (
+            ProblemTask(game.name, key, str(path), line, problem, derive_seed(seed, index))
+            for path, listed in zip(paths, problems, strict=True)
+            for index, (line, problem) in enumerate(listed)
+        )
+        with contextlib.closing(run_tasks(try_problem, tasks, roster, jobs, total)) as answers:
+            for path, listed in zip(paths, problems, strict=True):
+                earlier = len(mistakes)
+                for mistake in itertools.islice(answers, len(listed)):
+                    bar.advance()
+                    mistakes += [mistake] if mistake else []
+                count = len(mistakes) - earlier
+                results.append(FileResult(str(path), len(listed), count, count / len(listed)))
+            next(answers, None)  # Lets the workers close their players and leave by themselves.
+    ranked = heapq.nlargest(worst, mistakes, key=_severity)
+    return SuiteResult(game.name, shown_name(key), total, len(mistakes), len(mistakes) / total, results, ranked)
