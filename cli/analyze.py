@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..games.errors import PlygroundError
+from ..games.errors import PlygroundError, unknown
 from .options import GameName, Json, Seed
 from .output import print_json, print_table, printable, quiet_stdout
 
@@ -54,7 +54,7 @@ def analyze(
     rules = make_game(game)
     for word in position or ():  # Unknown options reach us, because a board line may start with dashes.
         if word.startswith("--") and word[2:3].isalpha() and len(word) < 32:
-            raise PlygroundError(f"no such option: {word}")
+            raise unknown("option", word, ("--player", "--seed", "--json"))
     current = rules.parse(" ".join(position or ()))
     with load_analyst(player, rules, seed) as analyst, quiet_stdout():
         view = analysis_of(analyst, current)

@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+GAME ?= connect4
+MINUTES ?= 2
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: help train serve test lint bench check-install
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+train: $(VENV)/.base ## Train GAME for MINUTES, then print the evaluation table; ARGS adds flags
+	@$(BIN)/plyground train $(GAME) --minutes $(MINUTES) --evaluate $(ARGS)
+
+serve: $(VENV)/.extra-web ## Play in the browser, against any bot or any run in runs/
+	@$(BIN)/plyground serve $(wildcard runs) $(ARGS)
+
+test: $(VENV)/.extra-test ## Run the tests
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# mypy needs a folder named after the package, and the checkout may have any name.
+lint: $(VENV)/.extra-lint ## Run ruff on all code, and mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && ln -s "$(CURDIR)" "$$folder/plyground" && cd "$$folder" && \
+	"$(abspath $(BIN))/mypy" --config-file plyground/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p plyground
+
+bench: $(VENV)/.extra-bench ## Run the benchmarks, or those in ONLY; DATA is the folder of public test sets
+	$(BIN)/python benchmarks/run.py $(ONLY) $(if $(DATA),--data $(DATA))
+
+check-install: $(VENV)/.extra-test ## Install from a wheel and from git in clean environments, and use each
+	$(BIN)/python tests/check_install.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Plyground needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into $(VENV). This takes a minute or two, once."
+	$(PIP) --editable .
+	@touch $@
+
+$(VENV)/.extra-%: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into $(VENV), with the $* extra."
+	$(PIP) --editable ".[$*]"
+	@touch $@ $(VENV)/.base

@@ -1,0 +1,56 @@
+"""A GTP engine with rules of its own, which plays its first legal move.
+
+Usage: fake_engine.py [FAULT AFTER_MOVES PID_FILE], where FAULT is die, hang, illegal or refuse.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+DIRECTIONS = [(r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c]
+NAMES = {f"{'abcdefgh'[c]}{r + 1}": (r, c) for r in range(8) for c in range(8)}
+
+
+def flips(board, colour, cell):
+    found = []
+    for down, right in DIRECTIONS if cell not in board else ():
+        run, at = [], (cell[0] + down, cell[1] + right)
+        while board.get(at, colour) != colour:
+            run.append(at)
+            at = (at[0] + down, at[1] + right)
+        found += run if at in board else []
+    return found
+
+
+def main(fault=None, after=0, pid_file=None):
+    if pid_file:
+        with Path(pid_file).open("a") as file:
+            file.write(f"{os.getpid()}\n")
+    print("Fake engine, with a banner", flush=True)
+    board, moves = {}, 0
+    for line in sys.stdin:
+        command, *arguments = line.split()
+        answer = "= "
+        if command == "clear_board":
+            board = {(3, 3): "white", (4, 4): "white", (3, 4): "black", (4, 3): "black"}
+        elif command in ("play", "genmove"):
+            colour = arguments[0]
+            legal = [name for name, cell in NAMES.items() if flips(board, colour, cell)]
+            name = arguments[1] if command == "play" else legal[0]
+            if name in legal:
+                board.update(dict.fromkeys([NAMES[name], *flips(board, colour, NAMES[name])], colour))
+            answer = "? illegal move" if name not in legal else answer + name.upper() * (command == "genmove")
+            moves += command == "genmove"
+            if fault and moves > int(after):
+                if fault == "die":
+                    sys.exit("out of coffee")
+                time.sleep(600 if fault == "hang" else 0)
+                answer = "= d4" if fault == "illegal" else "? not today"
+        print(answer + "\n", flush=True)
+        if command == "quit":
+            return
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

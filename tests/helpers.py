@@ -1,0 +1,59 @@
+import random
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from plyground.games.position import bitboards
+
+DATA = Path(__file__).parent / "data"
+ROOT = Path(__file__).parent.parent
+PLYGROUND = [sys.executable, "-m", "plyground"]
+MUST_PASS = "e6 f6 c4 e7 e8 d8 g7 f8"
+LAST_CELL_WINS = "211131416572345677654327654322345677654321"
+
+
+def random_game(game, seed):
+    """Every position of a random game, the last included."""
+    generator, positions = random.Random(seed), [game.start()]
+    while not positions[-1].is_over:
+        positions.append(positions[-1].play(generator.choice(positions[-1].legal_actions())))
+    return positions
+
+
+def random_position(game, seed):
+    return random.Random(seed).choice(random_game(game, seed)[:-1])
+
+
+def late_position(game, seed, empty):
+    """An ongoing position with this many empty squares, reached by moves that do not end the game."""
+    generator, position = random.Random(seed), game.start()
+    while (position.board() == 0).sum() > empty:
+        going_on = [after for after in map(position.play, position.legal_actions()) if not after.is_over]
+        position = generator.choice(going_on) if going_on else game.start()
+    return position
+
+
+def boards_of(positions):
+    return np.array([bitboards(position) for position in positions])
+
+
+def python(code, *arguments, **options):
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def fake_engine(*arguments):
+    return "gtp:" + shlex.join([sys.executable, str(Path(__file__).parent / "fake_engine.py"), *map(str, arguments)])
+
+
+def resaved(text):
+    """The same text file as people save it."""
+    yield text.replace("\n", "\r\n")
+    yield "\ufeff" + text
+    yield text.rstrip("\n")
+    yield text.upper()
+    yield "My favourite games\n\n# a comment\n" + text.replace("\n", "\n\n,,\n")

@@ -1,0 +1,147 @@
+import json
+import os
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from helpers import DATA, MUST_PASS, boards_of, python, random_game, random_position
+
+import plyground
+from plyground import CheckpointError, PlygroundError, load_player, make_game
+from plyground.agents import storage
+from plyground.agents.checkpoint import SHIPPED, read_checkpoint, shipped_path
+from plyground.agents.knowledge import knowledge_of
+from plyground.agents.network_player import TorchSearchPlayer
+from plyground.agents.pattern_network import PatternNetwork
+from plyground.agents.torch_networks import PatternModule
+from plyground.training.config import as_dict, make_config, read_settings
+from plyground.training.pattern_learner import PatternLearner, learn_samples
+from plyground.training.replay import PLY
+
+
+def noisy_network(game):
+    generator = np.random.default_rng(0)
+    network = PatternNetwork.fresh(game, 64, generator)
+    network.table[:] = generator.integers(-50, 50, network.table.shape, np.int16)
+    network.body[:] += generator.normal(0, 0.05, network.body.shape)
+    return network
+
+
+def test_the_compiled_forward_pass_equals_torch(game):
+    network = noisy_network(game)
+    module, positions = PatternModule(network), random_game(game, 1) + random_game(game, 2)
+    positions += [game.parse(MUST_PASS)] if game.has_pass else []
+    for position, row in zip(positions, network.action_values(boards_of(positions)), strict=True):
+        assert np.flatnonzero(np.isfinite(row)).tolist() == position.legal_actions()
+        for action in position.legal_actions():
+            after = position.play(action)
+            expected = {None: 0, position.to_move: 1, after.to_move: -1}[after.winner]
+            if not after.is_over:
+                expected = -module(*map(torch.tensor, network.inputs(boards_of([after])))).tanh().item()
+            assert row[action] == pytest.approx(expected, abs=1e-5)
+
+
+def test_rows_follow_the_patterns():
+    game = make_game("othello")
+    network, patterns = noisy_network(game), knowledge_of(game).patterns()
+    for position in random_game(game, 3)[:-1]:
+        own, other, _, _ = position._state
+        planes = [own, other, position._state[2], game.from_board(other, own, 0)._state[2]]
+        indices = [sum(weight for plane, square, weight in p.terms if planes[plane] >> square & 1) for p in patterns]
+        assert (network.inputs(boards_of([position]))[0][0] - network.layout["pattern_starts"]).tolist() == indices
+
+
+def test_the_compiled_gradient_equals_torchs():
+    game = make_game("connect4")
+    network, boards = noisy_network(game), boards_of([game.parse("44536")])
+    module = PatternModule(network)
+    logit = module(*map(torch.tensor, network.inputs(boards)))
+    loss = torch.nn.functional.binary_cross_entropy_with_logits(2 * logit, torch.tensor([0.9]))
+    loss.backward()
+
+    learner = PatternLearner(network, make_config(game, {}))
+    learner.optimiser.rows[:, 0] = 1
+    before = learner.arrays.table.copy()
+    found, _ = learn_samples(learner.arrays, learner.optimiser, np.array([(*boards[0], 0.8, 0)], PLY), 1, 0)
+    assert found == pytest.approx(loss.item(), rel=1e-4)
+    np.testing.assert_allclose(before - learner.arrays.table, module.table.grad.ravel(), atol=1e-5)
+    body = torch.cat([module.body[name].grad.flatten(1) for name in network.body_parts()], dim=1)
+    np.testing.assert_allclose(learner.optimiser.gradient, body.ravel(), atol=1e-5)
+
+
+def test_the_compiled_search_over_a_network_equals_one_in_python(game):
+    network = read_checkpoint(shipped_path(game)).network(game)
+    depth = 2 if game.name == "fourline" else 3
+    for seed in range(4):
+        position = random_position(game, seed)
+        compiled = load_player(f"dqn:depth={depth}", game).analyze(position).action_values
+        assert compiled == pytest.approx(TorchSearchPlayer(network, "", depth, None).analyze(position).action_values, abs=1e-3)
+
+
+def test_a_checkpoint_plays_in_a_new_process_without_torch(trained):
+    code = (
+        "import plyground, sys; print(plyground.match('connect4', sys.argv[1], 'random', games=20).score);"
+        "assert 'torch' not in sys.modules"
+    )
+    assert float(python(code, trained.run)) == plyground.match("connect4", trained.checkpoint, "random", games=20).score
+
+
+def test_each_shipped_network_has_its_config_and_is_strong(game):
+    checkpoint = read_checkpoint(shipped_path(game))
+    config = make_config(game, read_settings(SHIPPED / f"{game.name}.toml"))
+    assert json.loads(json.dumps(as_dict(config))) == checkpoint.header["config"]
+    assert checkpoint.path.stat().st_size <= 10_000_000
+    assert plyground.match(game, "dqn", "alphabeta:depth=2", games=60).score >= (0.5 if game.name == "tictactoe" else 0.7)
+
+
+@pytest.mark.parametrize("name", ["checkpoint-v1-pattern", "checkpoint-v1-mlp", "checkpoint-v1-conv"])
+def test_released_checkpoints_keep_their_values(name):
+    expected = json.loads((DATA / "checkpoint-values.json").read_text())[name]
+    view = load_player(DATA / f"{name}.safetensors", "tictactoe").analyze(make_game("tictactoe").parse("a1 b2 c3"))
+    assert list(view.action_values.values()) == pytest.approx(expected, abs=1e-4)
+
+
+def repacked(path, version=1, header=(), **tensors):
+    checkpoint = read_checkpoint(path)
+    return storage.pack("checkpoint", version, checkpoint.header | dict(header), checkpoint.tensors | tensors)
+
+
+def test_bad_checkpoints(trained, tmp_path, refused):
+    good, tensors = read_checkpoint(trained.checkpoint).path.read_bytes(), read_checkpoint(trained.checkpoint).tensors
+    torch.save({"weights": torch.zeros(1)}, tmp_path / "pickled")
+    cases = [
+        (b"", "cut short"),
+        (good[: len(good) // 2], "cut short"),
+        (good[:-1] + bytes([good[-1] ^ 1]), "checksum"),
+        (good.replace(b'seed\\": 1', b'seed\\": 2'), "checksum"),
+        ((tmp_path / "pickled").read_bytes(), "not a Plyground checkpoint"),
+        (safetensors.numpy.save({"a": np.zeros(1)}), "not a Plyground checkpoint"),
+        (repacked(trained.checkpoint, version=2), "newer format"),
+        (repacked(trained.checkpoint, header={"game": "othello"}), "for othello, not for connect4"),
+        (repacked(trained.checkpoint, header={"network": {"name": "os.system"}}), "not one that this release knows"),
+        (repacked(trained.checkpoint, pattern_starts=tensors["pattern_starts"] + 10**6), "do not form"),
+        (repacked(trained.checkpoint, stages=tensors["stages"] + 1), "do not form"),
+        (repacked(trained.checkpoint, hidden_bias=tensors["hidden_bias"] * np.nan), "not finite"),
+    ]
+    for data, message in cases:
+        (tmp_path / "bad.safetensors").write_bytes(data)
+        with pytest.raises(CheckpointError, match=message):
+            load_player(tmp_path / "bad.safetensors", "connect4")
+        assert message in refused("evaluate", "connect4", "bad.safetensors")
+
+
+def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    storage.write_whole(tmp_path / "model", b"earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(PlygroundError, match="No space left"):
+        storage.write_whole(tmp_path / "model", b"later")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
+
+
+def test_info(cli, trained):
+    assert cli("info", trained.run, "--json").json["steps"] == 300_000
+    assert "pattern, width" in cli("info", "othello").out

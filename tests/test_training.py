@@ -1,0 +1,285 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from helpers import DATA, MUST_PASS, PLYGROUND, ROOT, boards_of, resaved
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import plyground
+from plyground import CheckpointError, PlygroundError, load_player, make_game
+from plyground.agents.checkpoint import read_checkpoint, snapshots_of
+from plyground.games.rules import ONGOING, play_all
+from plyground.training import learners, run_folder
+from plyground.training.acting import Actor, explore
+from plyground.training.config import SETTINGS, checked_settings, make_config, read_settings, split_weight
+from plyground.training.dqn import Dqn
+from plyground.training.opponents import Opponents
+from plyground.training.replay import PLY, Replay
+from plyground.training.targets import lambda_returns
+from plyground.training.torch_learner import PatternModuleLearner
+
+MIX = ["self", "pool", "curriculum", "random", "mcts:sims=4@0.1"]
+
+
+def model(folder):
+    return (Path(folder) / "model.safetensors").read_bytes()
+
+
+def scalars(folder):
+    events = EventAccumulator(str(folder)).Reload()
+    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+
+
+def after_rounds(monkeypatch, count, do):
+    """Call `do` once the real run has played this many rounds."""
+    play_round = Dqn.play_round
+
+    def counted(self, *arguments):
+        report = play_round(self, *arguments)
+        if self._rounds == count:
+            do()
+        return report
+
+    monkeypatch.setattr(Dqn, "play_round", counted)
+
+
+def test_targets_on_a_worked_case():
+    # Black passes, White explores, Black wins. The next game's reset and first ply follow.
+    best, chosen = np.array([[0.2, 0.1, 1.0, 0, 0.3]]).T, np.array([[0.2, -0.5, 1.0, 0, 0.3]]).T
+    on_policy, ended = np.array([[1, 0, 1, 1, 1]], bool).T, np.array([[0, 0, 1, 0, 0]], bool).T
+    values, actions = lambda_returns(best, chosen, on_policy, ended * 1.0, ended, trace=0.5, discount=1)
+    assert values[[0, 1, 2, 4], 0] == pytest.approx([0.2 + 0.5 * (-0.1 - 0.2), 0.1, 1, 0.3])
+    assert actions[:3, 0] == pytest.approx([-0.1, -1, 1])  # The loser sees its -1.
+
+
+def test_one_step_targets_are_the_best_legal_value_passes_included():
+    game = make_game("othello")
+    config = make_config(game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "discount": 1}))
+    network = load_player("dqn", game).network
+    plies = Actor(game, config, Opponents(game, config), learns_actions=False).collect(network, network, 0).plies
+    boards = np.stack([plies["own"], plies["other"]], axis=1)
+    values = network.action_values(boards)
+    assert np.isfinite(values[np.arange(len(plies)), plies["action"]]).all()  # No reset step is among them.
+    np.testing.assert_allclose(plies["target"], values.max(axis=1), atol=1e-6)
+    assert (plies["action"] == 64).any()
+    results = np.empty(len(boards), np.int64)
+    play_all(game.rules, boards, plies["action"].astype(np.int64), results)
+    assert (results != ONGOING).sum() >= 64
+    passing = game.parse(MUST_PASS)
+    from_search = load_player("dqn:depth=1", game).analyze(passing).value
+    assert network.action_values(boards_of([passing]))[0, 64] == pytest.approx(from_search, abs=1e-3)
+
+
+def test_exploration_keeps_to_legal_actions():
+    values = np.tile(np.array([-np.inf, 0.5, -np.inf, 0.4, -0.9], np.float32), (20_000, 1))
+    actions, greedy = np.empty((2, len(values)), np.int64)
+    explore(values, 0.3, 0.1, 1, actions, greedy)
+    softmax = 1 / (1 + np.exp(-1))
+    assert np.bincount(actions) / len(values) == pytest.approx([0, 0.1 + 0.7 * softmax, 0, 0.8 - 0.7 * softmax, 0.1], abs=0.01)
+    assert (greedy == 1).all()
+
+
+def test_replay_keeps_the_latest_plies():
+    replay, plies = Replay(5), np.zeros(8, PLY)
+    plies["action"] = range(8)
+    replay.add(plies[:4])
+    assert len(replay.plies) == 4
+    replay.add(plies[4:])
+    assert sorted(replay.plies["action"]) == [3, 4, 5, 6, 7]
+
+
+def test_a_short_run_beats_random_from_both_seats(trained):
+    result = plyground.match("connect4", trained.checkpoint, "random", games=400, opening_plies=0)
+    assert min(result.score_first, result.score_second) > 0.97 and trained.steps == 300_000
+    assert plyground.match("connect4", trained.checkpoint, "alphabeta:depth=1").score > 0.7
+
+
+def test_tensorboard_gets_the_curves(trained):
+    curves = scalars(trained.run)
+    for tag in ("train/loss", "train/exploration", "train/moves_per_second", "train/game_length", "score/random", "score/alphabeta"):
+        assert len(curves[tag]) >= 4 and curves[tag][-1].value > 0
+    assert curves["train/curriculum_depth"][-1].value > curves["train/curriculum_depth"][0].value
+
+
+def test_the_same_seed_gives_the_same_bytes_on_any_threads_and_from_the_config(game, tmp_path):
+    plyground.train(game, steps=5000, seed=3, threads=1, out=tmp_path / "a")
+    plyground.train(game, config=tmp_path / "a/config.toml", threads=2, out=tmp_path / "b")
+    plyground.train(game, steps=5000, seed=4, threads=1, out=tmp_path / "c")
+    assert model(tmp_path / "a") == model(tmp_path / "b")
+    assert not np.array_equal(*(read_checkpoint(tmp_path / name).tensors["hidden_bias"] for name in "ac"))
+
+
+@pytest.mark.parametrize("network", ["pattern", "mlp"])
+@pytest.mark.parametrize("fault", ["ctrl-c", "full disk"])
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, fault):
+    settings = {"steps": 8000, "seed": 2, "threads": 1, "opponent": MIX, "network": network, "width": 32}
+    plyground.train("connect4", out=tmp_path / "whole", **settings)
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        ctrl_c = fault == "ctrl-c"
+        after_rounds(patch, 22, lambda: signal.raise_signal(signal.SIGINT) if ctrl_c else patch.setattr(os, "fsync", full))
+        with pytest.raises(KeyboardInterrupt if ctrl_c else PlygroundError, match="--resume" if ctrl_c else "No space"):
+            plyground.train("connect4", out=tmp_path / "broken", **settings)
+    assert read_checkpoint(tmp_path / "broken").header["steps"] < 8000
+    assert plyground.train("connect4", resume=tmp_path / "broken", threads=1).steps == 8000
+    assert model(tmp_path / "broken") == model(tmp_path / "whole")
+    steps = [event.step for event in scalars(tmp_path / "broken")["train/loss"]]
+    assert steps == sorted(set(steps))
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_real_process_is_stopped_and_resumed(tmp_path, trained, cli, refused, how):
+    command = [*PLYGROUND, "train", "connect4", "--steps", "300000", "--seed", "1", "--threads", "1", "--out", "run"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+        while not snapshots_of(tmp_path / "run"):
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(signal.SIGSTOP)
+        assert "another trainer" in refused("train", "connect4", "--resume", "run")
+        process.send_signal(how)
+        process.send_signal(signal.SIGCONT)
+        said = process.communicate()[1]
+    if how == signal.SIGINT:
+        assert process.returncode == 130 and "Saved run/model.safetensors" in said and "Traceback" not in said
+    assert cli("train", "connect4", "--resume", "run", "--json").json["steps"] == 300_000
+    assert model(tmp_path / "run") == model(trained.run)
+
+
+def test_a_released_run_resumes(tmp_path):
+    shutil.copytree(DATA / "run-v1", tmp_path / "run")
+    assert plyground.train("tictactoe", resume=tmp_path / "run", steps=3000).steps == 3000
+    assert read_settings(DATA / "run-v1/config.toml")["steps"] == 2000
+
+
+def test_a_run_is_never_overwritten(trained, refused):
+    before = model(trained.run)
+    assert "already holds a run" in refused("train", "connect4", "--steps", 100, "--out", trained.run)
+    assert "keeps its seed" in refused("train", "connect4", "--resume", trained.run, "--seed", 9)
+    assert "larger one" in refused("train", "connect4", "--resume", trained.run, "--steps", 9)
+    assert "for connect4, not for othello" in refused("train", "othello", "--resume", trained.run)
+    assert model(trained.run) == before
+
+
+def test_fine_tuning_keeps_the_best_network(trained, tmp_path):
+    settings = {"init": trained.run, "seed": 0, "threads": 1}
+    plyground.train("connect4", steps=3000, out=tmp_path / "gentle", table_rate=0.0001, learning_rate=0.00001, **settings)
+    assert plyground.match("connect4", tmp_path / "gentle", "alphabeta:depth=1").score > 0.7
+    with pytest.raises(PlygroundError, match=r"diverged.*last good checkpoint"):
+        plyground.train("connect4", steps=100_000, out=tmp_path / "wild", table_rate=1e6, learning_rate=1e6, **settings)
+    assert (read_checkpoint(tmp_path / "wild").tensors["table"] == read_checkpoint(trained.run).tensors["table"]).all()
+
+
+def test_a_weaker_snapshot_does_not_replace_the_best(tmp_path, monkeypatch):
+    def forget(self):
+        self._frozen.table[:] = 0
+        return self._frozen
+
+    monkeypatch.setattr(learners.PatternLearner, "network", property(forget))
+    plyground.train("othello", init=ROOT / "checkpoints/othello.safetensors", steps=2000, seed=0, out=tmp_path, threads=1)
+    assert read_checkpoint(tmp_path).header["steps"] == 0 and max(snapshots_of(tmp_path)) == 2000
+
+
+def test_snapshots_stay_within_their_size_and_spread_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(run_folder, "MAX_SNAPSHOT_BYTES", 50)
+    with run_folder.RunFolder(tmp_path, resuming=False) as folder:
+        for steps in range(1, 41):
+            folder.add_snapshot(steps, bytes(10))
+    kept = list(snapshots_of(tmp_path))
+    assert len(kept) == 5 and kept[-1] == 40 and np.diff([0, *kept]).max() <= 16
+
+
+def test_minutes_end_a_run_even_against_a_slow_opponent(tmp_path):
+    result = plyground.train("connect4", minutes=0.001, opponent="solver", out=tmp_path, opening_plies=0)
+    assert read_checkpoint(result.checkpoint).header["steps"] == result.steps < 1000
+
+
+class Tiny(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(18, 64), torch.nn.ReLU(), torch.nn.Linear(64, 9))
+
+    def forward(self, observations):
+        return self.layers(observations)
+
+
+@pytest.mark.parametrize(("network", "settings"), [("conv", {"width": 8}), ("mlp", {"width": 64}), (Tiny, {"learning_rate": 0.01})])
+def test_other_networks_learn_save_and_search(tmp_path, network, settings):
+    plyground.train("tictactoe", network=network, steps=25_000, seed=0, out=tmp_path, threads=1, **settings)
+    own = {"network": Tiny} if network is Tiny else {}
+    result = plyground.match("tictactoe", load_player(tmp_path, "tictactoe", **own), "random", opening_plies=0)
+    assert result.score_first > 0.85 and result.score_second > 0.65
+    searcher = load_player(f"dqn:depth=2,path={tmp_path}", "tictactoe", **own)
+    assert searcher.act(make_game("tictactoe").parse("a1 b2 a2")) == 6
+    if own:
+        with pytest.raises(CheckpointError, match="your own class 'Tiny'"):
+            load_player(tmp_path, "tictactoe")
+        with pytest.raises(PlygroundError, match="must map"):
+            plyground.train("connect4", network=Tiny(), out=tmp_path / "other")
+
+
+def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(learners, "PatternLearner", lambda network, config: PatternModuleLearner(network, config, torch.device("cpu")))
+    plyground.train("tictactoe", steps=20_000, seed=0, out=tmp_path, threads=1)
+    assert plyground.match("tictactoe", tmp_path, "solver").score > 0.45
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--minutes", "0"], "minutes must be"),
+        (["--minutes", "nan"], "minutes must be"),
+        (["--steps", "-5"], "steps must be"),
+        (["--seed", "-1"], "seed must be"),
+        (["--threads", "0"], "threads must be"),
+        (["--opponent", "slef"], "unknown player"),
+        (["--opponent", "self@-1"], "weight"),
+        (["--network", "cnv"], "did you mean 'conv'"),
+        (["--device", "cuda:99"], "not available"),
+        (["--device", "tpu"], "unknown device"),
+        (["--set", "epsilom=0.1"], "did you mean 'epsilon'"),
+        (["--set", "width=40"], "multiple of 32"),
+        (["--set", "replay_rounds=1024", "--set", "envs=16384"], "replay_rounds"),
+        (["--config", "missing.toml"], "cannot read"),
+        (["--resume", "."], "no run to resume"),
+        (["--init", "missing"], "no checkpoint"),
+    ],
+)
+def test_bad_settings_leave_nothing_behind(refused, tmp_path, flags, message):
+    assert message in refused("train", "connect4", *flags)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_stored_config_runs_no_program_unless_it_is_repeated(cli, refused, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "sparring.py").write_text("class Bot:\n def __init__(s, game): pass\n def act(s, p): return p.legal_actions()[0]")
+    (tmp_path / "c.toml").write_text('opponent = ["PY:sparring:Bot@2"]\nsteps = 500')
+    assert "repeat it" in refused("train", "connect4", "--config", "c.toml")
+    cli("train", "connect4", "--config", "c.toml", "--opponent", "py:sparring:Bot", "--out", "run")
+    assert "repeat it" in refused("train", "connect4", "--resume", "run", "--steps", 900)
+    cli("train", "connect4", "--resume", "run", "--steps", 900, "--opponent", "py:sparring:Bot")
+
+
+def test_config_files(tmp_path):
+    for text in list(resaved('steps = 500\nNetwork = "mlp"\n'))[:4]:
+        (tmp_path / "c.toml").write_bytes(text.encode())
+        assert read_settings(tmp_path / "c.toml") == {"steps": 500, "network": "mlp"}
+    for text, message in (("version = 2", "newer"), ("steps = [", "not valid TOML"), ("steps = true", "whole number")):
+        (tmp_path / "c.toml").write_text(text)
+        with pytest.raises(PlygroundError, match=message):
+            read_settings(tmp_path / "c.toml")
+    assert split_weight("runs/a@b@0.5") == ("runs/a@b", 0.5) and split_weight("runs/a@b") == ("runs/a@b", 1)
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs/training.md").read_text()
+    assert [name for name in SETTINGS if f"| `{name}`" not in page] == []
