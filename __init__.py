@@ -3,11 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .envs.registration import pettingzoo_env
 from .envs.registration import register_environments as _register_environments
 from .games.errors import CheckpointError, IllegalActionError, OutOfReachError, PlayerError, PlygroundError
 from .games.registry import make_game
 
 if TYPE_CHECKING:
+    from .agents.exports import export
     from .agents.player import Analysis, Player
     from .agents.specs import load_player
     from .evaluation.matches import Evaluation, MatchResult, evaluate, match
@@ -34,9 +36,11 @@ __all__ = [
     "Tournament",
     "TrainResult",
     "evaluate",
+    "export",
     "load_player",
     "make_game",
     "match",
+    "pettingzoo_env",
     "suite",
     "tournament",
     "train",
@@ -44,6 +48,7 @@ __all__ = [
 
 # These load on first use, so that `import plyground` waits for neither Numba nor torch.
 _LAZY = {
+    ".agents.exports": ("export",),
     ".agents.player": ("Analysis", "Player"),
     ".agents.specs": ("load_player",),
     ".evaluation.matches": ("Evaluation", "MatchResult", "evaluate", "match"),

@@ -50,22 +50,58 @@ def _write_planes(rules: Connect4, own: int, other: int, planes: np.ndarray) -> 
     planes[OWN], planes[OTHER], planes[_PLAYABLE], planes[_EMPTY] = own, other, playable(discs), BOARD & ~discs
     planes[_OWN_THREATS], planes[_OTHER_THREATS] = threats(own, other), threats(other, own)
     planes[_SECOND_TO_MOVE] = popcount(discs) & 1
+    above = planes[_OTHER_THREATS] | planes[_OWN_THREATS]
+    above = (above >> 8) | (above >> 16)
+    planes[7] = above | (above >> 16) | (above >> 32)
+
+
+def _mirror(square: int) -> int:
+    return square + 6 - 2 * (square % 8)
+
+
+def _mirrored(shapes, make):
+    found = {}
+    for squares in shapes:
+        if frozenset(squares) not in found:
+            key = tuple(squares)
+            found[frozenset(squares)] = make(key, key)
+            found.setdefault(frozenset(map(_mirror, key)), make(key, tuple(map(_mirror, key))))
+    return list(found.values())
 
 
 def _patterns() -> list[Pattern]:
     import os
-    share = os.environ.get("SHARE", "1") == "1"
-    patterns = []
-    for line in GAME.lines:
-        mirrored = tuple(square + 6 - 2 * (square % 8) for square in line)
-        key = min(tuple(sorted(line)), tuple(sorted(mirrored))) if share else line
-        squares = line if not share or key == tuple(sorted(line)) else tuple(square + 6 - 2 * (square % 8) for square in key)
-        patterns.append(digits(key, squares, {OWN: 1, OTHER: 2, _PLAYABLE: 3}, base=4))
-    for column in range(7):
-        marks = digits(min(column, 6 - column) if share else column, range(column, 48, 8), {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}, 4)
-        patterns.append(Pattern(marks.table, 5461, marks.terms))
+    v = os.environ.get("PAT", "")
     side = count("", [0], [_SECOND_TO_MOVE], 1)
-    return [product(pattern, side) for pattern in patterns] + [count("discs", range(48), [OWN, OTHER], 42)]
+    cells = {OWN: 1, OTHER: 2, _PLAYABLE: 3}
+    def sized(p, n): return Pattern(p.table, n, p.terms)
+    marks = {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}
+    patterns = _mirrored(GAME.lines, lambda k, s: digits(k, s, cells, 4))
+    if "T" in v:
+        patterns = _mirrored(GAME.lines, lambda k, s: sized(digits(k, s, {OWN: 1, OTHER: 2, _PLAYABLE: 3, 7: 4}, 5), 625))
+    if "N" in v:
+        patterns = _mirrored([l for l in GAME.lines if l[1]-l[0] != 8], lambda k, s: digits(k, s, cells, 4))
+    if "L" in v:  # whole lines
+        lines = [range(8*r, 8*r+7) for r in range(6)] + [range(c, 48, 8) for c in range(7)]
+        for d in (1, -1):
+            for c0 in range(-6, 13):
+                l = [8*r + c0 + d*r for r in range(6) if 0 <= c0 + d*r < 7]
+                if len(l) >= 4: lines.append(l)
+        patterns = _mirrored(lines, lambda k, s: digits(k, s, cells, 4))
+    if "B" in v:
+        blocks = [[8*(r+i)+c+j for i in range(2) for j in range(3)] for r in range(5) for c in range(5)]
+        patterns += _mirrored(blocks, lambda k, s: digits(("b",k), s, cells, 4))
+    patterns += _mirrored([range(c, 48, 8) for c in range(7)], lambda k, s: sized(digits(("t", k), s, marks, 4), 5461))
+    if "N" in v:
+        patterns += _mirrored([range(c, 48, 8) for c in range(7)], lambda k, s: digits(("c", k), s, cells, 4))
+    out = [product(pattern, side) for pattern in patterns]
+    if "G" in v:
+        odd = [s for s in range(48) if s // 8 % 2 == 1 and s % 8 < 7]; even = [s for s in range(48) if s // 8 % 2 == 0 and s % 8 < 7]
+        g = count("g", odd, [_OWN_THREATS], 5)
+        for p in (count("", even, [_OWN_THREATS], 5), count("", odd, [_OTHER_THREATS], 5), count("", even, [_OTHER_THREATS], 5), count("", odd, [_PLAYABLE], 7), side):
+            g = product(g, p)
+        out.append(g)
+    return out + [count("discs", range(48), [OWN, OTHER], 42)]
 
 
 KNOWLEDGE = Knowledge(

@@ -14,9 +14,9 @@ from ..games.position import Position, bitboards, empty_squares
 from .knowledge import Evaluator, knowledge_of
 from .player import Analysis, Bot
 from .search import MAX_DEPTH, WIN, WORKSPACE, search_boards
+from .values import WIN_VALUE
 from .watch import NO_LIMIT, run_watched
 
-WIN_VALUE = 1_000_000  # a found win is worth this, less the plies until it
 _QUICK_NODES = 1_000_000  # a search that cannot exceed this runs unwatched
 
 _spare_workspaces: list[np.ndarray] = []
@@ -40,11 +40,6 @@ def _workspaces(count: int, prune: bool) -> Iterator[list[np.ndarray]]:
 def plies_left(game: Game, empty: int) -> int:
     """The most plies that a game with this many empty squares can still take."""
     return min(MAX_DEPTH, 2 * empty if game.has_pass else empty)
-
-
-def plies_to_end(value: float) -> int | None:
-    """How far off the win or loss is that a search has found; None for any other value."""
-    return round(WIN_VALUE - abs(value)) if abs(value) >= WIN_VALUE - MAX_DEPTH else None
 
 
 def check_reach(name: str, depth: int, empty: int, max_depth: int) -> None:

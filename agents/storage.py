@@ -55,6 +55,15 @@ def pack(kind: str, version: int, header: dict[str, Any], tensors: dict[str, np.
     return safetensors.numpy.save(tensors, metadata={_KEY: text})
 
 
+def peek(path: Path) -> dict[str, Any]:
+    """The header alone and unchecked, for listings; empty if there is none."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return dict(json.loads(file.metadata()[_KEY]))
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        return {}
+
+
 def unpack(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the tensors of a file that `pack` made, in this version or an earlier one."""
     try:

@@ -6,19 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from ..agents.values import value_text
 from ..games.errors import PlygroundError, unknown
 from .options import GameName, Json, Seed
 from .output import print_json, print_table, printable, quiet_stdout
 
 if TYPE_CHECKING:
     from ..games.game import Game
-
-
-def value_text(value: float) -> str:
-    from ..agents.search_player import plies_to_end
-
-    plies = plies_to_end(value)
-    return f"{round(value, 3) + 0:+g}" if plies is None else f"{'win' if value > 0 else 'loss'} in {plies}"
 
 
 @contextlib.contextmanager

@@ -12,7 +12,8 @@ from ..games.notation import position_text
 from ..games.position import Position
 from ..games.rules import PASS
 from ..games.terminal import show
-from .analyze import load_analyst, value_text
+from .analyze import load_analyst
+from ..agents.values import value_text
 from .output import printable
 
 

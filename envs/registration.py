@@ -1,8 +1,22 @@
-"""The Gymnasium ids."""
+"""The ways in: Gymnasium's ids, and `pettingzoo_env`."""
+
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from ..games.registry import GAMES
+from ..games.errors import import_extra
+from ..games.registry import GAMES, make_game
+
+if TYPE_CHECKING:
+    from ..games.game import Game
+
+
+def pettingzoo_env(game: "Game | str", render_mode: str | None = None, **options: Any) -> Any:
+    """The game as a PettingZoo AEC environment. It needs the `pettingzoo` extra."""
+    import_extra("pettingzoo", "pettingzoo")
+    from .aec import wrapped_env
+
+    return wrapped_env(make_game(game), render_mode, options)
 
 
 def register_environments() -> None:

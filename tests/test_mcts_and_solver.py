@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import plyground
 from plyground import OutOfReachError, PlygroundError, load_player, make_game
 from plyground.agents import mcts
-from plyground.agents.search_player import plies_to_end
+from plyground.agents.values import plies_to_end
 
 seeds = st.integers(0, 2**32)
 solver_for = functools.cache(lambda name: load_player("solver", name, seed=0))

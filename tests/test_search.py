@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from plyground import OutOfReachError, PlygroundError, load_player, make_game
 from plyground.agents.knowledge import knowledge_of
-from plyground.agents.search_player import WIN_VALUE
+from plyground.agents.values import WIN_VALUE
 from plyground.agents.watch import time_cap
 
 seeds = st.integers(0, 2**32)

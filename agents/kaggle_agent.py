@@ -1,0 +1,92 @@
+"""A Kaggle ConnectX agent, exported by Plyground. It needs only NumPy, and plays its network's best move."""
+
+import base64
+import functools
+import io
+from typing import Any
+
+import numpy as np
+
+WEIGHTS = ""  # an .npz archive in base64, filled in by the export
+
+# A board is (6, 8), top row first, with a spare column, so that its cells are numbered as the patterns expect.
+CELLS = np.tile(np.arange(8) < 7, (6, 1))
+LINES = np.array(
+    [
+        [8 * (row + down * k) + column + right * k for k in range(4)]
+        for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
+        for row in range(6 - 3 * down)
+        for column in range(7)
+        if 0 <= column + 3 * right < 7
+    ]
+)
+
+
+@functools.lru_cache(maxsize=1)
+def weights() -> Any:
+    return dict(np.load(io.BytesIO(base64.b64decode(WEIGHTS))))
+
+
+def relu(values: np.ndarray) -> np.ndarray:
+    return np.maximum(values, 0)
+
+
+def playable(discs: np.ndarray) -> np.ndarray:
+    return np.vstack([discs[1:], CELLS[:1]]) & ~discs
+
+
+def threats(own: np.ndarray, empty: np.ndarray) -> np.ndarray:
+    cells = np.zeros(48, bool)
+    cells[LINES[own.ravel()[LINES].sum(axis=1) == 3]] = True
+    return cells.reshape(6, 8) & empty
+
+
+def pattern_value(own: np.ndarray, other: np.ndarray) -> float:
+    """The pattern network's value for the side to move."""
+    w, empty, discs = weights(), CELLS & ~own & ~other, int((own | other).sum())
+    planes = np.zeros((8, 8, 8), np.int64)
+    planes[:6, :6] = own, other, playable(own | other), empty, threats(own, empty), threats(other, empty)
+    planes[6, 0, 0] = discs % 2
+    indices = w["pattern_weights"].reshape(len(w["pattern_sizes"]), -1) @ planes.ravel()
+    rows = w["pattern_starts"] + np.minimum(indices, w["pattern_sizes"] - 1)
+    stored_rows = np.cumsum(w["table_used"])[rows[w["table_used"][rows]]] - 1
+    sums, stage = w["table"][stored_rows].sum(axis=0) / 512, w["stages"][discs]
+    hidden = relu(relu(sums) @ w["hidden_weight"][stage] + w["hidden_bias"][stage])
+    return float(np.tanh(hidden @ w["output_weight"][stage] + sums @ w["skip_weight"][stage]))
+
+
+def afterstate_value(own: np.ndarray, other: np.ndarray, column: int) -> float:
+    own = own | (playable(own | other) & (np.arange(8) == column))
+    if own.ravel()[LINES].all(axis=1).any():
+        return 2.0
+    return 0.0 if (own | other).sum() == 42 else -pattern_value(other, own)
+
+
+def linear(name: str, inputs: np.ndarray) -> np.ndarray:
+    return weights()[f"{name}.weight"] @ inputs.ravel() + weights()[f"{name}.bias"]
+
+
+def convolution(name: str, planes: np.ndarray) -> np.ndarray:
+    patches = np.lib.stride_tricks.sliding_window_view(np.pad(planes, ((0, 0), (1, 1), (1, 1))), (3, 3), axis=(1, 2))
+    return np.einsum("oikl,irckl->orc", weights()[f"{name}.weight"], patches) + weights()[f"{name}.bias"][:, None, None]
+
+
+def action_values(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    if "table" in weights():
+        return np.array([afterstate_value(own, other, column) for column in range(7)])
+    planes = np.stack([own, other])[..., :7].astype(np.float32)
+    if "layers.1.weight" in weights():
+        return linear("layers.5", relu(linear("layers.3", relu(linear("layers.1", planes.transpose(1, 2, 0))))))
+    planes = relu(convolution("stem", planes))
+    for block in range(2):
+        planes = relu(planes + convolution(f"blocks.{block}.2", relu(convolution(f"blocks.{block}.0", planes))))
+    return linear("advantage", relu(linear("neck.1", planes)))  # The dueling value is the same for every action.
+
+
+def agent(observation: Any, configuration: Any) -> int:
+    """Kaggle calls the last function in the file."""
+    if (configuration["rows"], configuration["columns"], configuration["inarow"]) != (6, 7, 4):
+        raise ValueError("this agent plays four in a row on 6 rows and 7 columns")
+    board = np.pad(np.reshape(observation["board"], (6, 7)), ((0, 0), (0, 1)))
+    values = action_values(board == observation["mark"], board == 3 - observation["mark"])
+    return int(np.where(board[0, :7] == 0, values, -np.inf).argmax())

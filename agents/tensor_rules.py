@@ -1,0 +1,97 @@
+"""The rules and the pattern planes again, as tensor operations, so that an ONNX graph needs nothing of ours.
+
+A board is two tensors (..., 64) of 0 and 1, `own` and `other`, numbered as the bitboards are.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from ..games.game import Game
+
+
+def _flag(condition: Tensor) -> Tensor:
+    return condition.to(torch.float32)
+
+
+class LineRules(nn.Module):
+    """A move puts a piece on a cell, and a full line wins."""
+
+    cells: Tensor
+    lines: Tensor
+    reach: Tensor
+
+    def __init__(self, game: Game) -> None:
+        super().__init__()
+        squares = torch.eye(64)[torch.tensor(game.squares)]
+        self.length = len(game.lines[0])
+        self.register_buffer("cells", squares.sum(dim=(0, 1)))
+        self.register_buffer("lines", torch.eye(64)[torch.tensor(game.lines)].sum(dim=1).T)
+        self.register_buffer("reach", squares.sum(dim=0) if game.style == "drop" else squares.flatten(0, 1))
+
+    def playable(self, discs: Tensor) -> Tensor:
+        return self.cells - discs
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        return [own, other]
+
+    def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        """(whether the game is over, its result for the side to move)."""
+        lost = (other @ self.lines).amax(dim=-1) >= self.length
+        return lost | ((self.cells - own - other).sum(dim=-1) == 0), -_flag(lost)
+
+    def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For boards (n, 1, 64): own and other after each action (n, actions, 64), and which actions are legal."""
+        placed = self.reach * self.playable(own + other)
+        return other + 0 * placed, own + placed, placed.sum(dim=-1) > 0
+
+
+class Connect4Rules(LineRules):
+    def playable(self, discs: Tensor) -> Tensor:
+        below = torch.cat([discs[..., 8:48], 0 * discs[..., :24] + 1], dim=-1)
+        return (self.cells - discs) * below
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        discs = own + other
+        empty = self.cells - discs
+        threats = [_flag(_flag(side @ self.lines == 3) @ self.lines.T > 0) * empty for side in (own, other)]
+        count = discs.sum(dim=-1, keepdim=True)
+        second_to_move = (count - 2 * (count / 2).floor()) * torch.eye(64)[0]
+        return [own, other, self.playable(discs), empty, *threats, second_to_move]
+
+
+class OthelloRules(nn.Module):
+    shifts: Tensor
+
+    def __init__(self, game: Game) -> None:
+        super().__init__()
+        steps = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
+        diagonals = {step: torch.diag(torch.ones(8 - abs(step)), step) for step in (-1, 0, 1)}
+        self.register_buffer("shifts", torch.stack([torch.kron(diagonals[down], diagonals[right]) for down, right in steps]))
+
+    def _runs(self, start: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        """For each direction, on a new axis 1: the runs of `other` that begin next to `start`, and the cells after."""
+        first, other = start.unsqueeze(1) @ self.shifts, other.unsqueeze(1)
+        runs = first * other
+        for _ in range(5):
+            runs = (first + runs @ self.shifts) * other
+        return runs, runs @ self.shifts
+
+    def moves(self, own: Tensor, other: Tensor) -> Tensor:
+        return self._runs(own, other)[1].amax(dim=1) * (1 - own - other)
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        return [own, other, self.moves(own, other), self.moves(other, own)]
+
+    def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        return (self.moves(own, other) + self.moves(other, own)).sum(dim=-1) == 0, (own - other).sum(dim=-1).sign()
+
+    def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        placed = torch.eye(65, 64) * self.moves(own, other)
+        runs, beyond = self._runs(placed, other)
+        flipped = (runs * (beyond * own.unsqueeze(1)).sum(dim=-1, keepdim=True)).sum(dim=1)
+        legal = placed.sum(dim=-1)
+        return other - flipped, own + flipped + placed, legal + torch.eye(65)[64] * (1 - legal.amax(dim=1, keepdim=True)) > 0
+
+
+def tensor_rules(game: Game) -> LineRules | OthelloRules:
+    return OthelloRules(game) if game.name == "othello" else Connect4Rules(game) if game.name == "connect4" else LineRules(game)

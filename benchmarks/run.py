@@ -1,0 +1,22 @@
+"""Runs benchmarks one after another, each in a process of its own. docs/benchmarks.md has the method and the results."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+NAMES = ["two_minutes", "search_speed", "solvers", "waiting", "lab", "shipped", "ingredients", "env_speed", "page"]
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all if none is given")
+parser.add_argument("--data", type=Path, help="the folder of public test sets")
+options = parser.parse_args()
+if set(options.names) - set(NAMES):
+    parser.error(f"choose from {', '.join(NAMES)}")
+failed = []
+for name in options.names or NAMES:
+    print(f"\n== {name}", flush=True)
+    data = ["--data", options.data] if options.data else []
+    if subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py"), *data]).returncode:
+        failed.append(name)
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,0 +1,58 @@
+"""The solvers on the public test sets: every score must be exact, and Connect4 is timed beside BitBully."""
+
+import time
+
+from bitbully import BitBully, Board
+from common import main, use_one_core
+
+import plyground
+from plyground.evaluation.suite_files import read_problems
+
+
+def problems(name, path):
+    game = plyground.make_game(name)
+    return [(game.parse(problem.position), problem.score) for _, problem in read_problems(game, path)]
+
+
+def solving_time(solve, position, score):
+    started = time.perf_counter()
+    found = solve(position)
+    seconds = time.perf_counter() - started
+    assert found == score, (position, found, score)
+    return seconds
+
+
+def connect4_speed(data):
+    for name in ("Test_L2_R1", "Test_L2_R2", "Test_L1_R1"):
+        # Both start each set with an empty table that is already in memory, and keep it through the set.
+        solver, peers = plyground.load_player("solver", "connect4"), [BitBully(opening_book=None) for _ in range(2)]
+        solver._table[:] = 0
+        ours = mtdf = null_window = 0
+        for position, score in problems("connect4", data / "connect4" / name):
+            ours += solving_time(solver.score, position, score)
+            mtdf += solving_time(peers[0].mtdf, Board(list(position.moves)), score)
+            null_window += solving_time(peers[1].null_window, Board(list(position.moves)), score)
+        print(
+            f"{name}: all exact in {ours:.3f} s; BitBully {mtdf:.3f} s by MTD(f), {null_window:.3f} s by null windows; "
+            f"{ours / min(mtdf, null_window):.2f} times its better time"
+        )
+
+
+def solve_all(title, name, listed):
+    solver = plyground.load_player("solver", name)
+    seconds = sum(solving_time(solver.score, *problem) for problem in listed)
+    print(f"{title}: all {len(listed)} exact in {seconds:.1f} s")
+
+
+def connect4_scores(data):
+    for name, every in (("Test_L3_R1", 1), ("Test_L1_R2", 1), ("Test_L1_R3", 50)):
+        solve_all(name, "connect4", problems("connect4", data / "connect4" / name)[::every])
+
+
+def othello_scores(data):
+    solve_all("FFO 1-19", "othello", problems("othello", data / "othello/fforum-1-19.obf"))
+    solve_all("FFO 40-44", "othello", problems("othello", data / "othello/fforum-40-59.obf")[:5])
+
+
+use_one_core()
+main(connect4_speed, connect4_scores, othello_scores)

@@ -1,0 +1,121 @@
+import sys
+import warnings
+
+import gymnasium
+import numpy as np
+import onnxruntime
+import pytest
+from helpers import MUST_PASS, python, random_game
+from pettingzoo.classic.connect_four import connect_four
+from pettingzoo.classic.tictactoe import tictactoe
+from pettingzoo.test import api_test, seed_test
+from stable_baselines3.common.env_checker import check_env
+
+import plyground
+from plyground import load_player, make_game
+from plyground.agents.checkpoint import shipped_path
+from plyground.games.registry import GAMES
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    def run(network):
+        out = tmp_path_factory.mktemp(network)
+        return plyground.train("connect4", network=network, width=8, steps=1000, seed=0, threads=1, out=out).checkpoint
+
+    return {network: run(network) for network in ("conv", "mlp")}
+
+
+# PettingZoo exempts its own board games from these remarks, by name.
+@pytest.mark.filterwarnings("ignore:Observation", "ignore:Action mask numpy array is all zeros")
+def test_pettingzoos_own_tests(game):
+    api_test(plyground.pettingzoo_env(game, render_mode="ansi"), num_cycles=200)
+    seed_test(lambda: plyground.pettingzoo_env(game), num_cycles=100)
+
+
+@pytest.mark.parametrize(("name", "original"), [("connect4", connect_four), ("tictactoe", tictactoe)])
+def test_it_stands_in_for_pettingzoos_classic_games(name, original):
+    def script(env, seed):
+        generator, seen = np.random.default_rng(seed), []
+        env.reset(seed=seed)
+        for agent in env.agent_iter():
+            observation, reward, terminated, truncated, info = env.last()
+            mask = None if terminated else observation["action_mask"]
+            seen.append((agent, observation["observation"].tolist(), str(mask), reward, terminated, truncated, info))
+            assert env.observation_space(agent) == spaces[agent]
+            env.step(None if terminated else (generator.random(len(mask)) + mask * (seed % 4 > 0)).argmax())
+        return seen
+
+    ours, theirs = plyground.pettingzoo_env(name), original.env()
+    spaces = {agent: theirs.observation_space(agent) for agent in theirs.possible_agents}
+    for seed in range(100):  # One game in four ignores the mask.
+        assert script(ours, seed) == script(theirs, seed)
+
+
+def test_stable_baselines_check_env(game):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gymnasium.make(f"plyground/{GAMES[game.name]}-v0").unwrapped, skip_render_check=False)
+
+
+def test_video_recording(tmp_path):
+    env = gymnasium.wrappers.RecordVideo(gymnasium.make("plyground/Connect4-v0", render_mode="rgb_array"), str(tmp_path))
+    env.reset(seed=0)
+    while not env.step(3)[2]:
+        pass
+    env.close()
+    assert [path.stat().st_size > 1000 for path in tmp_path.glob("*.mp4")] == [True]
+
+
+def assert_onnx_agrees(checkpoint, game, path):
+    plyground.export(checkpoint, path)
+    positions = [position for seed in range(4) for position in random_game(game, seed)]
+    positions += [game.parse(MUST_PASS)] if game.has_pass else []
+    observations = np.array([position.observation() for position in positions], np.float32)
+    session, player = onnxruntime.InferenceSession(path), load_player(checkpoint, game)
+    (rows,) = session.run(["action_values"], {"observation": observations})
+    assert session.run(None, {"observation": observations[:1]})[0] == pytest.approx(rows[:1], abs=1e-5)
+    for position, row in zip(positions, rows, strict=True):
+        values = {} if position.is_over else player.analyze(position).action_values
+        assert {action: value for action, value in enumerate(row) if value != -np.inf} == pytest.approx(values, abs=2e-5)
+
+
+def test_onnx_of_the_pattern_network(game, tmp_path):
+    assert_onnx_agrees(shipped_path(game), game, tmp_path / "net.onnx")
+
+
+def test_onnx_of_the_conv_network(small, tmp_path):
+    assert_onnx_agrees(small["conv"], make_game("connect4"), tmp_path / "net.onnx")
+
+
+def test_kaggle_plays_the_same_moves(cli, small):
+    kaggle = pytest.importorskip("kaggle_environments")
+    game = make_game("connect4")
+    for number, checkpoint in enumerate([shipped_path(game), *small.values()]):
+        cli("export", checkpoint, f"agent{number}.py")
+        player = load_player(checkpoint, game)
+        for seat, agents in enumerate([[f"agent{number}.py", "random"], ["random", f"agent{number}.py"]]):
+            position, steps = game.start(), kaggle.make("connectx").run(agents)
+            for step in steps[1:]:
+                action, view = step[position.to_move].action, player.analyze(position)
+                assert position.to_move != seat or view.action_values[action] == pytest.approx(view.value, abs=1e-5)
+                position = position.play(action)
+            assert position.is_over
+    python("import sys; sys.modules.update(plyground=None, torch=None, numba=None); import agent0; agent0.weights()")
+
+
+def test_bad_exports(refused, tmp_path):
+    (tmp_path / "mine.py").write_text("precious")
+    assert "exists" in refused("export", "connect4", "mine.py") and (tmp_path / "mine.py").read_text() == "precious"
+    assert "checkpoint for othello" in refused("export", "othello", "agent.py")
+    assert "must end in" in refused("export", "othello", "agent.txt")
+
+
+def test_a_missing_extra_is_named(refused, monkeypatch):
+    for module in ("pettingzoo", "onnxscript", "fastapi", "matplotlib"):
+        monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(plyground.PlygroundError, match=r"\.\[pettingzoo\]"):
+        plyground.pettingzoo_env("othello")
+    assert ".[onnx]" in refused("export", "othello", "net.onnx")
+    assert ".[web]" in refused("serve")
+    assert ".[plot]" in refused("tournament", "othello", "random", "first", "--plot", "x.png")

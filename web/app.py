@@ -1,0 +1,96 @@
+"""The routes. They serve the page alone, and keep no game: each request carries its own moves."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
+
+from ..agents.watch import TimeCap, time_cap
+from ..games.errors import PlygroundError
+from ..games.registry import GAMES, make_game
+from .guard import Guard
+from .players import MAX_SECONDS, Catalogue, Players
+from .views import game_view, line_view, thought_view
+
+MAX_SEARCHES = 4
+_OVERRUN = 1.0  # so that a search for the full time can return its result
+
+
+class LineRequest(BaseModel):
+    game: str
+    moves: str = ""
+    since: int = Field(0, ge=0)
+
+
+class ThinkRequest(BaseModel):
+    game: str
+    moves: str = ""
+    player: str
+    checkpoint: str | None = None
+
+
+def _refusal(message: str, status: int = 400) -> JSONResponse:
+    return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
+
+
+async def _stop_when_abandoned(request: Request, cap: TimeCap) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    cap.deadline = 0
+
+
+def make_app(folders: Sequence[Path], host: str) -> FastAPI:
+    catalogue = Catalogue(folders)
+    players, searches = Players(catalogue), asyncio.Semaphore(MAX_SEARCHES)
+    for game in map(make_game, GAMES):  # so that the first reply is as quick as any other
+        with players.borrowed(game, "dqn", None) as player:
+            thought_view(player, game.start())
+        line_view(game.start(), 0)
+    app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from the network.
+
+    @app.exception_handler(PlygroundError)
+    def bad_input(request: Request, error: PlygroundError) -> JSONResponse:
+        return _refusal(str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def bad_request(request: Request, error: RequestValidationError) -> JSONResponse:
+        return _refusal("; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()))
+
+    @app.get("/api/setup")
+    def setup() -> JSONResponse:
+        games = [game_view(make_game(name)) for name in GAMES]
+        return JSONResponse({"games": games, "checkpoints": catalogue.listing(), "maxSeconds": MAX_SECONDS})
+
+    @app.post("/api/line")
+    def line(asked: LineRequest) -> JSONResponse:
+        return JSONResponse(line_view(make_game(asked.game).parse(asked.moves), asked.since))
+
+    @app.post("/api/think")
+    async def think(asked: ThinkRequest, request: Request) -> JSONResponse:
+        def work() -> JSONResponse:
+            position, started = make_game(asked.game).parse(asked.moves), time.perf_counter()
+            with players.borrowed(position.game, asked.player, asked.checkpoint) as player:
+                cap.deadline += time.perf_counter() - started  # A first compile is not search time.
+                return JSONResponse(thought_view(player, position))
+
+        if searches.locked():
+            return _refusal(f"the server is busy with {MAX_SEARCHES} searches: try again in a moment", 429)
+        async with searches:
+            with time_cap(MAX_SECONDS + _OVERRUN) as cap:
+                watcher = asyncio.create_task(_stop_when_abandoned(request, cap))
+                try:
+                    return await run_in_threadpool(work)
+                finally:
+                    watcher.cancel()
+                    cap.deadline = 0  # If the server is stopping, so must the search.
+
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    app.add_middleware(Guard, host=host)
+    return app

@@ -1,0 +1,38 @@
+"""Listening, and opening the page."""
+
+import errno
+import socket
+import sys
+import threading
+import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvicorn
+
+from ..games.errors import PlygroundError
+from .app import make_app
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise PlygroundError(f"port {port} is in use: choose another with --port") from None
+        raise PlygroundError(f"cannot listen on {host}, port {port}: {error}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Without it, each reply can wait 40 ms for an ACK.
+    return listener
+
+
+def run_server(folders: Sequence[Path], host: str, port: int, browser: bool) -> None:
+    if not host.strip():
+        raise PlygroundError("--host needs an address, such as 127.0.0.1")
+    with _listen(host, port) as listener:
+        app = make_app(folders, host)
+        shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        url = f"http://{shown}:{listener.getsockname()[1]}/"
+        print(f"Plyground is at {url} (Ctrl-C stops it)", flush=True)
+        if browser and sys.stdout.isatty():
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan="off")).run([listener])
