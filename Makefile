@@ -16,7 +16,7 @@ train: $(VENV)/.base ## Train GAME for MINUTES, then print the evaluation table;
 serve: $(VENV)/.extra-web ## Play in the browser, against any bot or any run in runs/
 	@$(BIN)/plyground serve $(wildcard runs) $(ARGS)
 
-test: $(VENV)/.extra-test ## Run the tests
+test: $(VENV)/.extra-test $(VENV)/.kaggle ## Run the tests
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 # mypy needs a folder named after the package, and the checkout may have any name.
@@ -39,6 +39,11 @@ $(BIN)/python:
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into $(VENV). This takes a minute or two, once."
 	$(PIP) --editable .
+	@touch $@
+
+# Its ConnectX referee needs only what the test extra has; its other games pin gigabytes of packages.
+$(VENV)/.kaggle: constraints.txt | $(VENV)/.extra-test
+	$(PIP) --no-deps kaggle-environments
 	@touch $@
 
 $(VENV)/.extra-%: pyproject.toml constraints.txt | $(BIN)/python

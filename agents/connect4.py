@@ -1,5 +1,6 @@
 """Connect4's evaluation function and patterns."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..games.connect4 import BOARD, GAME, Connect4, playable, threats
 from ..games.jit import implements, inline
 from .connect4_solver import TABLE_WORDS, Connect4Solver
 from .knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
-from .patterns import OTHER, OWN, Pattern, count, digits, product
+from .patterns import OTHER, OWN, Pattern, count, digits, images, product
 
 
 class Windows(NamedTuple):
@@ -50,58 +51,23 @@ def _write_planes(rules: Connect4, own: int, other: int, planes: np.ndarray) -> 
     planes[OWN], planes[OTHER], planes[_PLAYABLE], planes[_EMPTY] = own, other, playable(discs), BOARD & ~discs
     planes[_OWN_THREATS], planes[_OTHER_THREATS] = threats(own, other), threats(other, own)
     planes[_SECOND_TO_MOVE] = popcount(discs) & 1
-    above = planes[_OTHER_THREATS] | planes[_OWN_THREATS]
-    above = (above >> 8) | (above >> 16)
-    planes[7] = above | (above >> 16) | (above >> 32)
-
-
-def _mirror(square: int) -> int:
-    return square + 6 - 2 * (square % 8)
-
-
-def _mirrored(shapes, make):
-    found = {}
-    for squares in shapes:
-        if frozenset(squares) not in found:
-            key = tuple(squares)
-            found[frozenset(squares)] = make(key, key)
-            found.setdefault(frozenset(map(_mirror, key)), make(key, tuple(map(_mirror, key))))
-    return list(found.values())
 
 
 def _patterns() -> list[Pattern]:
-    import os
-    v = os.environ.get("PAT", "")
-    side = count("", [0], [_SECOND_TO_MOVE], 1)
     cells = {OWN: 1, OTHER: 2, _PLAYABLE: 3}
-    def sized(p, n): return Pattern(p.table, n, p.terms)
-    marks = {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}
-    patterns = _mirrored(GAME.lines, lambda k, s: digits(k, s, cells, 4))
-    if "T" in v:
-        patterns = _mirrored(GAME.lines, lambda k, s: sized(digits(k, s, {OWN: 1, OTHER: 2, _PLAYABLE: 3, 7: 4}, 5), 625))
-    if "N" in v:
-        patterns = _mirrored([l for l in GAME.lines if l[1]-l[0] != 8], lambda k, s: digits(k, s, cells, 4))
-    if "L" in v:  # whole lines
-        lines = [range(8*r, 8*r+7) for r in range(6)] + [range(c, 48, 8) for c in range(7)]
-        for d in (1, -1):
-            for c0 in range(-6, 13):
-                l = [8*r + c0 + d*r for r in range(6) if 0 <= c0 + d*r < 7]
-                if len(l) >= 4: lines.append(l)
-        patterns = _mirrored(lines, lambda k, s: digits(k, s, cells, 4))
-    if "B" in v:
-        blocks = [[8*(r+i)+c+j for i in range(2) for j in range(3)] for r in range(5) for c in range(5)]
-        patterns += _mirrored(blocks, lambda k, s: digits(("b",k), s, cells, 4))
-    patterns += _mirrored([range(c, 48, 8) for c in range(7)], lambda k, s: sized(digits(("t", k), s, marks, 4), 5461))
-    if "N" in v:
-        patterns += _mirrored([range(c, 48, 8) for c in range(7)], lambda k, s: digits(("c", k), s, cells, 4))
-    out = [product(pattern, side) for pattern in patterns]
-    if "G" in v:
-        odd = [s for s in range(48) if s // 8 % 2 == 1 and s % 8 < 7]; even = [s for s in range(48) if s // 8 % 2 == 0 and s % 8 < 7]
-        g = count("g", odd, [_OWN_THREATS], 5)
-        for p in (count("", even, [_OWN_THREATS], 5), count("", odd, [_OTHER_THREATS], 5), count("", even, [_OTHER_THREATS], 5), count("", odd, [_PLAYABLE], 7), side):
-            g = product(g, p)
-        out.append(g)
-    return out + [count("discs", range(48), [OWN, OTHER], 42)]
+    left_half = [line for line in GAME.lines if line[1] - line[0] == 9 or (line[1] - line[0] == 1 and line[0] % 8 < 2)]
+    patterns = [digits(line, line, cells, base=4) for line in left_half]
+    for column in range(4):
+        patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
+        # An empty cell is a digit from 1 to 4, by whose threat it is, and empty cells are always the top ones.
+        marks = digits(
+            ("threats", column), range(column, 48, 8), {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}, base=4
+        )
+        patterns.append(dataclasses.replace(marks, size=(4**7 - 1) // 3))
+    mirrors = [lambda square: square, lambda square: square + 6 - 2 * (square % 8)]
+    side = count("side", [0], [_SECOND_TO_MOVE], 1)  # Odd and even rows mean different things to the two players.
+    sided = [product(image, side) for pattern in patterns for image in images(pattern, mirrors)]
+    return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 
 KNOWLEDGE = Knowledge(
@@ -111,4 +77,12 @@ KNOWLEDGE = Knowledge(
     max_minimax_depth=12,
     max_alphabeta_depth=24,
     solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS),
+    training={
+        "opening_plies": 20,
+        "temperature": 0.08,
+        "epsilon": 0.05,
+        "trace": 0.75,
+        "discount": 0.99,
+        "learning_rate": 0.002,
+    },
 )

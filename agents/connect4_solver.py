@@ -79,7 +79,9 @@ def _follow_up_bound(own: int, other: int) -> int:
 def _promise(own: int, other: int, made: int, square: int) -> int:
     """How good a move looks, from the board after it and the threats that the mover then has."""
     stacked = made & (made << 8)
-    return 16 * popcount(made) + 8 * popcount(stacked) + 8 * (made & playable(own | other) != 0) + _LINES_THROUGH[square]
+    return (
+        16 * popcount(made) + 8 * popcount(stacked) + 8 * (made & playable(own | other) != 0) + _LINES_THROUGH[square]
+    )
 
 
 @recursive

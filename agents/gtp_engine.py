@@ -76,11 +76,16 @@ class GtpEngine:
         except IndexError:
             raise PlygroundError("gtp: needs a command, as in 'gtp:gtp-rhino -l 2'") from None
         except (OSError, ValueError) as error:
-            raise PlayerError(f"cannot start the engine {quote(command)}: {getattr(error, 'strerror', error)}") from None
+            raise PlayerError(
+                f"cannot start the engine {quote(command)}: {getattr(error, 'strerror', error)}"
+            ) from None
         self._finish = weakref.finalize(self, _end, self._process)
         self._lines: queue.Queue[str] = queue.Queue(10_000)
         self._complaints: collections.deque[str] = collections.deque(maxlen=2)
-        for stream, deliver in ((self._process.stdout, self._lines.put_nowait), (self._process.stderr, self._complaints.append)):
+        for stream, deliver in (
+            (self._process.stdout, self._lines.put_nowait),
+            (self._process.stderr, self._complaints.append),
+        ):
             threading.Thread(target=_pump, args=(stream, deliver), daemon=True).start()
         self._sent: list[tuple[int, int]] | None = None  # (seat, action) on the engine's board; None if unknown
         self.command("boardsize 8")

@@ -21,7 +21,9 @@ def read_move(position: Position, console: Console, commands: Sequence[str] = ()
     legal = position.legal_actions()
     choices = move_list(game, legal) if len(legal) <= 20 else "any empty square"
     while True:
-        console.print(f"Your move ({choices}), or {', '.join(words)}: ", end="", markup=False, highlight=False, soft_wrap=True)
+        console.print(
+            f"Your move ({choices}), or {', '.join(words)}: ", end="", markup=False, highlight=False, soft_wrap=True
+        )
         line = sys.stdin.readline(MAX_TEXT)
         if not line or not sys.stdin.isatty():
             console.print()

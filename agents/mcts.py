@@ -129,7 +129,9 @@ class MctsPlayer(Bot):
             position = position.play(line[-1])
             children = self._children(tree, children[line[-1]], position)
         nodes = int(tree[0]["visits"])
-        return Analysis(line[0], values[line[0]], values, len(line), nodes, False, tuple(line), time.perf_counter() - started)
+        return Analysis(
+            line[0], values[line[0]], values, len(line), nodes, False, tuple(line), time.perf_counter() - started
+        )
 
     def _grow(self, position: Position, seed: int) -> np.ndarray:
         deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds

@@ -89,13 +89,17 @@ class TorchSearchPlayer(Bot):
             depth = trial
         action = max(by_priority(list(values), seed), key=values.__getitem__)
         exact = abs(values[action]) > 1 or depth >= plies_left(self.game, empty)
-        return Analysis(action, values[action], values, depth, self._nodes, exact, (action,), time.perf_counter() - started)
+        return Analysis(
+            action, values[action], values, depth, self._nodes, exact, (action,), time.perf_counter() - started
+        )
 
     def _estimates(self, position: Position) -> dict[int, float]:
         row = self.network.action_values(np.array([bitboards(position)]))[0]
         return {action: float(row[action]) for action in position.legal_actions()}
 
-    def _value(self, position: Position, action: int, q: float, depth: int, ply: int, alpha: float, beta: float) -> float:
+    def _value(
+        self, position: Position, action: int, q: float, depth: int, ply: int, alpha: float, beta: float
+    ) -> float:
         """The action's value for its mover, where `q` is the network's estimate of it."""
         self._nodes += 1
         after = position.play(action)

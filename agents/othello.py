@@ -1,12 +1,13 @@
 """Othello's evaluation functions and patterns."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from ..games.bits import bitboard, popcount, shr
 from ..games.jit import implements, inline
-from ..games.othello import Othello, legal_moves
+from ..games.othello import Othello, exposed, legal_moves
 from .knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .othello_solver import TABLE_WORDS, OthelloSolver
 from .patterns import OTHER, OWN, Pattern, count, digits, images, product, square_symmetries
@@ -90,13 +91,14 @@ def _discs(evaluator: Discs, own: int, other: int) -> int:
     return popcount(own) - popcount(other)
 
 
-_OWN_MOVES, _OTHER_MOVES = 2, 3
+_OWN_MOVES, _OTHER_MOVES, _OTHER_SAFE = 2, 3, 4
 
 
 @implements(write_planes, Othello)
 def _write_planes(rules: Othello, own: int, other: int, planes: np.ndarray) -> None:
     planes[OWN], planes[OTHER] = own, other
     planes[_OWN_MOVES], planes[_OTHER_MOVES] = legal_moves(own, other), legal_moves(other, own)
+    planes[_OTHER_SAFE] = other & ~exposed(own, other)
 
 
 def _patterns() -> list[Pattern]:
@@ -105,12 +107,13 @@ def _patterns() -> list[Pattern]:
     corner = [0, 1, 2, 8, 9, 10, 16, 17, 18]
     blocks = [corner, [0, 1, 2, 3, 4, 8, 9, 10, 11, 12], [*range(8), 9, 14]]
     patterns = [digits(tuple(squares), squares) for squares in [*shapes, *blocks]]
+    moves = digits("corner moves", [0, 1, 8, 9, 2, 16], {_OWN_MOVES: 1, _OTHER_MOVES: 2}, base=4)
+    patterns.append(dataclasses.replace(moves, size=4**6))  # A square can be a move for both sides.
     board = range(64)
-    move_planes = {_OWN_MOVES: 1, _OTHER_MOVES: 2}
-    patterns += [digits("corner moves", [0, 1, 8, 9, 2, 16], move_planes, base=4)]
-    patterns[-1] = Pattern("corner moves", 4**6, patterns[-1].terms)
     return [image for pattern in patterns for image in images(pattern, _SYMMETRIES)] + [
         product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
+        # A wipe-out is near when few discs are safe. Counts past a pattern's size all share its last row.
+        product(count("safe", board, [OTHER], 64), count("", board, [_OTHER_SAFE], 4)),
         product(count("discs", board, [OWN], 64), count("", board, [OTHER], 64)),
     ]
 

@@ -53,7 +53,9 @@ class PatternArrays(NamedTuple):
 
 
 @inline
-def find_rows(net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray, rows: np.ndarray) -> None:
+def find_rows(
+    net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray, rows: np.ndarray
+) -> None:
     """Each pattern's row. `planes` and `indices` are those of the last board read, so only changed bits cost time."""
     plan, fresh = net.plan, scratch(np.int64, MAX_PLANES)
     fresh[:] = 0
@@ -135,7 +137,11 @@ def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
 @kernel
 def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
     """Q(s, a) = -V(the board after a), or the true result if that ends the game. Illegal actions are left alone."""
-    planes, indices, rows = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS), scratch(np.uint32, MAX_PATTERNS)
+    planes, indices, rows = (
+        scratch(np.int64, MAX_PLANES),
+        scratch(np.uint16, MAX_PATTERNS),
+        scratch(np.uint32, MAX_PATTERNS),
+    )
     planes[:], indices[:] = 0, 0
     for i in range(len(boards)):
         moves, result = status(net.rules, boards[i, 0], boards[i, 1])

@@ -51,12 +51,10 @@ class PatternNetwork:
         discs = np.arange(65)
         phase = np.minimum(discs * _PHASES // (game.rows * game.columns), _PHASES - 1)
         layout["stages"] = (2 * phase + discs % 2).astype(np.int32)
-        # Rows start at zero, so that a pattern never seen adds nothing. All stages start alike, so they agree on
-        # what the sums mean.
+        # Rows start at zero, so that one never seen adds nothing; only the last pattern's start as a random bias.
+        # All stages start alike, so that they agree on what the sums mean.
         table = np.zeros((int((layout["pattern_starts"] + layout["pattern_sizes"]).max()), width), np.int16)
-        import os
-        table[layout["pattern_starts"][-1] :] = generator.normal(float(os.environ.get("MEAN", 0)), float(os.environ.get("BIAS", 0)), width) * TABLE_SCALE
-        if "NOISE" in os.environ: table += (generator.normal(0, float(os.environ["NOISE"]), table.shape) * TABLE_SCALE).astype(np.int16)
+        table[layout["pattern_starts"][-1] :] = generator.normal(0, 0.3, width) * TABLE_SCALE
         hidden = generator.normal(0, width**-0.5, width * LANES)
         output, skip = generator.normal(0, 0.5 * LANES**-0.5, LANES), generator.normal(0, 0.5 * width**-0.5, width)
         stage = np.concatenate([hidden, np.full(LANES, 0.1), output, skip]).astype(np.float32)

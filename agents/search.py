@@ -182,7 +182,9 @@ def _search_root(
             ceiling = _INFINITY if floor == -_INFINITY else floor + 1
             value = -_negamax(rules, evaluator, work, next_own, next_other, depth - 1, -ceiling, -floor)
             if value >= ceiling:
-                value = -_negamax(rules, evaluator, work, next_own, next_other, depth - 1, floor - 2 * _INFINITY, -floor)
+                value = -_negamax(
+                    rules, evaluator, work, next_own, next_other, depth - 1, floor - 2 * _INFINITY, -floor
+                )
         work.trial_values[action] = value
         if value > to_beat:
             best, best_action = value, action

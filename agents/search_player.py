@@ -90,7 +90,8 @@ class SearchPlayer(Bot):
                 action_values=values,
                 depth=depth if self._seconds is not None else self._depth,
                 nodes=int(work["nodes"]),
-                exact=abs(int(work["values"][action])) >= WIN or depth >= plies_left(self.game, empty_squares(position)),
+                exact=abs(int(work["values"][action])) >= WIN
+                or depth >= plies_left(self.game, empty_squares(position)),
                 line=tuple(work["line"][: work["line_length"]].tolist()),
                 seconds=time.perf_counter() - started,
             )

@@ -86,7 +86,9 @@ class SolverPlayer(Bot):
 
         scores, line = self._within_reach(position, solve)
         seconds = time.perf_counter() - started
-        return Analysis(line[0], scores[line[0]], dict(scores), len(line), int(self._work["nodes"]), True, line, seconds)
+        return Analysis(
+            line[0], scores[line[0]], dict(scores), len(line), int(self._work["nodes"]), True, line, seconds
+        )
 
     def _score(self, position: Position, low: int | None = None, high: int | None = None) -> int:
         most = self._solvable.max_score

@@ -66,7 +66,9 @@ class OthelloRules(nn.Module):
         super().__init__()
         steps = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
         diagonals = {step: torch.diag(torch.ones(8 - abs(step)), step) for step in (-1, 0, 1)}
-        self.register_buffer("shifts", torch.stack([torch.kron(diagonals[down], diagonals[right]) for down, right in steps]))
+        self.register_buffer(
+            "shifts", torch.stack([torch.kron(diagonals[down], diagonals[right]) for down, right in steps])
+        )
 
     def _runs(self, start: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         """For each direction, on a new axis 1: the runs of `other` that begin next to `start`, and the cells after."""
@@ -80,7 +82,8 @@ class OthelloRules(nn.Module):
         return self._runs(own, other)[1].amax(dim=1) * (1 - own - other)
 
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
-        return [own, other, self.moves(own, other), self.moves(other, own)]
+        flippable = self._runs(own, other)[0] * self._runs(1 - own - other, other)[0].flip(1)  # opposite directions
+        return [own, other, self.moves(own, other), self.moves(other, own), other - flippable.amax(dim=1)]
 
     def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         return (self.moves(own, other) + self.moves(other, own)).sum(dim=-1) == 0, (own - other).sum(dim=-1).sign()
@@ -90,8 +93,18 @@ class OthelloRules(nn.Module):
         runs, beyond = self._runs(placed, other)
         flipped = (runs * (beyond * own.unsqueeze(1)).sum(dim=-1, keepdim=True)).sum(dim=1)
         legal = placed.sum(dim=-1)
-        return other - flipped, own + flipped + placed, legal + torch.eye(65)[64] * (1 - legal.amax(dim=1, keepdim=True)) > 0
+        return (
+            other - flipped,
+            own + flipped + placed,
+            legal + torch.eye(65)[64] * (1 - legal.amax(dim=1, keepdim=True)) > 0,
+        )
 
 
 def tensor_rules(game: Game) -> LineRules | OthelloRules:
-    return OthelloRules(game) if game.name == "othello" else Connect4Rules(game) if game.name == "connect4" else LineRules(game)
+    return (
+        OthelloRules(game)
+        if game.name == "othello"
+        else Connect4Rules(game)
+        if game.name == "connect4"
+        else LineRules(game)
+    )

@@ -153,6 +153,8 @@ class TorchNetwork:
         observations, masks = self.game.observe_boards(boards)
         device = next(self.module.parameters()).device
         with torch.no_grad():
-            parts = [self.module(part.to(device).float()).tanh().cpu() for part in torch.tensor(observations).split(4096)]
+            parts = [
+                self.module(part.to(device).float()).tanh().cpu() for part in torch.tensor(observations).split(4096)
+            ]
         # A value that is not a number would lose to an illegal action in no comparison, and win in none.
         return np.where(masks, torch.cat(parts).nan_to_num(-1.0).numpy(), -np.inf).astype(np.float32)

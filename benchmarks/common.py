@@ -49,7 +49,9 @@ def seconds_for(function, *arguments, **options):
 def command(*arguments):
     """(its JSON, its wall time, its peak memory in MB)."""
     started = time.perf_counter()
-    with subprocess.Popen([*PLYGROUND, *map(str, arguments), "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*PLYGROUND, *map(str, arguments), "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - started
@@ -65,7 +67,9 @@ def scored(result):
 def midgames(name, plies, count):
     """Positions from games between weak searches after a random opening, with no win within eight plies."""
     game, found = plyground.make_game(name), []
-    random, weak, judge = (plyground.load_player(s, game, seed=0) for s in ("random", "alphabeta:depth=2", "alphabeta:depth=8"))
+    random, weak, judge = (
+        plyground.load_player(s, game, seed=0) for s in ("random", "alphabeta:depth=2", "alphabeta:depth=8")
+    )
     while len(found) < count:
         position = game.start()
         while len(position.moves) < plies and not position.is_over:

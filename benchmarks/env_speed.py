@@ -99,7 +99,9 @@ def peers():
     use_one_core()
     for name in OPENSPIEL_NAMES:
         report(f"{name}, 1,024 boards, Pgx", our_vector(name, 1024, 1000), pgx_vector(name, 1024, 6))
-        print(f"{name}, ns a board:", ", ".join(f"{our_vector(name, n, 130):.0f} at {n:,}" for n in (1024, 8192, 65536)))
+        print(
+            f"{name}, ns a board:", ", ".join(f"{our_vector(name, n, 130):.0f} at {n:,}" for n in (1024, 8192, 65536))
+        )
         report(f"{name}, single, OpenSpiel", our_single(name), openspiel_single(name))
     report("connect4, single, PettingZoo", our_single("connect4"), pettingzoo_single())
 

@@ -28,7 +28,9 @@ def compare(game):
             run = plyground.train(game, minutes=SECONDS / 60, out=Path(folder, str(number)), **{"seed": 1, **change})
             games = 100 if "network" in change else 600
             default, search = plyground.evaluate(game, run.run, [Path(folder, "0"), "alphabeta:depth=4"], games).results
-            print(f"{game}, {title}: {run.steps / run.seconds:,.0f}/s, {default.score:.2f} against the defaults, {search.score:.2f} against depth 4")
+            print(
+                f"{game}, {title}: {run.steps / run.seconds:,.0f}/s, {default.score:.2f} against the defaults, {search.score:.2f} against depth 4"
+            )
 
 
 def connect4():

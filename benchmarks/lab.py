@@ -19,13 +19,19 @@ def jobs():
     command("match", "othello", "alphabeta:depth=1", "random", "--games", 2)  # to compile
     (one, alone, _), (two, together, _) = command(*words, 1), command(*words, 2)
     assert one == two
-    print(f"one job {alone:.1f} s, two jobs {together:.1f} s: {alone / together:.2f} times as fast, with the same result")
+    print(
+        f"one job {alone:.1f} s, two jobs {together:.1f} s: {alone / together:.2f} times as fast, with the same result"
+    )
 
 
 def grhino_agreement():
     if GRHINO is None:
         return print("grhino_agreement: skipped, as GRhino is not installed")
-    engine, ours, passes = plyground.load_player(f"gtp:{GRHINO} -b 0 -l 1", OTHELLO), plyground.load_player("mcts:sims=30", OTHELLO, 0), 0
+    engine, ours, passes = (
+        plyground.load_player(f"gtp:{GRHINO} -b 0 -l 1", OTHELLO),
+        plyground.load_player("mcts:sims=30", OTHELLO, 0),
+        0,
+    )
     for number in range(100):
         position = OTHELLO.start()
         while not position.is_over:  # Each side checks the other's moves, and raises at one that it takes for illegal.
@@ -55,7 +61,10 @@ def many_games(data):
             path = Path(folder, "many.wtb")
             path.write_bytes(struct.pack("<4xI8x", count) + (games * (count // len(finals) + 1))[: 68 * count])
             print(f"review of {count:,} games: ", end="", flush=True)
-            subprocess.run([sys.executable, "-c", measure, *PLYGROUND, "review", "othello", path, "--worst", "0", "--json"], check=True)
+            subprocess.run(
+                [sys.executable, "-c", measure, *PLYGROUND, "review", "othello", path, "--worst", "0", "--json"],
+                check=True,
+            )
 
 
 main(jobs, grhino_agreement, many_games)

@@ -25,7 +25,10 @@ CLICK_AND_WAIT = """() => new Promise((resolve) => {
 def replies():
     if shutil.which("chromium") is None:
         return print("skipped, as Chromium is not installed")
-    with subprocess.Popen([*PLYGROUND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
+    with (
+        subprocess.Popen([*PLYGROUND, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server,
+        sync_playwright() as playwright,
+    ):
         try:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             url = re.search(r"http\S+", server.stdout.readline())[0]
@@ -36,7 +39,9 @@ def replies():
                 while len(times) < 10 and page.locator("#board .legal").count():
                     times.append(page.evaluate(CLICK_AND_WAIT))
                     page.wait_for_timeout(300)
-                print(f"{game}: first reply {times[0]:.0f} ms, median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+                print(
+                    f"{game}: first reply {times[0]:.0f} ms, median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
+                )
                 page.close()
         finally:
             server.terminate()

@@ -8,7 +8,9 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import plyground
 
-SQUARE_WEIGHTS = np.pad([[90, -60, 10, 10], [-60, -80, 5, 5], [10, 5, 1, 1], [10, 5, 1, 1]], ((0, 4), (0, 4)), "symmetric")
+SQUARE_WEIGHTS = np.pad(
+    [[90, -60, 10, 10], [-60, -80, 5, 5], [10, 5, 1, 1], [10, 5, 1, 1]], ((0, 4), (0, 4)), "symmetric"
+)
 
 
 def compare(title, positions, ours, convert, theirs):
@@ -34,7 +36,9 @@ def rust_board(position):
 
 
 def othello_alphabeta():
-    peer = rust_reversi.AlphaBetaSearch(rust_reversi.MatrixEvaluator(SQUARE_WEIGHTS.tolist()), 7, 1 << 20)  # 7 after the move
+    peer = rust_reversi.AlphaBetaSearch(
+        rust_reversi.MatrixEvaluator(SQUARE_WEIGHTS.tolist()), 7, 1 << 20
+    )  # 7 after the move
     ours = plyground.load_player("alphabeta:depth=8", "othello", seed=0)
     compare("Othello to depth 8, rust-reversi", midgames("othello", 24, 40), ours.act, rust_board, peer.get_move)
 
@@ -53,7 +57,9 @@ def mcts():
         game, playouts = pyspiel.load_game(OPENSPIEL_NAMES[name]), pyspiel.RandomRolloutEvaluator(1, 0)
         peer = pyspiel.MCTSBot(game, playouts, 2 * 2**0.5, 10_000, 1000, False, 0, False)
         ours = plyground.load_player("mcts:sims=10000", name, seed=0)
-        compare(f"{name}, 10,000 simulations, OpenSpiel", midgames(name, plies, count), ours.act, openspiel_state, peer.step)
+        compare(
+            f"{name}, 10,000 simulations, OpenSpiel", midgames(name, plies, count), ours.act, openspiel_state, peer.step
+        )
 
 
 use_one_core()

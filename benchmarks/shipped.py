@@ -25,16 +25,28 @@ def perfect_play():
                     position = position.play(player.act(position))
                 else:
                     scores = perfect.score_all_moves(Board(list(position.moves)))
-                    position = position.play(generator.choice([a for a in sorted(scores) if scores[a] == max(scores.values())]))
+                    position = position.play(
+                        generator.choice([a for a in sorted(scores) if scores[a] == max(scores.values())])
+                    )
             finals.append(position)
         wins, draws = (sum(final.winner == winner for final in finals) for winner in (0, None))
         distinct = len({final.moves for final in finals})
-        print(f"connect4 {spec}, moving first against BitBully: won {wins} and drew {draws} of 200 ({distinct} distinct)")
+        print(
+            f"connect4 {spec}, moving first against BitBully: won {wins} and drew {draws} of 200 ({distinct} distinct)"
+        )
 
 
 def bots():
-    for game, depth, games in (("connect4", 8, 1000), ("othello", 6, 400), ("fourline", 4, 200), ("tictactoe", 9, 1000)):
-        print(f"{game} dqn, alphabeta:depth={depth}:", scored(plyground.match(game, "dqn", f"alphabeta:depth={depth}", games, jobs=0)))
+    for game, depth, games in (
+        ("connect4", 8, 1000),
+        ("othello", 6, 400),
+        ("fourline", 4, 200),
+        ("tictactoe", 9, 1000),
+    ):
+        print(
+            f"{game} dqn, alphabeta:depth={depth}:",
+            scored(plyground.match(game, "dqn", f"alphabeta:depth={depth}", games, jobs=0)),
+        )
         print(f"{game} dqn, random:", scored(plyground.match(game, "dqn", "random", 10_000, opening_plies=0, jobs=0)))
 
 
@@ -42,7 +54,10 @@ def against_grhino(level, specs, games):
     if GRHINO is None:
         return print(f"GRhino level {level}: skipped, as it is not installed")
     for spec in specs:
-        print(f"othello {spec}, GRhino level {level}:", scored(plyground.match("othello", spec, f"gtp:{GRHINO} -b 0 -l {level}", games, jobs=2)))
+        print(
+            f"othello {spec}, GRhino level {level}:",
+            scored(plyground.match("othello", spec, f"gtp:{GRHINO} -b 0 -l {level}", games, jobs=2)),
+        )
 
 
 def grhino_3():

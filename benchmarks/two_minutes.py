@@ -12,16 +12,22 @@ def train_and_score(game, seeds, depth, games):
         with tempfile.TemporaryDirectory() as folder:
             run, _, megabytes = command("train", game, "--seed", seed, "--out", folder)
             speed = run["steps"] / run["seconds"]
-            print(f"{game}, seed {seed}: {run['steps']:,} plies in {run['seconds']:.1f} s, {speed:,.0f}/s, {megabytes:.0f} MB")
+            print(
+                f"{game}, seed {seed}: {run['steps']:,} plies in {run['seconds']:.1f} s, {speed:,.0f}/s, {megabytes:.0f} MB"
+            )
             print("  random", scored(plyground.match(game, folder, "random", games, opening_plies=0)))
-            print(f"  alphabeta:depth={depth}", scored(plyground.match(game, folder, f"alphabeta:depth={depth}", games)))
+            print(
+                f"  alphabeta:depth={depth}", scored(plyground.match(game, folder, f"alphabeta:depth={depth}", games))
+            )
         yield speed
 
 
 def against_the_peer(game):
     slowest = min(train_and_score(game, (1, 2, 3), depth=4, games=2000))
     peer = openspiel_dqn_speed(game)
-    print(f"{game}: OpenSpiel's DQN on {OPENSPIEL_NAMES[game]} {peer:,.0f}/s; our slowest seed is {slowest / peer:.0f} times that")
+    print(
+        f"{game}: OpenSpiel's DQN on {OPENSPIEL_NAMES[game]} {peer:,.0f}/s; our slowest seed is {slowest / peer:.0f} times that"
+    )
 
 
 def connect4():

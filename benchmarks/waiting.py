@@ -29,13 +29,18 @@ def overrun():
                     player.act(position)
                 times.append(time.perf_counter() - started)
             worst[limit] = max(times) - limit
-        print(f"{name}: worst overrun " + ", ".join(f"{over * 1000:.1f} ms at time={limit}" for limit, over in worst.items()))
+        print(
+            f"{name}: worst overrun "
+            + ", ".join(f"{over * 1000:.1f} ms at time={limit}" for limit, over in worst.items())
+        )
 
 
 def ctrl_c():
     code = "import plyground as p, sys; b = p.load_player(sys.argv[1], 'connect4'); print(flush=True); b.analyze(b.game.start())"
     for spec in ("minimax:depth=12", "alphabeta:depth=24", "dqn:depth=24", "mcts:time=100", "solver"):
-        with subprocess.Popen([sys.executable, "-c", code, spec], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            [sys.executable, "-c", code, spec], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
             process.stdout.readline()
             time.sleep(0.3)
             assert process.poll() is None

@@ -24,7 +24,9 @@ def load_analyst(spec: str, game: "Game", seed: int | None) -> Iterator[Any]:
         player = load_player(spec, game, seed)
     try:
         if not hasattr(player, "analyze"):
-            raise PlygroundError(f"{spec} gives no values: choose a search or a network, such as alphabeta:depth=6 or dqn")
+            raise PlygroundError(
+                f"{spec} gives no values: choose a search or a network, such as alphabeta:depth=6 or dqn"
+            )
         yield player
     finally:
         with quiet_stdout():

@@ -22,4 +22,6 @@ def export(
     with quiet_stdout():
         exports.export(checkpoint_path(checkpoint), out, force=force)
     size = out.stat().st_size
-    print_json({"path": str(out), "bytes": size}) if json else print(f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)")
+    print_json({"path": str(out), "bytes": size}) if json else print(
+        f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)"
+    )

@@ -11,7 +11,9 @@ from .options import PlayerSpec
 from .output import printable, quiet_stdout
 
 
-def gtp(player: PlayerSpec, seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None) -> None:
+def gtp(
+    player: PlayerSpec, seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None
+) -> None:
     """Serve a player to Othello GUIs and referees, on stdin and stdout."""
     from ..agents.gtp_engine import GTP_GAME
     from ..agents.gtp_server import GtpServer

@@ -29,7 +29,8 @@ def evaluate(
     game: GameName,
     player: PlayerSpec,
     against: Annotated[
-        list[str] | None, Option(metavar="SPEC", help="An opponent; repeat for more.  [default: random, alphabeta 1 2 4 6]")
+        list[str] | None,
+        Option(metavar="SPEC", help="An opponent; repeat for more.  [default: random, alphabeta 1 2 4 6]"),
     ] = None,
     games: Games = None,
     opening_plies: OpeningPlies = None,
@@ -44,7 +45,16 @@ def evaluate(
 
     with quiet_stdout():
         result = matches.evaluate(
-            game, player, against or None, games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=True
+            game,
+            player,
+            against or None,
+            games,
+            opening_plies=opening_plies,
+            openings=openings,
+            seed=seed,
+            jobs=jobs,
+            record=record,
+            progress=True,
         )
     print_json(result) if json else print_matches(result.results)
 
@@ -66,6 +76,15 @@ def match(
 
     with quiet_stdout():
         result = matches.match(
-            game, a, b, games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=True
+            game,
+            a,
+            b,
+            games,
+            opening_plies=opening_plies,
+            openings=openings,
+            seed=seed,
+            jobs=jobs,
+            record=record,
+            progress=True,
         )
     print_json(result) if json else print_matches([result])

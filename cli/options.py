@@ -8,7 +8,9 @@ from typer import Argument, Option
 from ..games.registry import GAMES
 
 GameName = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}.")]
-PlayerSpec = Annotated[str, Argument(metavar="PLAYER", help="A spec such as dqn or alphabeta:depth=4, or a checkpoint.")]
+PlayerSpec = Annotated[
+    str, Argument(metavar="PLAYER", help="A spec such as dqn or alphabeta:depth=4, or a checkpoint.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same result.")]
 Games = Annotated[int | None, Option(metavar="N", help="Single games in a match, rounded up to even.  [default: 200]")]

@@ -13,7 +13,9 @@ from .options import GameName
 def play(
     game: GameName,
     a: Annotated[str, Argument(metavar="[A]", help="Who moves first.")] = "human",
-    b: Annotated[str | None, Argument(metavar="[B]", help="Who moves second.  [default: dqn, or human against a bot]")] = None,
+    b: Annotated[
+        str | None, Argument(metavar="[B]", help="Who moves second.  [default: dqn, or human against a bot]")
+    ] = None,
     position: Annotated[str, Option(metavar="MOVES", help="Start after these moves.", show_default=False)] = "",
     delay: Annotated[
         float | None, Option(metavar="SECONDS", help="Between the moves of two bots.  [default: 0.5; 0 when piped]")

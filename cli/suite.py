@@ -26,8 +26,13 @@ def suite(
     if json:
         return print_json(result)
     parts = [*result.files, suites.FileResult("Total", result.positions, result.mistakes, result.rate)]
-    print_table(["File", "Positions", "Mistakes", "Rate"], [[p.file, p.positions, p.mistakes, f"{p.rate:.2%}"] for p in parts])
+    print_table(
+        ["File", "Positions", "Mistakes", "Rate"], [[p.file, p.positions, p.mistakes, f"{p.rate:.2%}"] for p in parts]
+    )
     if result.worst:
         print()
-        rows = [[f"{Path(m.file).name}:{m.line}", m.action, f"{m.score:+}", f"{m.best_score:+}", m.position] for m in result.worst]
+        rows = [
+            [f"{Path(m.file).name}:{m.line}", m.action, f"{m.score:+}", f"{m.best_score:+}", m.position]
+            for m in result.worst
+        ]
         print_table(["Worst mistakes", "Played", "Score", "Best", "Position"], rows, text_columns=(0, 4))

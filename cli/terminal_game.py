@@ -7,18 +7,20 @@ from rich.console import Console
 
 from ..agents.human import QUIT, HumanPlayer, read_move
 from ..agents.player import Player, analysis_of, ask
+from ..agents.values import value_text
 from ..games.errors import PlygroundError
 from ..games.notation import position_text
 from ..games.position import Position
 from ..games.rules import PASS
 from ..games.terminal import show
 from .analyze import load_analyst
-from ..agents.values import value_text
 from .output import printable
 
 
 class TerminalGame:
-    def __init__(self, start: Position, players: Sequence[Player], names: Sequence[str], hints: str, delay: float) -> None:
+    def __init__(
+        self, start: Position, players: Sequence[Player], names: Sequence[str], hints: str, delay: float
+    ) -> None:
         self._history, self._players, self._names, self._hints = [start], players, names, hints
         self._is_human = [isinstance(player, HumanPlayer) for player in players]
         self._delay = 0 if any(self._is_human) else delay
@@ -64,7 +66,9 @@ class TerminalGame:
 
     def _undo(self) -> bool:
         """Back to the last position where a person had a choice."""
-        choices = [k for k, p in enumerate(self._history[:-1]) if self._is_human[p.to_move] and p.legal_actions() != [PASS]]
+        choices = [
+            k for k, p in enumerate(self._history[:-1]) if self._is_human[p.to_move] and p.legal_actions() != [PASS]
+        ]
         if choices:
             del self._history[choices[-1] + 1 :]
         else:

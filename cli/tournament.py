@@ -40,7 +40,9 @@ def _print_ratings(result: "Tournament") -> None:
         for rank, rating in zip(ranks, result.ratings, strict=True)
     ]
     print(f"{result.game}, {result.matches[0].games:,} games a match; the mean rating is 0\n")
-    print_table(["#", "Player", "Elo", "95% interval", "Score", *(f"vs {rank}" for rank in ranks)], rows, text_columns=(1,))
+    print_table(
+        ["#", "Player", "Elo", "95% interval", "Score", *(f"vs {rank}" for rank in ranks)], rows, text_columns=(1,)
+    )
 
 
 def tournament(
@@ -53,7 +55,9 @@ def tournament(
     seed: Seed = 0,
     jobs: Jobs = 0,
     record: Record = None,
-    csv_file: Annotated[Path | None, Option("--csv", metavar="FILE", help="Write the table as CSV; - is stdout.")] = None,
+    csv_file: Annotated[
+        Path | None, Option("--csv", metavar="FILE", help="Write the table as CSV; - is stdout.")
+    ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the ratings to a .png, .svg or .pdf.")] = None,
     json: Json = False,
 ) -> None:
@@ -75,7 +79,15 @@ def tournament(
         plots.check_plot(plot)
     with quiet_stdout():
         result = tournaments.tournament(
-            game, [*steps, *(players or ())], games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=True
+            game,
+            [*steps, *(players or ())],
+            games,
+            opening_plies=opening_plies,
+            openings=openings,
+            seed=seed,
+            jobs=jobs,
+            record=record,
+            progress=True,
         )
     if to_stdout:
         print(csv_text(result), end="")

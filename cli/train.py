@@ -41,7 +41,14 @@ def train(
     for item in settings or ():
         if "=" not in item:
             raise PlygroundError(f"--set takes KEY=VALUE, not {quote(item)}")
-    flags = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent or None, "network": network, "init": init}
+    flags = {
+        "minutes": minutes,
+        "steps": steps,
+        "seed": seed,
+        "opponent": opponent or None,
+        "network": network,
+        "init": init,
+    }
     given = checked_settings(dict(item.split("=", 1) for item in settings or ())) | checked_settings(flags)
     if "game" in given:
         raise PlygroundError("the game is the command's first argument, not a --set")
@@ -56,7 +63,10 @@ def train(
             print_json({**vars(stop.result), "interrupted": True})
         raise Exit(130) from None
     if not json:
-        print(f"Learned from {result.steps:,} moves in {result.seconds:.0f} s. Saved {printable(result.checkpoint)}", flush=True)
+        print(
+            f"Learned from {result.steps:,} moves in {result.seconds:.0f} s. Saved {printable(result.checkpoint)}",
+            flush=True,
+        )
     evaluation = matches.evaluate(game, Path(result.checkpoint), jobs=0, progress=True) if evaluate else None
     if json:
         print_json({**vars(result), **({"results": evaluation.results} if evaluation else {})})

@@ -51,7 +51,9 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     def position(self) -> Position:
         return self._position
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         start = self._start.with_options(options)
         if seed is not None:
             self._stream, self._games = check_seed(seed), 0
@@ -82,7 +84,13 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
             return observation, 0.0, False, False, info
         if self._opponent is not None and position.to_move != mover:
             observation = observation[..., ::-1].copy()
-        return observation, 0.0 if position.winner is None else 1.0 if position.winner == mover else -1.0, True, False, info
+        return (
+            observation,
+            0.0 if position.winner is None else 1.0 if position.winner == mover else -1.0,
+            True,
+            False,
+            info,
+        )
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as booleans."""

@@ -221,7 +221,9 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         masks = np.empty((count, game.num_actions), np.int8)
         rewards, terminated = np.empty(count), np.empty(count, bool)
         to_move, illegal = np.empty(count, np.int64), np.empty(count, bool)
-        kernels.report(self._batch, self._opponent is None, observations, masks, (rewards, terminated, to_move, illegal))
+        kernels.report(
+            self._batch, self._opponent is None, observations, masks, (rewards, terminated, to_move, illegal)
+        )
         if self.render_mode == "human":
             self.render()
         info = self._info({"action_mask": masks, "to_move": to_move, "illegal": illegal}, self._all)

@@ -34,7 +34,11 @@ def check_jobs(jobs: int) -> int:
 
 
 def run_tasks(
-    function: Callable[[Task, Roster], Result], tasks: Iterable[Task], roster: Roster, jobs: int, total: int | None = None
+    function: Callable[[Task, Roster], Result],
+    tasks: Iterable[Task],
+    roster: Roster,
+    jobs: int,
+    total: int | None = None,
 ) -> Generator[Result, None, None]:
     """Yield `function(task, roster)` for each task. Close the generator to stop the workers."""
     waiting = iter(tasks)
@@ -71,16 +75,22 @@ def _run_chunk(function: Callable[[Any, Roster], Any], tasks: list[Any]) -> tupl
     return results, None, (time.perf_counter() - started) / len(tasks)
 
 
-def _in_workers(function: Callable[[Any, Roster], Any], tasks: Iterator[Any], roster: Roster, workers: int) -> Iterator[Any]:
+def _in_workers(
+    function: Callable[[Any, Roster], Any], tasks: Iterator[Any], roster: Roster, workers: int
+) -> Iterator[Any]:
     import cloudpickle
     import loky  # Unlike multiprocessing, it needs no __main__ guard in the user's script.
 
     try:
         packed = cloudpickle.dumps(roster)
     except Exception as error:
-        raise PlygroundError(f"a player cannot be sent to other processes ({error}): use jobs=1 or a py: spec") from error
+        raise PlygroundError(
+            f"a player cannot be sent to other processes ({error}): use jobs=1 or a py: spec"
+        ) from error
     sys.stdout.flush()
-    pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(packed,), env={"OMP_NUM_THREADS": "1"})
+    pool = loky.ProcessPoolExecutor(
+        workers, initializer=_start_worker, initargs=(packed,), env={"OMP_NUM_THREADS": "1"}
+    )
     pending: collections.deque[Any] = collections.deque()
     size, finished = 1, False
     try:

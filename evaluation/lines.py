@@ -16,12 +16,16 @@ log = logging.getLogger("plyground.files")
 _COMMENT = re.compile(r"^\s*(?:[#%]|//).*|\s+(?:#|//)[^{}]*$")
 _BLANK = re.compile(r"[\s,;|\"']*")
 # Data starts with a board, a JSON object, or a move. Anything else that has a word in it can be a title.
-_DATA = re.compile(r"[\s,;|\"']*(?:[xo*.-]{12}|\{|(?:\d+[.)]\s*)?(?:[a-z]\d+(?![a-z]{2})|\d+(?![\d\s]*[a-z]{2})))", re.I)
+_DATA = re.compile(
+    r"[\s,;|\"']*(?:[xo*.-]{12}|\{|(?:\d+[.)]\s*)?(?:[a-z]\d+(?![a-z]{2})|\d+(?![\d\s]*[a-z]{2})))", re.I
+)
 _WORD = re.compile(r"[^\W\d_]{3}")
 MAX_TITLE_LINES = 10
 
 
-def data_lines(path: Path, parse: Callable[[str], T], header: Callable[[str], bool] | None = None) -> Iterator[tuple[int, T]]:
+def data_lines(
+    path: Path, parse: Callable[[str], T], header: Callable[[str], bool] | None = None
+) -> Iterator[tuple[int, T]]:
     """(line number, parsed line) for each line of data. An error names the file and the line.
 
     Lines of words before the first data are titles, and each is logged, unless `header` takes it as column names.

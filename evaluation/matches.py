@@ -178,5 +178,14 @@ def match(
 ) -> MatchResult:
     """Play `games` single games (200, or two for each listed opening), rounded up to even. The result is from A's side."""
     return evaluate(
-        game, a, [b], games, opening_plies=opening_plies, openings=openings, seed=seed, jobs=jobs, record=record, progress=progress
+        game,
+        a,
+        [b],
+        games,
+        opening_plies=opening_plies,
+        openings=openings,
+        seed=seed,
+        jobs=jobs,
+        record=record,
+        progress=progress,
     ).results[0]

@@ -20,22 +20,37 @@ def check_plot(path: Path) -> None:
 
 def _draw_ladder(axes: Any, ratings: list[Rating]) -> None:
     margins = [rating.interval[1] - rating.elo for rating in ratings]
-    axes.errorbar([rating.elo for rating in ratings], range(len(ratings)), xerr=margins, fmt="o", color=_BLUE, capsize=3)
+    axes.errorbar(
+        [rating.elo for rating in ratings], range(len(ratings)), xerr=margins, fmt="o", color=_BLUE, capsize=3
+    )
     axes.set_yticks(range(len(ratings)), [rating.player[-50:] for rating in ratings], parse_math=False)
     axes.set_ylim(len(ratings) - 0.5, -0.5)
     axes.set_xlabel("Elo, with its 95% interval")
 
 
 def _draw_curve(axes: Any, ratings: list[Rating], steps: dict[str, int]) -> None:
-    snapshots = sorted((rating for rating in ratings if rating.player in steps), key=lambda rating: steps[rating.player])
+    snapshots = sorted(
+        (rating for rating in ratings if rating.player in steps), key=lambda rating: steps[rating.player]
+    )
     millions = [steps[rating.player] / 1e6 for rating in snapshots]
     axes.plot(millions, [rating.elo for rating in snapshots], "o-", color=_BLUE)
-    axes.fill_between(millions, *zip(*(rating.interval for rating in snapshots), strict=True), color=_BLUE, alpha=0.2, lw=0)
+    axes.fill_between(
+        millions, *zip(*(rating.interval for rating in snapshots), strict=True), color=_BLUE, alpha=0.2, lw=0
+    )
     for rating in ratings:
         if rating.player not in steps:
             axes.axhline(rating.elo, color=_GREY, linestyle="--", linewidth=1)
             place = axes.get_yaxis_transform()
-            axes.text(0.99, rating.elo, rating.player[-50:], transform=place, ha="right", va="bottom", color=_GREY, parse_math=False)
+            axes.text(
+                0.99,
+                rating.elo,
+                rating.player[-50:],
+                transform=place,
+                ha="right",
+                va="bottom",
+                color=_GREY,
+                parse_math=False,
+            )
     axes.set(xlabel="Millions of moves learned from", ylabel="Elo, with its 95% interval", xlim=(0, None))
 
 

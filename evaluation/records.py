@@ -33,10 +33,18 @@ def result_text(position: Position) -> str:
 
 def record_line(record: GameRecord) -> str:
     names = [make_game(record.game).action_names[action] for action in record.moves]
-    fields = {"format": _FORMAT, "version": VERSION, "game": record.game, "players": record.players, "seed": record.seed}
+    fields = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "game": record.game,
+        "players": record.players,
+        "seed": record.seed,
+    }
     if record.start:
         fields["start"] = record.start
-    return json.dumps({**fields, "opening": names[: record.opening_plies], "moves": names, "result": _RESULTS[record.winner]})
+    return json.dumps(
+        {**fields, "opening": names[: record.opening_plies], "moves": names, "result": _RESULTS[record.winner]}
+    )
 
 
 def parse_record(game: Game, line: str) -> tuple[Position, tuple[str, str]]:
@@ -56,7 +64,9 @@ def parse_record(game: Game, line: str) -> tuple[Position, tuple[str, str]]:
         raise PlygroundError("a record needs a list of moves and two players")
     position = game.parse(" ".join(map(str, [fields.get("start", ""), *moves])))
     if fields.get("result") != result_text(position):
-        raise PlygroundError(f"the result is given as {quote(fields.get('result'))}, but the moves give {result_text(position)}")
+        raise PlygroundError(
+            f"the result is given as {quote(fields.get('result'))}, but the moves give {result_text(position)}"
+        )
     return position, (str(players[0]), str(players[1]))
 
 

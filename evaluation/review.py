@@ -59,7 +59,9 @@ def worst_moves(final: Position, player: Any, count: int, seed: int) -> list[Mar
             if value < view.value:
                 marked.append(MarkedMove(ply, position.to_move, names[action], value, names[view.action], view.value))
         position = position.play(action)
-    return sorted(heapq.nlargest(count, marked, key=lambda move: move.best_value - move.value), key=lambda move: move.ply)
+    return sorted(
+        heapq.nlargest(count, marked, key=lambda move: move.best_value - move.value), key=lambda move: move.ply
+    )
 
 
 def summary(stored: StoredGame, marked: list[MarkedMove]) -> dict[str, Any]:

@@ -87,7 +87,9 @@ class _Reader:
         cells = {a: row.get(f"column{name}", row.get(name, "")) for a, name in enumerate(names)}
         scores = {action: _score(cell) for action, cell in cells.items() if cell}
         if not scores.keys() <= set(position.legal_actions()):
-            raise PlygroundError("it has a score for an illegal move: keep the empty cells, with tabs or commas between")
+            raise PlygroundError(
+                "it has a score for an illegal move: keep the empty cells, with tabs or commas between"
+            )
         return _problem(position, _score(row.get("score", "")), scores)
 
 

@@ -1,9 +1,9 @@
 """Connect4. An action is a column. The eighth bit of each row stays empty, so that no line wraps round.
 
-     0  1  2  3  4  5  6  .
-     8  9 10 11 12 13 14  .
-    ..
-    40 41 42 43 44 45 46  .
+ 0  1  2  3  4  5  6  .
+ 8  9 10 11 12 13 14  .
+..
+40 41 42 43 44 45 46  .
 """
 
 from typing import NamedTuple

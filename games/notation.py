@@ -33,17 +33,25 @@ def parse_action(game: "Game", text: str) -> int:
         return PASS
     if name not in game.action_names:
         last = game.action_names[min(game.num_actions, PASS) - 1]
-        raise IllegalActionError(f"{quote(text)} is not a move of {game.name}: they run from {game.action_names[0]} to {last}")
+        raise IllegalActionError(
+            f"{quote(text)} is not a move of {game.name}: they run from {game.action_names[0]} to {last}"
+        )
     return game.action_names.index(name)
 
 
 def _words(game: "Game", text: str) -> list[str]:
     if not game.action_names[0].isdigit():
-        return [word for word in _NAMED_MOVE.findall(_MOVE_NUMBER.sub(" ", text)) if not word.isdigit() or not _counts(word, text)]
+        return [
+            word
+            for word in _NAMED_MOVE.findall(_MOVE_NUMBER.sub(" ", text))
+            if not word.isdigit() or not _counts(word, text)
+        ]
     # Where moves are digits themselves, only a run of 1. 2. 3. can be told from them.
     numbers = [int(number) for number in _MOVE_NUMBER.findall(text)]
     if numbers not in (list(range(1, len(numbers) + 1)), list(range(1, 2 * len(numbers), 2))):
-        raise PlygroundError(f"cannot tell moves from move numbers in {quote(text)}: number them 1. 2. 3. or not at all")
+        raise PlygroundError(
+            f"cannot tell moves from move numbers in {quote(text)}: number them 1. 2. 3. or not at all"
+        )
     return _NUMBERED_MOVE.findall(_MOVE_NUMBER.sub(" ", text))
 
 

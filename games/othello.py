@@ -54,6 +54,14 @@ def flips(own: int, other: int, square: int) -> int:
     return fold(where_set((up << step) & mine, up) | where_set((down >> step) & mine, down))
 
 
+@inline
+def exposed(own: int, other: int) -> int:
+    """The other side's discs that at least one legal move would flip."""
+    up, down = _runs(own, other)
+    up_from_empty, down_from_empty = _runs(~(own | other), other)
+    return fold((up & down_from_empty) | (down & up_from_empty))
+
+
 @implements(status, Othello)
 def _status(rules: Othello, own: int, other: int) -> tuple[int, int]:
     moves = legal_moves(own, other)

@@ -32,7 +32,9 @@ def _tile(style: str, owner: int, last: bool, winning: bool) -> Image.Image:
     pen.rectangle((0, 0, size - 1, size - 1), outline=grid, width=_SMOOTH)
     if style != "marks":
         if owner or style == "drop":
-            pen.ellipse(box(0.1), fill=colour if owner else _PAPER, outline="white" if winning else None, width=size // 12)
+            pen.ellipse(
+                box(0.1), fill=colour if owner else _PAPER, outline="white" if winning else None, width=size // 12
+            )
         if last:
             pen.ellipse(box(0.41), fill=_MARK if style == "discs" else _INK)
     else:

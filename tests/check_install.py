@@ -13,7 +13,9 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_over
 
 
 def run(*command, **options):
-    return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+    return subprocess.run(
+        [str(word) for word in command], check=True, stdout=subprocess.PIPE, text=True, **options
+    ).stdout
 
 
 def check(source, folder):
@@ -35,7 +37,9 @@ def check(source, folder):
     try:
         checkpoint = json.loads(plyground("train", "connect4", "--steps", 200_000, "--json"))["checkpoint"]
         for player in (checkpoint, "dqn"):
-            (result,) = json.loads(plyground("evaluate", "connect4", player, "--against", "random", "--json"))["results"]
+            (result,) = json.loads(plyground("evaluate", "connect4", player, "--against", "random", "--json"))[
+                "results"
+            ]
             assert result["score"] > 0.9, result
         assert "Yellow plays" in plyground("play", "connect4")
         assert not list(site.glob("plyground/**/*.nbi")) and list(folder.glob("**/numba/**/*.nbi"))

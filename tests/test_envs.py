@@ -44,7 +44,9 @@ def test_gymnasium_check_env(game, opponent):
 def test_the_vector_environment_equals_single_ones(game, mode, opponent):
     options = {"num_envs": 5, "opponent": opponent, "opening_plies": (0, 7)}
     native = gymnasium.make_vec(env_id(game), autoreset_mode=mode, **options)
-    singles = gymnasium.make_vec(env_id(game), vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
+    singles = gymnasium.make_vec(
+        env_id(game), vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options
+    )
     assert native.metadata["autoreset_mode"] is mode and native.observation_space == singles.observation_space
     ours, theirs = native.reset(seed=3), singles.reset(seed=3)
     generator, endings = np.random.default_rng(0), 0
@@ -105,7 +107,10 @@ def test_illegal_actions():
     env.reset(seed=0)
     _, reward, ended, _, info = env.step(0)
     assert (reward, ended, info["illegal"], env.unwrapped.action_masks().any()) == (-1.0, True, True, False)
-    for env, action in ((gymnasium.make(env_id("othello"), illegal="raise"), 0), (gymnasium.make_vec(env_id("othello"), illegal="raise"), [0])):
+    for env, action in (
+        (gymnasium.make(env_id("othello"), illegal="raise"), 0),
+        (gymnasium.make_vec(env_id("othello"), illegal="raise"), [0]),
+    ):
         env.reset(seed=0)
         with pytest.raises(IllegalActionError, match="a1"):
             env.step(action)
@@ -130,7 +135,10 @@ def test_a_checkpoint_is_an_opponent(trained):
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 @pytest.mark.parametrize("opponent", ["alphabeta:depth=2", "mcts:sims=20", "dqn", "dqn:depth=2,solve=4"])
 def test_copies_play_on_alike(duplicate, opponent):
-    single, vector = gymnasium.make(env_id("connect4"), opponent=opponent), gymnasium.make_vec(env_id("connect4"), 2, opponent=opponent)
+    single, vector = (
+        gymnasium.make(env_id("connect4"), opponent=opponent),
+        gymnasium.make_vec(env_id("connect4"), 2, opponent=opponent),
+    )
     for env, action in ((single, 3), (vector, [3, 2])):
         env.reset(seed=1)
         twin = duplicate(env)
@@ -169,7 +177,19 @@ def test_a_bad_action_is_refused_and_changes_nothing(action):
 
 
 @pytest.mark.parametrize(
-    "actions", [[0], [[0, 0]], [0, 7], [0, -1], [0.0, 1.0], [True, False], None, [0, [1]], np.array([0, 2**63], np.uint64), [0, 2**70]]
+    "actions",
+    [
+        [0],
+        [[0, 0]],
+        [0, 7],
+        [0, -1],
+        [0.0, 1.0],
+        [True, False],
+        None,
+        [0, [1]],
+        np.array([0, 2**63], np.uint64),
+        [0, 2**70],
+    ],
 )
 def test_a_bad_action_array_is_refused_and_changes_nothing(actions):
     envs = gymnasium.make_vec(env_id("connect4"), 2, opponent=None)
@@ -192,10 +212,21 @@ def test_steps_out_of_turn():
 
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
 def test_bad_options(make):
-    for options in ({"oponent": "random"}, {"seat": "third"}, {"illegal": "ignore"}, {"opening_plies": (3, 2)}, {"opponent": 3}):
+    for options in (
+        {"oponent": "random"},
+        {"seat": "third"},
+        {"illegal": "ignore"},
+        {"opening_plies": (3, 2)},
+        {"opponent": 3},
+    ):
         with pytest.raises(PlygroundError):
             make(env_id("connect4"), **options)
-    for options in ({"positon": "4"}, {"position": "1212121"}, {"position": make_game("othello").start()}, {"opening_plies": 99}):
+    for options in (
+        {"positon": "4"},
+        {"position": "1212121"},
+        {"position": make_game("othello").start()},
+        {"opening_plies": 99},
+    ):
         with pytest.raises(PlygroundError):
             make(env_id("connect4")).reset(options=options)
     with pytest.raises(PlygroundError, match="before the agent's first move"):

@@ -26,7 +26,9 @@ def simulated_pairs(generator, pairs, win, draw, decided):
 
 @pytest.mark.parametrize("pairs", [5, 25, 200])
 @pytest.mark.parametrize("decided", [0, 1])
-@pytest.mark.parametrize(("win", "draw"), [(0.5, 0), (0.3, 0.4), (0.9, 0.05), (0.99, 0), (0.999, 0), (0.02, 0.98), (0.01, 0.1)])
+@pytest.mark.parametrize(
+    ("win", "draw"), [(0.5, 0), (0.3, 0.4), (0.9, 0.05), (0.99, 0), (0.999, 0), (0.02, 0.98), (0.01, 0.1)]
+)
 def test_match_intervals_cover_the_truth(pairs, decided, win, draw):
     generator = np.random.default_rng(0)
     intervals = np.array([score_interval(simulated_pairs(generator, pairs, win, draw, decided)) for _ in range(1000)])
@@ -66,11 +68,15 @@ def test_ratings_follow_the_elo_scale_and_survive_a_sweep():
 
 
 def test_a_match_pairs_its_games_and_counts_from_the_first_players_side(tmp_path):
-    result = plyground.match("connect4", "alphabeta:depth=3", "alphabeta:depth=1", games=39, record=tmp_path / "g.jsonl")
+    result = plyground.match(
+        "connect4", "alphabeta:depth=3", "alphabeta:depth=1", games=39, record=tmp_path / "g.jsonl"
+    )
     records = [json.loads(line) for line in (tmp_path / "g.jsonl").read_text().splitlines()]
     assert result.games == len(records) == 40 == result.wins + result.draws + result.losses
     for first, second in zip(records[::2], records[1::2], strict=True):
-        assert first["opening"] == second["opening"] == first["moves"][:4] and first["players"] == second["players"][::-1]
+        assert (
+            first["opening"] == second["opening"] == first["moves"][:4] and first["players"] == second["players"][::-1]
+        )
     points = {"1-0": 1, "1/2-1/2": 0.5, "0-1": 0}
     assert result.score_first == np.mean([points[record["result"]] for record in records[::2]])
     assert result.score_second == pytest.approx(1 - np.mean([points[record["result"]] for record in records[1::2]]))
@@ -123,7 +129,9 @@ def test_evaluate(cli):
 
 def test_a_tournament_as_json_csv_and_plot(cli, tmp_path):
     players = ["random", "alphabeta:depth=4", "alphabeta:depth=1"]
-    ratings = cli("tournament", "connect4", *players, "--games", 40, "--json", "--csv", "t.csv", "--plot", "t.svg").json["ratings"]
+    ratings = cli(
+        "tournament", "connect4", *players, "--games", 40, "--json", "--csv", "t.csv", "--plot", "t.svg"
+    ).json["ratings"]
     assert [rating["player"] for rating in ratings] == [players[1], players[2], players[0]]
     assert ratings[0]["scores"][1] == pytest.approx(1 - ratings[1]["scores"][0])
     rows = list(csv.DictReader(io.StringIO((tmp_path / "t.csv").read_text())))
@@ -152,7 +160,10 @@ def test_a_runs_snapshots_are_rated(cli, trained, tmp_path):
         (["match", "connect4", "random", "random", "--gmes", "3"], "--games"),
         (["match", "tictactoe", "random", "random", "--opening-plies", "9"], "opening plies must be"),
         (["match", "connect4", "random", "random", "--jobs", "-1"], "jobs must be"),
-        (["match", "connect4", "random", "random", "--record", DATA / "checkpoint-values.json"], "holds no game records"),
+        (
+            ["match", "connect4", "random", "random", "--record", DATA / "checkpoint-values.json"],
+            "holds no game records",
+        ),
         (["match", "connect4", "random"], "Missing argument"),
         (["evalute"], "evaluate"),
         (["tournament", "connect4", "random"], "number of players"),

@@ -16,7 +16,10 @@ CONNECT4, OTHELLO = make_game("connect4"), make_game("othello")
 @pytest.fixture(scope="module")
 def solved():
     """Files of solved positions, and how many of them `first` gets wrong."""
-    texts, wrong = {"pons": "", "table": "set\tmoves\tscore\t" + "\t".join(f"column{c}" for c in range(1, 8)) + "\n", "obf": ""}, {}
+    texts, wrong = (
+        {"pons": "", "table": "set\tmoves\tscore\t" + "\t".join(f"column{c}" for c in range(1, 8)) + "\n", "obf": ""},
+        {},
+    )
     for game, empty in ((CONNECT4, 18), (OTHELLO, 9)):
         solver, wrong[game.name] = load_player("solver", game), 0
         for seed in range(12):
@@ -27,7 +30,9 @@ def solved():
             if game is CONNECT4:
                 moves = move_list(game, position.moves).replace(" ", "")
                 texts["pons"] += f"{moves} {view.value}\n"
-                texts["table"] += f"own\t{moves}\t{view.value}\t" + "\t".join(str(scores.get(a, "")) for a in range(7)) + "\n"
+                texts["table"] += (
+                    f"own\t{moves}\t{view.value}\t" + "\t".join(str(scores.get(a, "")) for a in range(7)) + "\n"
+                )
             else:
                 listed = sorted(scores, key=lambda a: -scores[a])[: 1 + seed % 3]
                 texts["obf"] += "".join("-XO"[cell] for cell in position.board().flat) + f" {'XO'[position.to_move]};"
@@ -36,7 +41,9 @@ def solved():
     return texts, wrong
 
 
-@pytest.mark.parametrize(("form", "game", "separator"), [("pons", CONNECT4, " "), ("table", CONNECT4, "\t"), ("obf", OTHELLO, ";")])
+@pytest.mark.parametrize(
+    ("form", "game", "separator"), [("pons", CONNECT4, " "), ("table", CONNECT4, "\t"), ("obf", OTHELLO, ";")]
+)
 def test_suites_count_mistakes_however_the_file_is_saved(solved, tmp_path, form, game, separator):
     (texts, wrong), path = solved, tmp_path / "suite"
     for text in (texts[form], *resaved(texts[form]), *(texts[form].replace(separator, other) for other in ",;\t")):
@@ -79,12 +86,17 @@ def test_a_wrong_line_is_reported(tmp_path, text, message):
 
 def test_transcripts_and_records_however_they_are_saved(tmp_path):
     finals, path = [random_game(OTHELLO, seed)[-1] for seed in range(3)], tmp_path / "games"
-    transcripts = "".join(move_list(OTHELLO, final.moves).replace("pass", "").replace(" ", "") + "\n" for final in finals)
+    transcripts = "".join(
+        move_list(OTHELLO, final.moves).replace("pass", "").replace(" ", "") + "\n" for final in finals
+    )
     for text in (transcripts, *resaved(transcripts)):
         path.write_bytes(text.encode())
         assert [stored.final for stored in read_games(OTHELLO, path)] == finals
     released = list(read_games(OTHELLO, DATA / "games-v1.jsonl"))
-    assert [(stored.players[0], stored.final.winner) for stored in released] == [("alphabeta:depth=2", 0), ("random", 1)]
+    assert [(stored.players[0], stored.final.winner) for stored in released] == [
+        ("alphabeta:depth=2", 0),
+        ("random", 1),
+    ]
     for text in resaved((DATA / "games-v1.jsonl").read_text()):
         path.write_bytes(text.encode())
         assert [stored.final for stored in read_games(OTHELLO, path)] == [stored.final for stored in released]
@@ -92,7 +104,12 @@ def test_transcripts_and_records_however_they_are_saved(tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "newer format"), ({"result": "0-1"}, "the moves give 1-0"), ({"game": "connect4"}, "not of othello"), ({"moves": 3}, "list of moves")],
+    [
+        ({"version": 2}, "newer format"),
+        ({"result": "0-1"}, "the moves give 1-0"),
+        ({"game": "connect4"}, "not of othello"),
+        ({"moves": 3}, "list of moves"),
+    ],
 )
 def test_bad_records(tmp_path, refused, change, message):
     line = (DATA / "games-v1.jsonl").read_text().splitlines()[0]
@@ -128,7 +145,9 @@ def test_wthor(tmp_path, cli, refused):
 def test_review_marks_the_blunder(cli, tmp_path):
     (tmp_path / "g.txt").write_text("a1 b2 c3 c1 a3 a2 b3\n")
     (review,) = cli("review", "tictactoe", "g.txt", "--player", "solver", "--json").json["reviews"]
-    assert [(move["ply"], move["action"], move["value"], move["best_value"]) for move in review["worst"]] == [(4, "c1", -1, 0)]
+    assert [(move["ply"], move["action"], move["value"], move["best_value"]) for move in review["worst"]] == [
+        (4, "c1", -1, 0)
+    ]
     assert "c3 c1? a3" in cli("review", "tictactoe", "g.txt", "--player", "solver").out
 
 
@@ -139,4 +158,6 @@ def test_a_users_openings(cli, refused, tmp_path):
         openings = [json.loads(line)["opening"] for line in (tmp_path / f"{number}.jsonl").read_text().splitlines()]
         assert openings == [["f5", "d6", "c3"]] * 2 + [["f5", "f6"]] * 2
     (tmp_path / "openings.txt").write_text("f5\ne6 f4 e3 f6 g5 d6 e7 f5 c5\n")
-    assert "line 2: an opening must be an unfinished game" in refused("match", "othello", "random", "first", "--openings", "openings.txt")
+    assert "line 2: an opening must be an unfinished game" in refused(
+        "match", "othello", "random", "first", "--openings", "openings.txt"
+    )

@@ -54,7 +54,9 @@ def test_our_server_through_our_client_is_the_player_itself(tmp_path):
 )
 def test_a_failing_engine(refused, tmp_path, monkeypatch, fault, jobs, message):
     monkeypatch.setenv("PLYGROUND_GTP_TIMEOUT", "2")
-    assert message in refused("match", "othello", fake_engine(fault, 70, tmp_path / "pids"), "random", "--record", "g.jsonl", "--jobs", jobs)
+    assert message in refused(
+        "match", "othello", fake_engine(fault, 70, tmp_path / "pids"), "random", "--record", "g.jsonl", "--jobs", jobs
+    )
     assert len(list(read_games(OTHELLO, tmp_path / "g.jsonl"))) >= 2
     assert not any(is_running(int(pid)) for pid in (tmp_path / "pids").read_text().split())
 
@@ -103,7 +105,10 @@ def test_the_server_speaks_gtp():
         ("play white h8", "= "),
         ("final_score", "? cannot score"),
         ("clear_board", "= "),
-        *((f"play {'bw'[ply % 2]} {move}", "= ") for ply, move in enumerate(["e6", "f4", "e3", "f6", "g5", "d6", "e7", "f5", "c5"])),
+        *(
+            (f"play {'bw'[ply % 2]} {move}", "= ")
+            for ply, move in enumerate(["e6", "f4", "e3", "f6", "g5", "d6", "e7", "f5", "c5"])
+        ),
         ("final_score", "= B+64"),
         ("quit", "= "),
     ]

@@ -59,7 +59,9 @@ def test_stable_baselines_check_env(game):
 
 
 def test_video_recording(tmp_path):
-    env = gymnasium.wrappers.RecordVideo(gymnasium.make("plyground/Connect4-v0", render_mode="rgb_array"), str(tmp_path))
+    env = gymnasium.wrappers.RecordVideo(
+        gymnasium.make("plyground/Connect4-v0", render_mode="rgb_array"), str(tmp_path)
+    )
     env.reset(seed=0)
     while not env.step(3)[2]:
         pass
@@ -77,7 +79,9 @@ def assert_onnx_agrees(checkpoint, game, path):
     assert session.run(None, {"observation": observations[:1]})[0] == pytest.approx(rows[:1], abs=1e-5)
     for position, row in zip(positions, rows, strict=True):
         values = {} if position.is_over else player.analyze(position).action_values
-        assert {action: value for action, value in enumerate(row) if value != -np.inf} == pytest.approx(values, abs=2e-5)
+        assert {action: value for action, value in enumerate(row) if value != -np.inf} == pytest.approx(
+            values, abs=2e-5
+        )
 
 
 def test_onnx_of_the_pattern_network(game, tmp_path):

@@ -24,7 +24,9 @@ def final_score(position):
 
 @functools.cache
 def exact(position):
-    return final_score(position) if position.is_over else max(-exact(position.play(a)) for a in position.legal_actions())
+    return (
+        final_score(position) if position.is_over else max(-exact(position.play(a)) for a in position.legal_actions())
+    )
 
 
 def never_loses(player, position, seat):
@@ -71,7 +73,9 @@ def test_tictactoe_is_never_lost(spec, seat):
 
 
 def test_a_short_run_never_loses_at_tictactoe(tmp_path):
-    player = load_player(plyground.train("tictactoe", steps=500_000, seed=0, out=tmp_path, threads=1).checkpoint, "tictactoe", 0)
+    player = load_player(
+        plyground.train("tictactoe", steps=500_000, seed=0, out=tmp_path, threads=1).checkpoint, "tictactoe", 0
+    )
     assert all(never_loses(player, make_game("tictactoe").start(), seat) for seat in (0, 1))
 
 
@@ -96,7 +100,12 @@ def test_solve_hands_the_endgame_to_the_solver():
 
 @pytest.mark.parametrize(
     ("name", "moves", "best"),
-    [("connect4", "121314", "1"), ("connect4", "12131", "1"), ("tictactoe", "a1", "b2"), ("fourline", "a1 h8 b1 h6 c1 h4", "d1")],
+    [
+        ("connect4", "121314", "1"),
+        ("connect4", "12131", "1"),
+        ("tictactoe", "a1", "b2"),
+        ("fourline", "a1 h8 b1 h6 c1 h4", "d1"),
+    ],
 )
 def test_mcts_finds_the_only_good_move(name, moves, best):
     game = make_game(name)

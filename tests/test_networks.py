@@ -47,8 +47,13 @@ def test_rows_follow_the_patterns():
     network, patterns = noisy_network(game), knowledge_of(game).patterns()
     for position in random_game(game, 3)[:-1]:
         own, other, _, _ = position._state
-        planes = [own, other, position._state[2], game.from_board(other, own, 0)._state[2]]
-        indices = [sum(weight for plane, square, weight in p.terms if planes[plane] >> square & 1) for p in patterns]
+        safe = other
+        for action in position.legal_actions():
+            safe &= position.play(action)._state[0]
+        planes = [own, other, position._state[2], game.from_board(other, own, 0)._state[2], safe]
+        indices = [
+            min(p.size - 1, sum(w for plane, square, w in p.terms if planes[plane] >> square & 1)) for p in patterns
+        ]
         assert (network.inputs(boards_of([position]))[0][0] - network.layout["pattern_starts"]).tolist() == indices
 
 
@@ -76,7 +81,9 @@ def test_the_compiled_search_over_a_network_equals_one_in_python(game):
     for seed in range(4):
         position = random_position(game, seed)
         compiled = load_player(f"dqn:depth={depth}", game).analyze(position).action_values
-        assert compiled == pytest.approx(TorchSearchPlayer(network, "", depth, None).analyze(position).action_values, abs=1e-3)
+        assert compiled == pytest.approx(
+            TorchSearchPlayer(network, "", depth, None).analyze(position).action_values, abs=1e-3
+        )
 
 
 def test_a_checkpoint_plays_in_a_new_process_without_torch(trained):
@@ -92,7 +99,9 @@ def test_each_shipped_network_has_its_config_and_is_strong(game):
     config = make_config(game, read_settings(SHIPPED / f"{game.name}.toml"))
     assert json.loads(json.dumps(as_dict(config))) == checkpoint.header["config"]
     assert checkpoint.path.stat().st_size <= 10_000_000
-    assert plyground.match(game, "dqn", "alphabeta:depth=2", games=60).score >= (0.5 if game.name == "tictactoe" else 0.7)
+    assert plyground.match(game, "dqn", "alphabeta:depth=2", games=60).score >= (
+        0.5 if game.name == "tictactoe" else 0.7
+    )
 
 
 @pytest.mark.parametrize("name", ["checkpoint-v1-pattern", "checkpoint-v1-mlp", "checkpoint-v1-conv"])

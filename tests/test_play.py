@@ -33,7 +33,9 @@ def test_the_default_opponent_is_the_shipped_network(play):
 
 
 def test_a_pass_is_announced(play):
-    assert "Black has no move, and passes." in play("", "play", "othello", "human", "human", "--position", MUST_PASS).out
+    assert (
+        "Black has no move, and passes." in play("", "play", "othello", "human", "human", "--position", MUST_PASS).out
+    )
 
 
 def test_two_perfect_bots_draw(play):
@@ -41,7 +43,12 @@ def test_two_perfect_bots_draw(play):
 
 
 def test_a_person_in_a_match(play):
-    assert play("7\n" * 8, "match", "connect4", "human", "first", "--games", 2, "--opening-plies", 0, "--json").json["wins"] == 1
+    assert (
+        play("7\n" * 8, "match", "connect4", "human", "first", "--games", 2, "--opening-plies", 0, "--json").json[
+            "wins"
+        ]
+        == 1
+    )
     assert "left the game" in play("", "match", "connect4", "human", "first", status=2).err
 
 

@@ -51,7 +51,9 @@ def test_help_loads_neither_numba_nor_torch():
     assert "tournament" in python(code)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+)
 def test_the_examples_run(page, tmp_path):
     (tmp_path / "example.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
     done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
@@ -68,7 +70,9 @@ def test_two_processes_share_a_cold_cache_and_a_third_finds_it_warm(tmp_path):
     def start(game):
         command = [*PLYGROUND, "analyze", game, "--player", "alphabeta:depth=3", "--json"]
         cache = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.Popen(command, env=cache, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        return subprocess.Popen(
+            command, env=cache, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
 
     def outputs():
         return [process.communicate() for process in [start("connect4"), start("tictactoe")]]

@@ -38,7 +38,9 @@ def test_perft(name):
     assert counts.tolist() == PERFT[name]
 
 
-@pytest.mark.parametrize(("name", "theirs"), [("othello", "othello"), ("connect4", "connect_four"), ("tictactoe", "tic_tac_toe")])
+@pytest.mark.parametrize(
+    ("name", "theirs"), [("othello", "othello"), ("connect4", "connect_four"), ("tictactoe", "tic_tac_toe")]
+)
 def test_random_games_agree_with_openspiel(name, theirs):
     game = make_game(name)
     for seed in range(200):
@@ -119,13 +121,24 @@ def test_bad_actions_raise(game, action):
 
 @pytest.mark.parametrize(
     "text",
-    ["F5 D6 C3", "f5d6c3", "f5, d6, c3", "1. f5 d6 2. c3", "1.f5 2.d6 3.c3", "1) f5-d6 2) c3", "\ufefff5\r\nd6;c3\n", "1 f5 d6 2 c3"],
+    [
+        "F5 D6 C3",
+        "f5d6c3",
+        "f5, d6, c3",
+        "1. f5 d6 2. c3",
+        "1.f5 2.d6 3.c3",
+        "1) f5-d6 2) c3",
+        "\ufefff5\r\nd6;c3\n",
+        "1 f5 d6 2 c3",
+    ],
 )
 def test_square_lists_as_people_type_them(text):
     assert make_game("othello").parse(text).moves == (37, 43, 18)
 
 
-@pytest.mark.parametrize("text", ["4453", "4 4 5 3", "4,4,5,3", "1. 4 4 2. 5 3", "1.4 2.4 3.5 4.3", "[4, 4, 5, 3]", "4-4-5-3"])
+@pytest.mark.parametrize(
+    "text", ["4453", "4 4 5 3", "4,4,5,3", "1. 4 4 2. 5 3", "1.4 2.4 3.5 4.3", "[4, 4, 5, 3]", "4-4-5-3"]
+)
 def test_column_lists_as_people_type_them(text):
     assert make_game("connect4").parse(text).moves == (3, 3, 4, 2)
 

@@ -46,7 +46,9 @@ def test_evaluation_follows_its_definition(name, heuristic, seed):
 def test_minimax_equals_one_written_in_python(name, depth, seed):
     game = make_game(name)
     position, heuristic = random_position(game, seed), next(iter(knowledge_of(game).heuristics))
-    assert load_player(f"minimax:depth={depth}", game).analyze(position).value == plain_minimax(position, heuristic, depth)
+    assert load_player(f"minimax:depth={depth}", game).analyze(position).value == plain_minimax(
+        position, heuristic, depth
+    )
 
 
 @given(seed=seeds, depth=st.integers(1, 9))
@@ -54,7 +56,9 @@ def test_minimax_equals_one_written_in_python(name, depth, seed):
 def test_alphabeta_equals_minimax(game, seed, depth):
     depth = min(depth, {"othello": 5, "connect4": 7, "fourline": 3, "tictactoe": 9}[game.name])
     position = random_position(game, seed)
-    slow, fast = (load_player(f"{name}:depth={depth}", game, seed).analyze(position) for name in ("minimax", "alphabeta"))
+    slow, fast = (
+        load_player(f"{name}:depth={depth}", game, seed).analyze(position) for name in ("minimax", "alphabeta")
+    )
     assert (fast.action, fast.value, fast.action_values) == (slow.action, slow.value, slow.action_values)
     assert load_player(f"alphabeta:depth={depth}", game, seed).act(position) == slow.action
 
@@ -97,18 +101,26 @@ def test_ties_are_broken_evenly_and_by_the_seed():
     actions = [player.act(start) for _ in range(900)]
     assert all(70 < count < 130 for count in np.bincount(actions, minlength=9))
     player.reset(5)
-    assert [pickle.loads(pickle.dumps(player)).act(start), player.act(start), player.act(start)] == [actions[0], *actions[:2]]
+    assert [pickle.loads(pickle.dumps(player)).act(start), player.act(start), player.act(start)] == [
+        actions[0],
+        *actions[:2],
+    ]
 
 
 def test_a_timed_search_returns_a_finished_depth():
     position = make_game("othello").parse("f5 d6 c3 d3 c4")
     timed = load_player("alphabeta:time=0.03", "othello").analyze(position)
-    assert timed.action_values == load_player(f"alphabeta:depth={timed.depth}", "othello").analyze(position).action_values
+    assert (
+        timed.action_values == load_player(f"alphabeta:depth={timed.depth}", "othello").analyze(position).action_values
+    )
 
 
 def test_threads_do_not_change_a_batch():
     game = make_game("connect4")
-    boards, player = boards_of([random_position(game, seed) for seed in range(50)]), load_player("alphabeta:depth=6", game)
+    boards, player = (
+        boards_of([random_position(game, seed) for seed in range(50)]),
+        load_player("alphabeta:depth=6", game),
+    )
     assert (player.choose(boards, np.arange(50), threads=3) == player.choose(boards, np.arange(50))).all()
 
 
@@ -126,7 +138,9 @@ def test_depth_is_limited_until_the_end_is_near():
     assert player.analyze(late_position(game, 1, empty=10)).exact
 
 
-@pytest.mark.parametrize("spec", ["random", "first", "minimax:depth=2", "alphabeta:time=0.002", "mcts:sims=50", "dqn", "dqn:depth=2"])
+@pytest.mark.parametrize(
+    "spec", ["random", "first", "minimax:depth=2", "alphabeta:time=0.002", "mcts:sims=50", "dqn", "dqn:depth=2"]
+)
 def test_every_player_finishes_a_game_and_then_refuses(game, spec):
     player, position = load_player(spec, game, seed=0), game.start()
     while not position.is_over:

@@ -77,7 +77,9 @@ def test_a_player_is_for_one_game():
 def test_a_users_own_bot(cli, refused, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "my_bots.py").write_text(BOTS)
-    alone, spread = (cli("match", "connect4", "py:my_bots:Last", "random", "--games", 6, "--jobs", j, "--json") for j in (1, 2))
+    alone, spread = (
+        cli("match", "connect4", "py:my_bots:Last", "random", "--games", 6, "--jobs", j, "--json") for j in (1, 2)
+    )
     assert alone.json == spread.json and alone.json["games"] == 6
     position = make_game("connect4").parse("111111")
     with pytest.raises(PlayerError, match=r"py:my_bots:Crash failed to move in the position '1 1 1 1 1 1': KeyError"):

@@ -61,7 +61,9 @@ def test_targets_on_a_worked_case():
 
 def test_one_step_targets_are_the_best_legal_value_passes_included():
     game = make_game("othello")
-    config = make_config(game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "discount": 1}))
+    config = make_config(
+        game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "discount": 1})
+    )
     network = load_player("dqn", game).network
     plies = Actor(game, config, Opponents(game, config), learns_actions=False).collect(network, network, 0).plies
     boards = np.stack([plies["own"], plies["other"]], axis=1)
@@ -82,7 +84,9 @@ def test_exploration_keeps_to_legal_actions():
     actions, greedy = np.empty((2, len(values)), np.int64)
     explore(values, 0.3, 0.1, 1, actions, greedy)
     softmax = 1 / (1 + np.exp(-1))
-    assert np.bincount(actions) / len(values) == pytest.approx([0, 0.1 + 0.7 * softmax, 0, 0.8 - 0.7 * softmax, 0.1], abs=0.01)
+    assert np.bincount(actions) / len(values) == pytest.approx(
+        [0, 0.1 + 0.7 * softmax, 0, 0.8 - 0.7 * softmax, 0.1], abs=0.01
+    )
     assert (greedy == 1).all()
 
 
@@ -103,7 +107,14 @@ def test_a_short_run_beats_random_from_both_seats(trained):
 
 def test_tensorboard_gets_the_curves(trained):
     curves = scalars(trained.run)
-    for tag in ("train/loss", "train/exploration", "train/moves_per_second", "train/game_length", "score/random", "score/alphabeta"):
+    for tag in (
+        "train/loss",
+        "train/exploration",
+        "train/moves_per_second",
+        "train/game_length",
+        "score/random",
+        "score/alphabeta",
+    ):
         assert len(curves[tag]) >= 4 and curves[tag][-1].value > 0
     assert curves["train/curriculum_depth"][-1].value > curves["train/curriculum_depth"][0].value
 
@@ -127,7 +138,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, f
 
     with monkeypatch.context() as patch:
         ctrl_c = fault == "ctrl-c"
-        after_rounds(patch, 22, lambda: signal.raise_signal(signal.SIGINT) if ctrl_c else patch.setattr(os, "fsync", full))
+        after_rounds(
+            patch, 22, lambda: signal.raise_signal(signal.SIGINT) if ctrl_c else patch.setattr(os, "fsync", full)
+        )
         with pytest.raises(KeyboardInterrupt if ctrl_c else PlygroundError, match="--resume" if ctrl_c else "No space"):
             plyground.train("connect4", out=tmp_path / "broken", **settings)
     assert read_checkpoint(tmp_path / "broken").header["steps"] < 8000
@@ -156,9 +169,9 @@ def test_a_real_process_is_stopped_and_resumed(tmp_path, trained, cli, refused, 
 
 
 def test_a_released_run_resumes(tmp_path):
-    shutil.copytree(DATA / "run-v1", tmp_path / "run")
+    shutil.unpack_archive(DATA / "run-v1.zip", tmp_path / "run")
+    assert read_settings(tmp_path / "run/config.toml")["steps"] == 2000
     assert plyground.train("tictactoe", resume=tmp_path / "run", steps=3000).steps == 3000
-    assert read_settings(DATA / "run-v1/config.toml")["steps"] == 2000
 
 
 def test_a_run_is_never_overwritten(trained, refused):
@@ -172,7 +185,9 @@ def test_a_run_is_never_overwritten(trained, refused):
 
 def test_fine_tuning_keeps_the_best_network(trained, tmp_path):
     settings = {"init": trained.run, "seed": 0, "threads": 1}
-    plyground.train("connect4", steps=3000, out=tmp_path / "gentle", table_rate=0.0001, learning_rate=0.00001, **settings)
+    plyground.train(
+        "connect4", steps=3000, out=tmp_path / "gentle", table_rate=0.0001, learning_rate=0.00001, **settings
+    )
     assert plyground.match("connect4", tmp_path / "gentle", "alphabeta:depth=1").score > 0.7
     with pytest.raises(PlygroundError, match=r"diverged.*last good checkpoint"):
         plyground.train("connect4", steps=100_000, out=tmp_path / "wild", table_rate=1e6, learning_rate=1e6, **settings)
@@ -185,7 +200,9 @@ def test_a_weaker_snapshot_does_not_replace_the_best(tmp_path, monkeypatch):
         return self._frozen
 
     monkeypatch.setattr(learners.PatternLearner, "network", property(forget))
-    plyground.train("othello", init=ROOT / "checkpoints/othello.safetensors", steps=2000, seed=0, out=tmp_path, threads=1)
+    plyground.train(
+        "othello", init=ROOT / "checkpoints/othello.safetensors", steps=2000, seed=0, out=tmp_path, threads=1
+    )
     assert read_checkpoint(tmp_path).header["steps"] == 0 and max(snapshots_of(tmp_path)) == 2000
 
 
@@ -206,13 +223,17 @@ def test_minutes_end_a_run_even_against_a_slow_opponent(tmp_path):
 class Tiny(torch.nn.Module):
     def __init__(self):
         super().__init__()
-        self.layers = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(18, 64), torch.nn.ReLU(), torch.nn.Linear(64, 9))
+        self.layers = torch.nn.Sequential(
+            torch.nn.Flatten(), torch.nn.Linear(18, 64), torch.nn.ReLU(), torch.nn.Linear(64, 9)
+        )
 
     def forward(self, observations):
         return self.layers(observations)
 
 
-@pytest.mark.parametrize(("network", "settings"), [("conv", {"width": 8}), ("mlp", {"width": 64}), (Tiny, {"learning_rate": 0.01})])
+@pytest.mark.parametrize(
+    ("network", "settings"), [("conv", {"width": 8}), ("mlp", {"width": 64}), (Tiny, {"learning_rate": 0.01})]
+)
 def test_other_networks_learn_save_and_search(tmp_path, network, settings):
     plyground.train("tictactoe", network=network, steps=25_000, seed=0, out=tmp_path, threads=1, **settings)
     own = {"network": Tiny} if network is Tiny else {}
@@ -228,7 +249,9 @@ def test_other_networks_learn_save_and_search(tmp_path, network, settings):
 
 
 def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path, monkeypatch):
-    monkeypatch.setattr(learners, "PatternLearner", lambda network, config: PatternModuleLearner(network, config, torch.device("cpu")))
+    monkeypatch.setattr(
+        learners, "PatternLearner", lambda network, config: PatternModuleLearner(network, config, torch.device("cpu"))
+    )
     plyground.train("tictactoe", steps=20_000, seed=0, out=tmp_path, threads=1)
     assert plyground.match("tictactoe", tmp_path, "solver").score > 0.45
 
@@ -261,7 +284,9 @@ def test_bad_settings_leave_nothing_behind(refused, tmp_path, flags, message):
 
 def test_a_stored_config_runs_no_program_unless_it_is_repeated(cli, refused, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "sparring.py").write_text("class Bot:\n def __init__(s, game): pass\n def act(s, p): return p.legal_actions()[0]")
+    (tmp_path / "sparring.py").write_text(
+        "class Bot:\n def __init__(s, game): pass\n def act(s, p): return p.legal_actions()[0]"
+    )
     (tmp_path / "c.toml").write_text('opponent = ["PY:sparring:Bot@2"]\nsteps = 500')
     assert "repeat it" in refused("train", "connect4", "--config", "c.toml")
     cli("train", "connect4", "--config", "c.toml", "--opponent", "py:sparring:Bot", "--out", "run")

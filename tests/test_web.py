@@ -11,7 +11,6 @@ import pytest
 from helpers import MUST_PASS, PLYGROUND
 from playwright.sync_api import expect, sync_playwright
 
-from plyground import make_game
 from plyground.web import app as web_app
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
@@ -191,9 +190,20 @@ def test_foreign_and_oversized_requests(client):
 def test_a_request_names_no_file_and_no_program(client, trained):
     names = [entry["name"] for entry in client.get("/api/setup").json()["checkpoints"]]
     assert "nets/run/model.safetensors" in names and not any("outside" in name or "resume" in name for name in names)
-    players = ["py:os:system", "gtp:true", "human", trained.checkpoint, f"dqn:path={trained.run}", f"dqn: PATH = {trained.run}", "mcts:time=11"]
+    players = [
+        "py:os:system",
+        "gtp:true",
+        "human",
+        trained.checkpoint,
+        f"dqn:path={trained.run}",
+        f"dqn: PATH = {trained.run}",
+        "mcts:time=11",
+    ]
     files = [trained.checkpoint, "nets/outside.safetensors", "nets/run/../run/model.safetensors"]
-    for asked in [*({"player": player} for player in players), *({"player": "dqn", "checkpoint": file} for file in files)]:
+    for asked in [
+        *({"player": player} for player in players),
+        *({"player": "dqn", "checkpoint": file} for file in files),
+    ]:
         answer = client.post("/api/think", json={"game": "connect4", **asked})
         assert answer.status_code == 400 and answer.json()["error"]
 

@@ -114,7 +114,11 @@ class Actor:
         return boards, actions, live, best, chosen, gaps, rewards, ended, self._slots["plies"].copy()
 
     def state(self) -> dict[str, np.ndarray]:
-        return {"boards": self._boards, "history": self._history, **{name: self._slots[name] for name in SLOT.names or ()}}
+        return {
+            "boards": self._boards,
+            "history": self._history,
+            **{name: self._slots[name] for name in SLOT.names or ()},
+        }
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
         for name, values in self.state().items():

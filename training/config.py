@@ -38,25 +38,24 @@ class Config:
     steps: int | None = _setting(None, "Stop after this many plies.", 1, 10**15)
     seed: int = _setting(0, "Fixes every random choice. Drawn at random if not given.", 0, 2**63 - 1)
     opponent: tuple[str, ...] = _setting(
-        ("self@0.85", "curriculum@0.1", "random@0.05"), "Who the agent plays, each as `SPEC` or `SPEC@WEIGHT`."
+        ("self@0.92", "curriculum@0.03", "random@0.05"), "Who the agent plays, each as `SPEC` or `SPEC@WEIGHT`."
     )
     network: str = _setting("pattern", "`pattern`, `conv` or `mlp`.")
     width: int = _setting(32, "Values in a table row (a multiple of 32), channels, or hidden units.", 1, MAX_WIDTH)
     init: str | None = _setting(None, "A checkpoint to start from.")
-    envs: int = _setting(512, "Games played side by side.", 1, 1 << 14)
-    round_length: int = _setting(32, "Plies of each game slot between refreshes of the target network.", 2, 256)
-    replay_rounds: int = _setting(8, "Rounds that the replay buffer holds.", 1, 1024)
+    envs: int = _setting(1024, "Games played side by side.", 1, 1 << 14)
+    round_length: int = _setting(16, "Plies of each game slot between refreshes of the target network.", 2, 256)
+    replay_rounds: int = _setting(6, "Rounds that the replay buffer holds.", 1, 1024)
     reuse: float = _setting(2.0, "Samples learned from, for each new ply.", 0.01, 64)
-    batch_size: int = _setting(512, "Samples in each update.", 1, 1 << 16)
-    learning_rate: float = _setting(0.002, "Adam's rate at the start. It falls linearly to zero.", 0, 1e9)
-    table_rate: float = _setting(0.01, "The same for the rows of the pattern table.", 0, 1e9)
+    batch_size: int = _setting(1024, "Samples in each update.", 1, 1 << 16)
+    learning_rate: float = _setting(0.0007, "Adam's rate at the start. It falls linearly to zero.", 0, 1e9)
+    table_rate: float = _setting(0.004, "The same for the rows of the pattern table.", 0, 1e9)
     trace: float = _setting(0.65, "The lambda of the lambda-returns; 0 gives one-step Q-learning.", 0, 1)
     discount: float = _setting(1.0, "What a result loses with each ply of delay.", 0.5, 1)
     epsilon: float = _setting(0.03, "The chance of a uniformly random move.", 0, 1)
     temperature: float = _setting(0.03, "Of the softmax over Q that chooses the other moves.", 0, 10)
     opening_plies: int = _setting(10, "A game starts with up to this many random plies.", 0, 62)
-    curriculum_depth: int = _setting(4, "The deepest search that `curriculum` rises to.", 1, 8)
-    floor: float = _setting(1.0, "", 0, 100)
+    curriculum_depth: int = _setting(3, "The deepest search that `curriculum` rises to.", 1, 8)
 
 
 SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}

@@ -30,7 +30,10 @@ class Monitor:
         self._began = self._logged = (time.perf_counter(), steps)
         self._point = -1
         # START tells TensorBoard to forget the later steps of a killed run, which are about to be played again.
-        self._write(Event(file_version="brain.Event:2"), Event(step=steps + bool(steps), session_log=SessionLog(status=SessionLog.START)))
+        self._write(
+            Event(file_version="brain.Event:2"),
+            Event(step=steps + bool(steps), session_log=SessionLog(status=SessionLog.START)),
+        )
 
     def note_round(self, report: RoundReport, steps: int, progress: float, depth: int | None) -> None:
         lengths = report.played.game_lengths
@@ -56,7 +59,9 @@ class Monitor:
     def note_scores(self, steps: int, seconds: float, against_random: float, against_search: float) -> None:
         self._scalars(steps, {"score/random": against_random, "score/alphabeta": against_search})
         self._scores = f"random {against_random:.2f}  alphabeta {against_search:.2f}"
-        self._bar.note(f"{seconds:6.0f} s {steps:>13,} moves {self._speed(self._began, steps):>9,.0f}/s   {self._scores}")
+        self._bar.note(
+            f"{seconds:6.0f} s {steps:>13,} moves {self._speed(self._began, steps):>9,.0f}/s   {self._scores}"
+        )
 
     @staticmethod
     def _speed(since: tuple[float, int], steps: int) -> float:

@@ -10,7 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.pattern_kernels import LANES, MAX_PATTERNS, MAX_WIDTH, PatternArrays, fixed_point, read_board, run_body, tanh
+from ..agents.pattern_kernels import (
+    LANES,
+    MAX_PATTERNS,
+    MAX_WIDTH,
+    PatternArrays,
+    fixed_point,
+    read_board,
+    run_body,
+    tanh,
+)
 from ..agents.pattern_network import PatternNetwork, Tensors
 from ..games.bits import below, draw, popcount
 from ..games.jit import inline, kernel
@@ -20,6 +29,7 @@ from .config import Config
 _BETA_1, _BETA_2 = 0.9, 0.995
 _ROW_MEMORY = 0.8  # of a row's mean square, from one round to the next
 _RATE_UNIT = 1024  # A row's rate is what Adam would give it with batches of this size.
+_FLOOR = 0.3  # of a row's mean square, in typical samples. It bounds the step of a row that is seldom seen.
 _LOSS_EVERY = 8  # The loss is only shown, so a share of the samples is enough.
 
 
@@ -47,7 +57,13 @@ def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
 
 @inline
 def _backward(
-    net: PatternArrays, gradient: np.ndarray, at: int, sums: np.ndarray, hidden: Vector, error: float, slopes: np.ndarray
+    net: PatternArrays,
+    gradient: np.ndarray,
+    at: int,
+    sums: np.ndarray,
+    hidden: Vector,
+    error: float,
+    slopes: np.ndarray,
 ) -> float:
     """Add to the body's gradient, and put the loss's slope at each sum in `slopes`. Returns their mean square."""
     width = net.plan.width
@@ -98,7 +114,9 @@ def _update_body(body: np.ndarray, optimiser: Optimiser, rate: float, batch: int
 
 
 @kernel
-def learn_samples(net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, count: int, seed: int) -> tuple[float, float]:
+def learn_samples(
+    net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, count: int, seed: int
+) -> tuple[float, float]:
     """Learn from `count` random plies, all but the body's update. Returns the mean loss, and the slopes' sum of squares."""
     rows, sums = scratch(np.uint32, MAX_PATTERNS), scratch(np.float32, MAX_WIDTH)
     active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
@@ -120,7 +138,13 @@ def learn_samples(net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, c
 
 @kernel
 def _learn_batches(
-    net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, batches: tuple[int, int], size: int, rate: float, seed: int
+    net: PatternArrays,
+    optimiser: Optimiser,
+    plies: np.ndarray,
+    batches: tuple[int, int],
+    size: int,
+    rate: float,
+    seed: int,
 ) -> tuple[float, float]:
     loss = squares = 0.0
     for batch in range(batches[0], batches[1]):
@@ -178,9 +202,9 @@ class PatternLearner:
     def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
         """Learn from the replay buffer, with the rates times `schedule`. Returns the loss."""
         config, (updates, done, typical) = self._config, self._counters
-        # The first update only measures the gradients. The floor keeps a rare row's step no larger than one sample's.
+        # The first update only measures the gradients. Then the rate warms up.
         rate = config.table_rate * schedule * min(1.0, updates / 8)
-        _set_row_rates(self.optimiser.rows, self._row_squares, rate, config.floor * typical + 1e-20)
+        _set_row_rates(self.optimiser.rows, self._row_squares, rate, _FLOOR * typical + 1e-20)
         span = (int(done), int(done) + batches)
         loss, squares = _learn_batches(
             self.arrays, self.optimiser, plies, span, config.batch_size, config.learning_rate * schedule, seed

@@ -57,7 +57,9 @@ class Run:
     def progress(self) -> float:
         """From 0 to 1, towards whichever limit is nearer."""
         config = self._config
-        return min(1.0, max(self._dqn.steps / (config.steps or math.inf), self.seconds / 60 / (config.minutes or math.inf)))
+        return min(
+            1.0, max(self._dqn.steps / (config.steps or math.inf), self.seconds / 60 / (config.minutes or math.inf))
+        )
 
     def train(self, threads: int, bar: Bar) -> None:
         with self._catching_interrupts(), ThreadPoolExecutor(1) as pool:
@@ -92,7 +94,9 @@ class Run:
     def _milestone(self, monitor: Monitor) -> None:
         snapshot, steps = self._snapshot(), self._dqn.steps
         player = NetworkPlayer(snapshot, "snapshot")
-        random, search = (pair_scores(player, bot, self._pairs, self._game.opening_plies, self._seed()) for bot in self._yardsticks)
+        random, search = (
+            pair_scores(player, bot, self._pairs, self._game.opening_plies, self._seed()) for bot in self._yardsticks
+        )
         monitor.note_scores(steps, self.seconds, float(random.mean()), float(search.mean()))
         self._folder.add_snapshot(steps, self._checkpoint(snapshot, steps))
         self._dqn.opponents.add_to_pool(snapshot)

@@ -38,7 +38,9 @@ class _AdamLearner:
             torch.manual_seed(seed % 2**63)
             for batch in plies[picks]:
                 logits = self._logits(np.stack([batch["own"], batch["other"]], axis=1), batch["action"])
-                loss = nn.functional.binary_cross_entropy_with_logits(2 * logits, (self._tensor(batch["target"]) + 1) / 2)
+                loss = nn.functional.binary_cross_entropy_with_logits(
+                    2 * logits, (self._tensor(batch["target"]) + 1) / 2
+                )
                 self._adam.zero_grad()
                 loss.backward()
                 self._adam.step()

@@ -73,8 +73,12 @@ def train(
     named["network"] = network if own is None else "custom"
     given = checked_settings(settings) | checked_settings(named)
     threads = core_count() if threads is None else whole_number("threads", threads, 1, 1024)
-    if resume is not None and (config is not None or (out is not None and Path(out).resolve() != Path(resume).resolve())):
-        raise PlygroundError("--resume continues a run in its own folder with its own settings: drop --out and --config")
+    if resume is not None and (
+        config is not None or (out is not None and Path(out).resolve() != Path(resume).resolve())
+    ):
+        raise PlygroundError(
+            "--resume continues a run in its own folder with its own settings: drop --out and --config"
+        )
 
     with contextlib.ExitStack() as stack:
         if resume is None:
@@ -101,7 +105,9 @@ def train(
         run = Run(dqn, folder, best, header["best_steps"], header["seconds"])
         if resume is None or run.progress < 1:
             with Bar("Training", 1.0, progress) as bar:
-                bar.note(f"Training {game.name} in {folder.path}, seed {chosen.seed}. Scores are against random and {yardstick(best)}.")
+                bar.note(
+                    f"Training {game.name} in {folder.path}, seed {chosen.seed}. Scores are against random and {yardstick(best)}."
+                )
                 run.train(threads, bar)
         else:
             run.write_best()
@@ -121,14 +127,18 @@ def _fresh(game: Game, given: dict[str, Any], file: File | None, own: Any) -> tu
     if "init" not in settings:
         config = make_config(game, settings)
         if config.network == "custom" and own is None:
-            raise PlygroundError("these settings are for your own network: pass it in Python, as train(game, network=...)")
+            raise PlygroundError(
+                "these settings are for your own network: pass it in Python, as train(game, network=...)"
+            )
         return config, fresh_network(game, config, own)
     start = read_checkpoint(settings["init"]).network(game, own)
     description = start.describe()
     shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
     for name, value in shape.items():
         if settings.get(name, value) != value:
-            raise PlygroundError(f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}")
+            raise PlygroundError(
+                f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
+            )
     return make_config(game, settings | shape), start
 
 
@@ -138,12 +148,19 @@ def _resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) -
     repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
     _check_repeated(stored["opponent"], repeated, "the run")
     for name in given.keys() - _BUDGET:
-        same = set(repeated) <= {split_weight(e)[0] for e in stored[name]} if name == "opponent" else given[name] == stored.get(name)
+        same = (
+            set(repeated) <= {split_weight(e)[0] for e in stored[name]}
+            if name == "opponent"
+            else given[name] == stored.get(name)
+        )
         if not same:
-            raise PlygroundError(f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with --init")
+            raise PlygroundError(
+                f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with --init"
+            )
     budget = {name: given[name] for name in given.keys() & _BUDGET}
     if budget.get("steps", header["steps"]) < header["steps"] or (
-        budget.get("minutes") != stored.get("minutes") and 60 * budget.get("minutes", header["seconds"]) < header["seconds"]
+        budget.get("minutes") != stored.get("minutes")
+        and 60 * budget.get("minutes", header["seconds"]) < header["seconds"]
     ):
         raise PlygroundError(
             f"the budget is for the whole run, which is already at {header['steps']:,} steps "
@@ -156,7 +173,9 @@ def _resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) -
 def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
     for spec, _ in map(split_weight, stored):
         if spec.partition(":")[0].strip().lower() in RUNS_PROGRAMS and spec not in repeated:
-            raise PlygroundError(f"{source} names the opponent {quote(spec)}, which runs a program: repeat it with --opponent")
+            raise PlygroundError(
+                f"{source} names the opponent {quote(spec)}, which runs a program: repeat it with --opponent"
+            )
 
 
 @contextlib.contextmanager
@@ -166,7 +185,9 @@ def _reading_state(folder: RunFolder) -> Any:
     except PlygroundError:
         raise
     except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
-        raise CheckpointError(f"the training state in {folder.path} does not fit its settings: {quote(error)}") from None
+        raise CheckpointError(
+            f"the training state in {folder.path} does not fit its settings: {quote(error)}"
+        ) from None
 
 
 def _compile(game: Game, config: Config, network: Network, device: str, threads: int) -> None:
