@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..games.bits import bitboard, popcount
-from ..games.connect4 import BOARD, GAME, Connect4, playable, threats
+from ..games.connect4 import BOARD, GAME, STEPS, Connect4, playable, threats
 from ..games.jit import implements, inline
+from ..games.lanes import count_bits, load, splat
 from .connect4_solver import TABLE_WORDS, Connect4Solver
 from .knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .patterns import OTHER, OWN, Pattern, count, digits, images, product
@@ -17,24 +18,20 @@ class Windows(NamedTuple):
     pass
 
 
-# The first square of each window, by the step to its next square.
-_STARTS_1, _STARTS_7, _STARTS_8, _STARTS_9 = (
-    bitboard(line[0] for line in GAME.lines if line[1] - line[0] == step) for step in (1, 7, 8, 9)
-)
-
-
-@inline
-def _in_open_windows(own: int, other: int, step: int, starts: int) -> int:
-    blocked = other | (other >> step)
-    free = starts & ~(blocked | (blocked >> 2 * step))
-    near = popcount(free & own) + popcount(free & (own >> step))
-    return near + popcount(free & (own >> 2 * step)) + popcount(free & (own >> 3 * step))
+# The first square of each window, for each step to its next square.
+_STARTS = np.array([bitboard(line[0] for line in GAME.lines if line[1] - line[0] == step) for step in STEPS])
 
 
 @inline
 def _window_discs(own: int, other: int) -> int:
-    straight = _in_open_windows(own, other, 1, _STARTS_1) + _in_open_windows(own, other, 8, _STARTS_8)
-    return straight + _in_open_windows(own, other, 7, _STARTS_7) + _in_open_windows(own, other, 9, _STARTS_9)
+    """Adds up each open window's discs in two bits, which is enough: an ongoing game has no window of four."""
+    step = load(STEPS, 0, 4)
+    double, mine, unblocked = step + step, splat(own, step), splat(~other, step)
+    unblocked = unblocked & (unblocked >> step)
+    is_open = load(_STARTS, 0, 4) & unblocked & (unblocked >> double)
+    one, two = mine ^ (mine >> step), mine & (mine >> step)  # among a square and the next
+    ones, twos = one ^ (one >> double), two | (two >> double) | (one & (one >> double))
+    return count_bits(is_open & ones) + 2 * count_bits(is_open & twos)
 
 
 @implements(evaluate, Windows)

@@ -14,7 +14,7 @@ def export(
 ) -> None:
     """Write `out`: ONNX if it ends in .onnx, or a Kaggle ConnectX agent if in .py. See docs/integrations.md.
 
-    `network` is your own torch module or its class, for a checkpoint trained with one. `force` replaces an existing file.
+    `network` is your own torch module or its class, for a checkpoint trained with one. `force` replaces a file.
     """
     path = Path(out)
     if path.suffix.lower() not in (".onnx", ".py"):

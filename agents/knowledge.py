@@ -39,7 +39,7 @@ def write_planes(rules: Rules, own: int, other: int, planes: np.ndarray) -> None
 def probe_score(solver: Solver, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
     """A lower bound on the exact score that is at least `beta`, or else an upper bound below it.
 
-    The board may be finished. Count in `work.nodes`, and once that passes `work.limit` return at once and store nothing.
+    The board may be finished. Count in `work.nodes`, and once that passes `work.limit`, return and store nothing.
     """
     raise NotImplementedError
 

@@ -109,6 +109,8 @@ def _simulate(
 
 
 class MctsPlayer(Bot):
+    thread_safe = True
+
     def __init__(self, game: Game, name: str, simulations: int | None, seconds: float | None, c: float) -> None:
         super().__init__(game, name)
         self._simulations, self._seconds, self._c = simulations or MAX_SIMULATIONS, seconds, c

@@ -11,7 +11,7 @@ from ..games.errors import IllegalActionError, PlayerError, PlygroundError, chec
 from ..games.game import Game
 from ..games.notation import describe
 from ..games.position import Position, bitboards, legal_bits
-from .watch import check_time_cap
+from .watch import check_time_cap, map_on_threads
 
 
 @runtime_checkable
@@ -41,6 +41,8 @@ class Bot:
     A subclass defines `choose` or `pick`; each has a default made from the other.
     """
 
+    thread_safe = False  # whether `pick` may run on several threads at once
+
     def __init__(self, game: Game, name: str) -> None:
         self.game = game
         self.name = name
@@ -65,11 +67,15 @@ class Bot:
 
     def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         """`pick` for an (n, 2) array of ongoing boards."""
-        actions = np.empty(len(boards), np.int64)
-        for i, (own, other) in enumerate(boards.tolist()):
+
+        def pick(index: int) -> int:
             check_time_cap()
-            actions[i] = self.pick(self.game.from_board(own, other, 0), int(seeds[i]))
-        return actions
+            own, other = boards[index].tolist()
+            return self.pick(self.game.from_board(own, other, 0), int(seeds[index]))
+
+        if threads > 1 and self.thread_safe:
+            return np.array(map_on_threads(pick, len(boards), threads), np.int64)
+        return np.array([pick(index) for index in range(len(boards))], np.int64)
 
     def _begin(self, position: Position) -> int:
         """Check a caller's position, and draw the seed for its move."""

@@ -193,16 +193,17 @@ def _search_root(
 
 @inline
 def _trace_line(rules: Rules, evaluator: Evaluator, work: Workspace, own: int, other: int) -> None:
-    """Follow exact entries from the best action. The line ends early where the table has lost one."""
-    action, work.line_length = work.action, 0
+    """Follow the best actions through the table. The line ends early if time runs out."""
+    action, work.line_length, floor = work.action, 0, -_INFINITY
     for depth in range(work.depth - 1, -1, -1):
         work.line[work.line_length] = action
         work.line_length += 1
         own, other = play(rules, own, other, action)
-        moves, result = status(rules, own, other)
+        if depth == 0 or status(rules, own, other)[1] != ONGOING:
+            return
+        _negamax(rules, evaluator, work, own, other, depth, floor, -floor)  # At once, unless the table has lost it.
         at = _find(work, own, other)
-        if result == ONGOING and depth == 1:
-            _last_ply(rules, evaluator, work, own, other, moves, _INFINITY)
+        if depth == 1:
             action = work.killers[1]
         elif at >= 0 and (work.table[at + 3] >> 8) & 0xFFFF == depth << 8 | _LOWER | _UPPER:
             action = work.table[at + 3] & 255
@@ -225,7 +226,7 @@ def _deepen(
 ) -> None:
     """Search at each of range(*depths), until that ends, the outcome is known, or the node limit is passed."""
     work.search += 1
-    work.table_mask = (1 << min(_TABLE_BITS, 2 * depths[1])) - 1
+    work.table_mask = (1 << min(_TABLE_BITS, 2 * depths[1] - 2)) - 1
     work.killers[:] = _NO_ACTION
     work.values[:] = 0
     for depth in range(depths[0], depths[1], depths[2]):

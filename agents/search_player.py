@@ -52,6 +52,8 @@ def check_reach(name: str, depth: int, empty: int, max_depth: int) -> None:
 class SearchPlayer(Bot):
     """Searches to `depth`, or for `seconds`. `to_value` turns the evaluator's integers into the values shown."""
 
+    thread_safe = True
+
     def __init__(
         self,
         game: Game,
@@ -73,7 +75,7 @@ class SearchPlayer(Bot):
 
     def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         if self._seconds is not None and len(boards) > 1:
-            return super().choose(boards, seeds)
+            return super().choose(boards, seeds, threads)
         with _workspaces(max(1, min(threads, len(boards))), self._prune) as workspaces:
             return self._search(workspaces, boards, seeds, every=False)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -18,7 +19,7 @@ class TimeCapError(OutOfReachError):
     pass
 
 
-@dataclass
+@dataclass(eq=False)
 class TimeCap:
     seconds: float
     deadline: float  # on `time.perf_counter`; its owner may bring it forward
@@ -58,3 +59,16 @@ def run_watched(jobs: Sequence[Callable[[], object]], workspaces: Sequence[np.nd
                 workspace["limit"] = -1
     for future in futures:
         future.result()
+
+
+def map_on_threads(function: Callable[[int], int], count: int, threads: int) -> list[int]:
+    """`function` of each index. Calls that heed the time cap are stopped as soon as this ends, on Ctrl-C too."""
+    outer = _cap.get()
+    with ThreadPoolExecutor(threads) as pool, time_cap(math.inf) as cap:
+        if outer is not None:
+            cap.seconds, cap.deadline = outer.seconds, outer.deadline
+        try:
+            futures = [pool.submit(contextvars.copy_context().run, function, index) for index in range(count)]
+            return [future.result() for future in futures]
+        finally:
+            cap.deadline = 0

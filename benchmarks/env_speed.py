@@ -1,6 +1,7 @@
 """The environments beside their peers: one core, random legal moves in self-play, and only the time inside `step`."""
 
 import time
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -38,25 +39,29 @@ def our_vector(name, boards, steps, **options):
     return clock.nanoseconds()
 
 
-def pgx_vector(name, boards, games):
-    """Pgx does not reset by itself, so the boards are started again, off the clock, once half have finished."""
+def pgx_vector(name, boards):
+    """Returns the measure. Pgx does not reset by itself, so it ends once half the boards have finished."""
     import jax
     import pgx
 
-    env, clock = pgx.make(OPENSPIEL_NAMES[name]), Clock()
+    env = pgx.make(OPENSPIEL_NAMES[name])
     step, start = jax.jit(jax.vmap(env.step)), jax.vmap(env.init)(jax.random.split(jax.random.PRNGKey(0), boards))
-    for game in range(games + 1):
-        state, clock = start, Clock() if game == 1 else clock  # The first game compiles.
+
+    def measure():
+        state, clock = start, Clock()
         while np.mean(state.terminated) < 0.5:
             actions = jax.device_put(legal_actions(np.asarray(state.legal_action_mask)).astype(np.int32))
             state = clock.time(lambda *inputs: jax.block_until_ready(step(*inputs)), state, actions, boards=boards)
-    return clock.nanoseconds()
+        return clock.nanoseconds()
+
+    measure()  # to compile
+    return measure
 
 
 def our_single(name):
     env, clock = gymnasium.make(f"plyground/{GAMES[name]}-v0", opponent=None), Clock()
     env.step(legal_actions(env.reset()[1]["action_mask"]))
-    while clock.steps < 20_000:
+    while clock.steps < 5000:
         info, ended = env.reset()[1], False
         while not ended:
             _, _, ended, _, info = clock.time(env.step, int(legal_actions(info["action_mask"])))
@@ -67,7 +72,7 @@ def openspiel_single(name):
     from open_spiel.python import rl_environment
 
     env, clock = rl_environment.Environment(OPENSPIEL_NAMES[name]), Clock()
-    while clock.steps < 20_000:
+    while clock.steps < 5000:
         step = env.reset()
         while not step.last():
             legal = step.observations["legal_actions"][step.observations["current_player"]]
@@ -79,31 +84,36 @@ def pettingzoo_single():
     from pettingzoo.classic.connect_four import connect_four
 
     env, clock = connect_four.env(), Clock()
-    while clock.steps < 10_000:
+    while clock.steps < 2000:
         env.reset()
         while not (last := env.last())[2]:
             clock.time(env.step, int(legal_actions(last[0]["action_mask"])))
     return clock.nanoseconds()
 
 
-def report(title, ours, theirs):
+def in_turns(*measures):
+    """The median of each, over five turns, so that a change in the machine's speed meets them all."""
+    return np.median([[measure() for measure in measures] for _ in range(5)], axis=0)
+
+
+def report(title, *measures):
+    ours, theirs = in_turns(*measures)
     print(f"{title}: {ours:,.0f} ns a step against {theirs:,.0f}, {theirs / ours:.1f} times as fast")
 
 
 def threads():
-    one, two = (our_vector("othello", 256, 40, opponent="alphabeta:depth=4", threads=count) for count in (1, 2))
-    print(f"othello against alphabeta:depth=4: two threads are {one / two:.2f} times as fast as one")
+    measure = partial(our_vector, "othello", 512, 20, opponent="alphabeta:depth=4")
+    report("othello against alphabeta:depth=4, two threads and one", partial(measure, threads=2), measure)
 
 
 def peers():
     use_one_core()
     for name in OPENSPIEL_NAMES:
-        report(f"{name}, 1,024 boards, Pgx", our_vector(name, 1024, 1000), pgx_vector(name, 1024, 6))
-        print(
-            f"{name}, ns a board:", ", ".join(f"{our_vector(name, n, 130):.0f} at {n:,}" for n in (1024, 8192, 65536))
-        )
-        report(f"{name}, single, OpenSpiel", our_single(name), openspiel_single(name))
-    report("connect4, single, PettingZoo", our_single("connect4"), pettingzoo_single())
+        report(f"{name}, 1,024 boards, Pgx", partial(our_vector, name, 1024, 300), pgx_vector(name, 1024))
+        sizes = in_turns(*(partial(our_vector, name, boards, 64) for boards in (1024, 65536)))
+        print("{}: {:.0f} ns a board at 1,024, and {:.0f} at 65,536".format(name, *sizes))
+        report(f"{name}, single, OpenSpiel", partial(our_single, name), partial(openspiel_single, name))
+    report("connect4, single, PettingZoo", partial(our_single, "connect4"), pettingzoo_single)
 
 
 main(threads, peers)

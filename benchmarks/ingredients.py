@@ -29,7 +29,8 @@ def compare(game):
             games = 100 if "network" in change else 600
             default, search = plyground.evaluate(game, run.run, [Path(folder, "0"), "alphabeta:depth=4"], games).results
             print(
-                f"{game}, {title}: {run.steps / run.seconds:,.0f}/s, {default.score:.2f} against the defaults, {search.score:.2f} against depth 4"
+                f"{game}, {title}: {run.steps / run.seconds:,.0f}/s, {default.score:.2f} against the defaults, "
+                f"{search.score:.2f} against depth 4"
             )
 
 

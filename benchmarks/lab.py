@@ -53,7 +53,8 @@ def many_games(data):
     print(f"{source.name}: {matching} of {len(finals)} games replay to their recorded scores")
     # A small parent measures the memory, since a child's peak starts at its parent's.
     measure = (
-        "import resource, subprocess, sys, time; t = time.time(); subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "import resource, subprocess, sys, time; t = time.time(); "
+        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
         "print(f'{time.time() - t:.1f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e3:.0f} MB')"
     )
     with tempfile.TemporaryDirectory() as folder:

@@ -40,7 +40,8 @@ def replies():
                     times.append(page.evaluate(CLICK_AND_WAIT))
                     page.wait_for_timeout(300)
                 print(
-                    f"{game}: first reply {times[0]:.0f} ms, median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
+                    f"{game}: first reply {times[0]:.0f} ms, "
+                    f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
                 )
                 page.close()
         finally:

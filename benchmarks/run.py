@@ -1,4 +1,4 @@
-"""Runs benchmarks one after another, each in a process of its own. docs/benchmarks.md has the method and the results."""
+"""Runs benchmarks one after another, each in a process of its own. docs/benchmarks.md has the results."""
 
 import argparse
 import subprocess

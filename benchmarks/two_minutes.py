@@ -2,7 +2,7 @@
 
 import tempfile
 
-from common import OPENSPIEL_NAMES, command, main, openspiel_dqn_speed, scored
+from common import command, main, openspiel_dqn_speed, scored
 
 import plyground
 
@@ -13,7 +13,8 @@ def train_and_score(game, seeds, depth, games):
             run, _, megabytes = command("train", game, "--seed", seed, "--out", folder)
             speed = run["steps"] / run["seconds"]
             print(
-                f"{game}, seed {seed}: {run['steps']:,} plies in {run['seconds']:.1f} s, {speed:,.0f}/s, {megabytes:.0f} MB"
+                f"{game}, seed {seed}: {run['steps']:,} plies in {run['seconds']:.1f} s, "
+                f"{speed:,.0f}/s, {megabytes:.0f} MB"
             )
             print("  random", scored(plyground.match(game, folder, "random", games, opening_plies=0)))
             print(
@@ -25,9 +26,7 @@ def train_and_score(game, seeds, depth, games):
 def against_the_peer(game):
     slowest = min(train_and_score(game, (1, 2, 3), depth=4, games=2000))
     peer = openspiel_dqn_speed(game)
-    print(
-        f"{game}: OpenSpiel's DQN on {OPENSPIEL_NAMES[game]} {peer:,.0f}/s; our slowest seed is {slowest / peer:.0f} times that"
-    )
+    print(f"{game}: OpenSpiel's DQN {peer:,.0f}/s; our slowest seed is {slowest / peer:.0f} times that")
 
 
 def connect4():

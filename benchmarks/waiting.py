@@ -36,7 +36,10 @@ def overrun():
 
 
 def ctrl_c():
-    code = "import plyground as p, sys; b = p.load_player(sys.argv[1], 'connect4'); print(flush=True); b.analyze(b.game.start())"
+    code = (
+        "import plyground as p, sys; b = p.load_player(sys.argv[1], 'connect4')\n"
+        "print(flush=True); b.analyze(b.game.start())"
+    )
     for spec in ("minimax:depth=12", "alphabeta:depth=24", "dqn:depth=24", "mcts:time=100", "solver"):
         with subprocess.Popen(
             [sys.executable, "-c", code, spec], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL

@@ -33,7 +33,8 @@ def info(checkpoint: CheckpointName, json: Json = False) -> None:
     weights = sum(values.size for name, values in found.tensors.items() if name not in (*LAYOUT, "table_used"))
     if json:
         return print_json({**header, "path": str(found.path), "bytes": size, "weights": weights})
-    network = ", ".join(str(value) if key == "name" else f"{key} {value}" for key, value in header["network"].items())
+    shape = dict(header["network"])
+    network = ", ".join([shape.pop("name"), *(f"{key} {value}" for key, value in shape.items())])
     lines = [
         f"File     {found.path} ({size / 1e6:.1f} MB, format version {header['version']}, checksum correct)",
         f"Game     {header['game']}",

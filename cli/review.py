@@ -27,7 +27,8 @@ def _print_game(review: dict[str, Any], seat_names: tuple[str, str], shows_discs
     print(textwrap.fill(moves, 100, initial_indent="  ", subsequent_indent="  "))
     for move in review["worst"]:
         print(
-            f"  ply {move['ply']:>2}: {seat_names[move['seat']]} played {move['action']} ({value_text(move['value'])}); "
+            f"  ply {move['ply']:>2}: {seat_names[move['seat']]} played {move['action']} "
+            f"({value_text(move['value'])}); "
             f"best was {move['best_action']} ({value_text(move['best_value'])})"
         )
     print()

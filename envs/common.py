@@ -8,6 +8,7 @@ import numpy as np
 
 from ..games.errors import IllegalActionError, PlygroundError, quote, unknown, whole_number
 from ..games.game import Game
+from ..games.notation import position_text
 from ..games.position import Position
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -73,6 +74,7 @@ class Start:
             position = given if isinstance(given, Position) else game.parse(given)
             if position.game is not game or position.is_over:
                 raise PlygroundError(f"the position option must be an unfinished game of {game.name}")
+            position = game.parse(position_text(position))  # Kernels trust only what the rules have produced.
             plies, seat = (0, 0), position.to_move if seat < 0 else seat
         if "opening_plies" in options:
             plies = opening_range(game, options["opening_plies"])

@@ -16,9 +16,7 @@ log = logging.getLogger("plyground.files")
 _COMMENT = re.compile(r"^\s*(?:[#%]|//).*|\s+(?:#|//)[^{}]*$")
 _BLANK = re.compile(r"[\s,;|\"']*")
 # Data starts with a board, a JSON object, or a move. Anything else that has a word in it can be a title.
-_DATA = re.compile(
-    r"[\s,;|\"']*(?:[xo*.-]{12}|\{|(?:\d+[.)]\s*)?(?:[a-z]\d+(?![a-z]{2})|\d+(?![\d\s]*[a-z]{2})))", re.I
-)
+_DATA = re.compile(r"[\s,;|\"']*(?:[xo*.-]{12}|\{|[a-z]?\d)", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3}")
 MAX_TITLE_LINES = 10
 

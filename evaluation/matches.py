@@ -176,7 +176,7 @@ def match(
     record: File | None = None,
     progress: bool = False,
 ) -> MatchResult:
-    """Play `games` single games (200, or two for each listed opening), rounded up to even. The result is from A's side."""
+    """Play `games` single games (200, or two for each listed opening), rounded up to even. Scores are A's."""
     return evaluate(
         game,
         a,

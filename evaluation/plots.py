@@ -19,7 +19,7 @@ def check_plot(path: Path) -> None:
 
 
 def _draw_ladder(axes: Any, ratings: list[Rating]) -> None:
-    margins = [rating.interval[1] - rating.elo for rating in ratings]
+    margins = [[abs(rating.interval[side] - rating.elo) for rating in ratings] for side in (0, 1)]
     axes.errorbar(
         [rating.elo for rating in ratings], range(len(ratings)), xerr=margins, fmt="o", color=_BLUE, capsize=3
     )

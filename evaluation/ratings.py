@@ -1,38 +1,92 @@
-"""Elo ratings from one maximum-likelihood fit of the Bradley-Terry model. A draw is half a win."""
+"""Elo ratings from one maximum-likelihood fit of the Bradley-Terry model. A draw is half a win.
+
+Strengths are in logits with a mean of zero. Every matrix is (players, players), from the row's side.
+"""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from .intervals import Z
 
 _ELO = 400 / math.log(10)
-
-
-def fit_ratings(scores: np.ndarray, games: np.ndarray, effective: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ratings with a mean of zero, and the half-widths of their 95% intervals.
-
-    The arguments are (players, players): the row's score against the column, the games they played, and the effective
-    number of those. Each player also gets about two imagined draws, spread over its opponents, which keeps a clean
-    sweep finite.
-    """
-    players = len(scores)
-    imagined = (games > 0) * 2 / players
-    points, played = scores * games + imagined / 2, games + imagined
-    strengths = np.zeros(players)
-    for _ in range(500):
-        expected = 1 / (1 + np.exp(strengths[None, :] - strengths[:, None]))
-        information = played * expected * (1 - expected)
-        inverse = np.linalg.pinv(_laplacian(information), hermitian=True, rtol=1e-12)
-        step = inverse @ (points - played * expected).sum(axis=1)
-        strengths += step / max(1.0, np.abs(step).max())  # Newton's method, damped
-        if np.abs(step).max() < 1e-9:
-            break
-    # The model takes games as independent wins and losses. Scale each pairing's variance to what its games were worth.
-    variance = information * np.divide(games, effective, out=np.zeros_like(information), where=games > 0)
-    covariance = inverse @ _laplacian(variance) @ inverse
-    return _ELO * (strengths - strengths.mean()), _ELO * Z * np.sqrt(np.diag(covariance))
+_MAX_STEPS = 300
+_TOLERANCE = 1e-4
 
 
 def _laplacian(weights: np.ndarray) -> np.ndarray:
     return np.diag(weights.sum(axis=1)) - weights
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The likelihood and its derivatives at some strengths."""
+
+    log_likelihood: float
+    gradient: np.ndarray
+    information: np.ndarray  # of each pairing
+    covariance: np.ndarray  # if games were independent wins and losses
+
+    @classmethod
+    def at(cls, strengths: np.ndarray, points: np.ndarray) -> "_Fit":
+        log_expected = -np.logaddexp(0, strengths[None, :] - strengths[:, None])
+        expected, played = np.exp(log_expected), points + points.T
+        information = played * expected * expected.T
+        covariance = np.linalg.inv(_laplacian(information) + 1 / len(points)) - 1 / len(points)
+        return cls(
+            float((points * log_expected).sum()), (points - played * expected).sum(axis=1), information, covariance
+        )
+
+
+def _damped(step: np.ndarray) -> np.ndarray:
+    return step / max(1.0, np.abs(step).max())
+
+
+def _maximise(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Firth's fit: each pairing gets imagined draws in proportion to its leverage, about one for each player.
+
+    That keeps a clean sweep finite without dragging a large field together. Returns the strengths, and the points
+    with those draws added.
+    """
+    strengths, padded = np.zeros(len(points)), points
+    for _ in range(_MAX_STEPS):
+        plain = _Fit.at(strengths, points)
+        own = np.diag(plain.covariance)
+        padded = points + plain.information * (own[:, None] + own[None, :] - 2 * plain.covariance) / 2
+        fit = _Fit.at(strengths, padded)
+        step = fit.covariance @ fit.gradient
+        strengths = strengths + _damped(step)
+        if np.abs(step).max() < _TOLERANCE:
+            break
+    return strengths, padded
+
+
+def _bound(strengths: np.ndarray, points: np.ndarray, player: int, side: int, floor: float) -> float:
+    """How far one strength can go, the others adjusting, before the log-likelihood falls to `floor`."""
+    for _ in range(_MAX_STEPS):
+        fit = _Fit.at(strengths, points)
+        uphill = fit.covariance @ fit.gradient
+        slack = max(0.0, 2 * (fit.log_likelihood - floor) + fit.gradient @ uphill)
+        step = uphill + side * math.sqrt(slack / fit.covariance[player, player]) * fit.covariance[player]
+        strengths = strengths + _damped(step)
+        if np.abs(step).max() < _TOLERANCE:
+            break
+    return float(strengths[player])
+
+
+def fit_ratings(scores: np.ndarray, games: np.ndarray, effective: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ratings, and their 95% profile-likelihood intervals (players, 2), which are lopsided where the results are.
+
+    The arguments are each pairing's score, its games, and the effective number of those.
+    """
+    strengths, points = _maximise(scores * games)
+    fit = _Fit.at(strengths, points)
+    # Games are paired, and some are drawn. Scale each pairing's variance to what its games were worth.
+    variance = fit.information * np.divide(games, effective, out=np.zeros(games.shape), where=games > 0)
+    dispersion = np.diag(fit.covariance @ _laplacian(variance) @ fit.covariance) / np.diag(fit.covariance)
+    floors = fit.log_likelihood - dispersion * Z**2 / 2
+    bounds = [
+        [_bound(strengths, points, player, side, floor) for side in (-1, 1)] for player, floor in enumerate(floors)
+    ]
+    return _ELO * strengths, _ELO * np.array(bounds)

@@ -69,14 +69,14 @@ def tournament(
         scores[a, b], scores[b, a] = result.score, 1 - result.score
         played[a, b] = played[b, a] = result.games
         effective[a, b] = effective[b, a] = result.effective_games
-    elo, margin = fit_ratings(scores, played, effective)
+    elo, intervals = fit_ratings(scores, played, effective)
     names = [matches[0].player, *(result.opponent for result in matches[: count - 1])]
     order = np.argsort(-elo, kind="stable")
     ratings = [
         Rating(
             player=names[i],
             elo=float(elo[i]),
-            interval=(float(elo[i] - margin[i]), float(elo[i] + margin[i])),
+            interval=(float(intervals[i, 0]), float(intervals[i, 1])),
             score=float(scores[i].sum() / (count - 1)),
             scores=[None if i == j else float(scores[i, j]) for j in order],
         )

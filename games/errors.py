@@ -72,5 +72,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise PlygroundError(
-            f"this needs the '{extra}' extra ({module} is missing): in Plyground's folder, run pip install \".[{extra}]\""
+            f"this needs the '{extra}' extra ({module} is missing): "
+            f'in Plyground\'s folder, run pip install ".[{extra}]"'
         ) from error

@@ -84,7 +84,7 @@ class Game:
             number = -1
         if not 0 <= number < self.num_actions or isinstance(action, bool):
             raise IllegalActionError(
-                f"{quote(action)} is not an action of {self.name}: they are whole numbers from 0 to {self.num_actions - 1}"
+                f"{quote(action)} is not an action of {self.name}: they are integers from 0 to {self.num_actions - 1}"
             )
         return number
 

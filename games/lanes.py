@@ -183,6 +183,17 @@ def saturating_add(typing: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def count_bits(typing: Any, vector: Any) -> Any:
+    """The number of set bits in all the lanes together."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        counts = _call(builder, f"llvm.ctpop.{vector.llvm_suffix}", args[0].type, args)
+        return _call(builder, f"llvm.vector.reduce.add.{vector.llvm_suffix}", args[0].type.element, [counts])
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
 def to_floats(typing: Any, vector: Any) -> Any:
     floats = Lanes(types.float32, vector.count)
 

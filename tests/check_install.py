@@ -1,4 +1,4 @@
-"""`make check-install`: install the last commit from a wheel and from a git URL, and use each from a read-only folder."""
+"""`make check-install`: install the last commit from a wheel and from a git URL, and use each read-only."""
 
 import json
 import os

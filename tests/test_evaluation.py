@@ -54,17 +54,17 @@ def test_rating_intervals_cover_the_truth(elo, pairs, drawish, decided):
             played = simulated_pairs(generator, pairs, expected - draw / 2, draw, decided)
             scores[a, b], scores[b, a] = played.mean(), 1 - played.mean()
             effective[a, b] = effective[b, a] = effective_games(played)
-        found, margin = fit_ratings(scores, 2 * pairs * (1 - np.eye(len(elo))), effective)
-        covered.append(abs(found - truth) <= margin)
+        _, bounds = fit_ratings(scores, 2 * pairs * (1 - np.eye(len(elo))), effective)
+        covered.append((bounds[:, 0] <= truth) & (truth <= bounds[:, 1]))
     assert np.mean(covered, axis=0).min() >= 0.93
 
 
 def test_ratings_follow_the_elo_scale_and_survive_a_sweep():
     games = 10_000 * (1 - np.eye(2))
-    elo, margin = fit_ratings(np.array([[0, 10 / 11], [1 / 11, 0]]), games, games)
-    assert elo == pytest.approx([200, -200], abs=0.5) and margin == pytest.approx([5.9, 5.9], abs=0.1)
-    elo, margin = fit_ratings(np.array([[0.0, 1], [0, 0]]), games, games)
-    assert 500 < elo[0] < 1500 and np.isfinite(margin).all()
+    elo, bounds = fit_ratings(np.array([[0, 10 / 11], [1 / 11, 0]]), games, games)
+    assert elo == pytest.approx([200, -200], abs=0.5) and bounds[0] - elo[0] == pytest.approx([-5.9, 5.9], abs=0.1)
+    elo, bounds = fit_ratings(np.array([[0.0, 1], [0, 0]]), games, games)
+    assert 500 < bounds[0, 0] < elo[0] < bounds[0, 1] < 2000
 
 
 def test_a_match_pairs_its_games_and_counts_from_the_first_players_side(tmp_path):

@@ -1,3 +1,4 @@
+import itertools
 import json
 import struct
 
@@ -22,9 +23,9 @@ def solved():
     )
     for game, empty in ((CONNECT4, 18), (OTHELLO, 9)):
         solver, wrong[game.name] = load_player("solver", game), 0
-        for seed in range(12):
-            position = late_position(game, seed, empty)
-            view = solver.analyze(position)
+        views = ((p, solver.analyze(p)) for p in (late_position(game, seed, empty) for seed in range(1000)))
+        open_ended = ((p, view) for p, view in views if min(view.action_values.values()) < 0 <= view.value)
+        for seed, (position, view) in enumerate(itertools.islice(open_ended, 12)):
             scores, first = view.action_values, view.action_values[position.legal_actions()[0]]
             wrong[game.name] += (first > 0) - (first < 0) < (view.value > 0) - (view.value < 0)
             if game is CONNECT4:
@@ -132,8 +133,8 @@ def test_wthor(tmp_path, cli, refused):
     write("e6 f4 e3 f6 g5 d6 e7 f5 c5", 64)
     (review,) = cli("review", "othello", "g.WTB", "--json").json["reviews"]
     assert (review["result"], review["discs"], review["players"]) == ("1-0", [13, 0], ["player 2", "player 3"])
-    write(f"{MUST_PASS} h8", 30)
-    assert cli("review", "othello", "g.WTB", "--json").json["reviews"][0]["moves"][-2:] == ["pass", "h8"]
+    write(f"{MUST_PASS} h6", 30)
+    assert cli("review", "othello", "g.WTB", "--json").json["reviews"][0]["moves"][-2:] == ["pass", "h6"]
     write("e6 f4 e3 f6 g5 d6 e7 f5 c5", 13)
     assert "game 1: black is recorded with 13" in refused("review", "othello", "g.WTB")
     write("e6 a1", 13)

@@ -102,7 +102,7 @@ def test_the_server_speaks_gtp():
         *((line, "= ") for line in opening),
         ("genmove black", "= pass"),
         ("undo", "= "),
-        ("play white h8", "= "),
+        ("play white h6", "= "),
         ("final_score", "? cannot score"),
         ("clear_board", "= "),
         *(

@@ -60,13 +60,13 @@ def test_stable_baselines_check_env(game):
 
 def test_video_recording(tmp_path):
     env = gymnasium.wrappers.RecordVideo(
-        gymnasium.make("plyground/Connect4-v0", render_mode="rgb_array"), str(tmp_path)
+        gymnasium.make("plyground/Connect4-v0", render_mode="rgb_array"), str(tmp_path / "videos")
     )
     env.reset(seed=0)
     while not env.step(3)[2]:
         pass
     env.close()
-    assert [path.stat().st_size > 1000 for path in tmp_path.glob("*.mp4")] == [True]
+    assert [path.stat().st_size > 1000 for path in tmp_path.glob("videos/*.mp4")] == [True]
 
 
 def assert_onnx_agrees(checkpoint, game, path):

@@ -153,4 +153,4 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
 
 def test_info(cli, trained):
     assert cli("info", trained.run, "--json").json["steps"] == 300_000
-    assert "pattern, width" in cli("info", "othello").out
+    assert "Network  pattern, " in cli("info", "othello").out

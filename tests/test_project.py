@@ -47,7 +47,10 @@ def test_every_public_name_exists_and_is_documented():
 
 
 def test_help_loads_neither_numba_nor_torch():
-    code = "import sys; from plyground.cli.main import run; run(['--help']); assert not {'numba', 'torch'} & set(sys.modules)"
+    code = (
+        "import sys; from plyground.cli.main import run; run(['--help'])\n"
+        "assert not {'numba', 'torch'} & set(sys.modules)"
+    )
     assert "tournament" in python(code)
 
 

@@ -145,7 +145,7 @@ def test_column_lists_as_people_type_them(text):
 
 @pytest.mark.parametrize("written", ["", "pass", "PA", "--"])
 def test_a_forced_pass_may_be_written_or_left_out(written):
-    assert make_game("othello").parse(f"{MUST_PASS} {written} h8").moves[-2:] == (64, 63)
+    assert make_game("othello").parse(f"{MUST_PASS} {written} h6").moves[-2:] == (64, 47)
 
 
 def test_board_line():

@@ -115,11 +115,12 @@ def test_a_timed_search_returns_a_finished_depth():
     )
 
 
-def test_threads_do_not_change_a_batch():
+@pytest.mark.parametrize("spec", ["alphabeta:depth=6", "mcts:sims=200"])
+def test_threads_do_not_change_a_batch(spec):
     game = make_game("connect4")
     boards, player = (
         boards_of([random_position(game, seed) for seed in range(50)]),
-        load_player("alphabeta:depth=6", game),
+        load_player(spec, game),
     )
     assert (player.choose(boards, np.arange(50), threads=3) == player.choose(boards, np.arange(50))).all()
 

@@ -116,7 +116,18 @@ def test_tensorboard_gets_the_curves(trained):
         "score/alphabeta",
     ):
         assert len(curves[tag]) >= 4 and curves[tag][-1].value > 0
-    assert curves["train/curriculum_depth"][-1].value > curves["train/curriculum_depth"][0].value
+
+
+def test_the_curriculum_deepens_only_as_the_agent_wins(tmp_path):
+    def depths(name, **settings):
+        frozen = {"learning_rate": 0, "table_rate": 0, "opening_plies": 0, "temperature": 0, "epsilon": 0}
+        plyground.train(
+            "connect4", opponent="curriculum", steps=40_000, out=tmp_path / name, seed=0, **frozen, **settings
+        )
+        return sorted({event.value for event in scalars(tmp_path / name)["train/curriculum_depth"]})
+
+    assert depths("strong", init=ROOT / "checkpoints/connect4.safetensors") == [1, 2, 3]
+    assert depths("untrained") == [1]
 
 
 def test_the_same_seed_gives_the_same_bytes_on_any_threads_and_from_the_config(game, tmp_path):

@@ -227,7 +227,7 @@ def test_limits_on_searches(monkeypatch):
             asked = {"game": "connect4", "player": player}
             return await asyncio.gather(*(client.post("/api/think", json=asked) for _ in range(count)))
 
-    monkeypatch.setattr(web_app, "MAX_SECONDS", -0.7)
+    monkeypatch.setattr(web_app, "MAX_SECONDS", 0)
     with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop.
         answers = pool.submit(asyncio.run, think(web_app.MAX_SEARCHES + 1, "minimax:depth=12")).result()
     assert sorted(answer.status_code for answer in answers) == [400] * web_app.MAX_SEARCHES + [429]

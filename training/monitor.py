@@ -16,7 +16,8 @@ from ..games.errors import PlygroundError
 from .config import Config
 from .dqn import RoundReport
 
-_POINTS = 500  # on each curve, however long the run
+_POINTS = 500  # on each curve
+_MAX_ROUNDS_A_POINT = 10_000
 
 
 class Monitor:
@@ -39,7 +40,7 @@ class Monitor:
         lengths = report.played.game_lengths
         self._reports.append((report.loss, report.played.explored, float(lengths.sum()), len(lengths)))
         self._bar.update(progress, f"{self._speed(self._began, steps):,.0f} moves/s  {self._scores}")
-        if int(progress * _POINTS) == self._point:
+        if int(progress * _POINTS) == self._point and len(self._reports) < _MAX_ROUNDS_A_POINT:
             return
         losses, explored, plies, games = zip(*self._reports, strict=True)
         known = [loss for loss in losses if loss is not None]

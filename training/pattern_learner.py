@@ -117,7 +117,7 @@ def _update_body(body: np.ndarray, optimiser: Optimiser, rate: float, batch: int
 def learn_samples(
     net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, count: int, seed: int
 ) -> tuple[float, float]:
-    """Learn from `count` random plies, all but the body's update. Returns the mean loss, and the slopes' sum of squares."""
+    """Learn from `count` random plies, all but the body's update. Returns the mean loss and the slopes' squares."""
     rows, sums = scratch(np.uint32, MAX_PATTERNS), scratch(np.float32, MAX_WIDTH)
     active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
     loss = squares = 0.0

@@ -1,11 +1,7 @@
 """A run from start to end: its budget, its milestones, the best checkpoint, and stopping cleanly."""
 
-import contextlib
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,6 +16,7 @@ from ..games.bits import derive_seed
 from ..games.errors import PlygroundError
 from .config import as_dict
 from .dqn import Dqn
+from .interrupts import on_interrupt
 from .monitor import Monitor
 from .run_folder import RunFolder
 from .scoring import pair_scores
@@ -27,10 +24,6 @@ from .scoring import pair_scores
 _SAVE_SECONDS = 60  # the most that a kill can cost
 _GRACE_SECONDS = 2  # for a round to end by itself, before slow opponents are cut off
 _MAX_LOSS = 100.0  # A network that knows nothing has ln 2.
-
-
-class DivergedError(PlygroundError):
-    pass
 
 
 class Run:
@@ -62,7 +55,7 @@ class Run:
         )
 
     def train(self, threads: int, bar: Bar) -> None:
-        with self._catching_interrupts(), ThreadPoolExecutor(1) as pool:
+        with on_interrupt(self._request_stop), ThreadPoolExecutor(1) as pool:
             self._save()
             self._folder.write_config(self._config)
             monitor = Monitor(self._folder.path, self._config, self._dqn.steps, bar)
@@ -131,40 +124,16 @@ class Run:
         self._folder.write_state(header, self._dqn.state() | best)
         self.write_best()
 
-    def _diverged(self, sign: str) -> DivergedError:
-        return DivergedError(
+    def _diverged(self, sign: str) -> PlygroundError:
+        return PlygroundError(
             f"training diverged after {self._dqn.steps:,} moves ({sign}): lower learning_rate or table_rate. "
             f"The last good checkpoint is {self._folder.model}"
         )
 
-    @contextlib.contextmanager
-    def _catching_interrupts(self) -> Iterator[None]:
-        """Ctrl-C or SIGTERM ends the run after this round. A second one acts as it would have without us."""
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
-
-        def restore() -> None:
-            for number, handler in before.items():
-                signal.signal(number, handler or signal.SIG_DFL)
-
-        def stop(number: int, frame: object) -> None:
-            # `make` and `timeout` pass on a signal that we already got, so one that follows at once is the same one.
-            nonlocal first
-            if not self.interrupted:
-                self.interrupted, first = True, time.perf_counter()
-                if self._cap is not None:
-                    self._cap.deadline = min(self._cap.deadline, first + _GRACE_SECONDS)
-            elif time.perf_counter() - first > 0.5:
-                restore()
-                signal.raise_signal(number)
-
-        first = 0.0
-        before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            yield
-        finally:
-            restore()
+    def _request_stop(self) -> None:
+        self.interrupted = True
+        if self._cap is not None:
+            self._cap.deadline = min(self._cap.deadline, time.perf_counter() + _GRACE_SECONDS)
 
 
 def yardstick(network: Network) -> str:

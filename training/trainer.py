@@ -2,30 +2,28 @@
 
 import contextlib
 import dataclasses
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..agents.checkpoint import Checkpoint, Network, read_checkpoint
+from ..agents.checkpoint import Checkpoint, Network
 from ..agents.network_player import NetworkPlayer
-from ..agents.specs import RUNS_PROGRAMS, load_player
+from ..agents.specs import load_player
 from ..evaluation.jobs import core_count
+from ..evaluation.matches import File
 from ..evaluation.progress import Bar
 from ..games.errors import CheckpointError, PlygroundError, quote, whole_number
 from ..games.game import Game
 from ..games.registry import make_game
-from .config import Config, checked_settings, make_config, read_settings, split_weight
+from .config import Config, checked_settings
 from .dqn import Dqn
-from .learners import fresh_network, make_learner
+from .learners import make_learner
 from .opponents import Opponents, section
 from .run import Run, yardstick
 from .run_folder import RunFolder, check_free, default_path
 from .scoring import pair_scores
-
-File = str | os.PathLike[str]
-_BUDGET = {"minutes", "steps"}
+from .starting import fresh_start, resumed_config
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def train(
     """
     game = make_game(game)
     own = None if network is None or isinstance(network, str) else network
-    named = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "init": init}
+    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "init": init}
     named["network"] = network if own is None else "custom"
     given = checked_settings(settings) | checked_settings(named)
     threads = core_count() if threads is None else whole_number("threads", threads, 1, 1024)
@@ -84,14 +82,15 @@ def train(
         if resume is None:
             folder = RunFolder(default_path(game.name) if out is None else Path(out), resuming=False)
             check_free(folder.path)
-            chosen, start = _fresh(game, given, config, own)
-            header, state = {"seconds": 0.0, "best_steps": 0}, None
+            chosen, start = fresh_start(game, given, config, own)
+            header: dict[str, Any] = {"seconds": 0.0, "best_steps": 0}
+            state = None
         else:
             folder = stack.enter_context(RunFolder(Path(resume), resuming=True))
             header, state = folder.read_state()
             with _reading_state(folder):
                 start = Checkpoint(folder.path, header, section(state, "best")).network(game, own)
-                chosen = _resumed_config(game, header, given)
+                chosen = resumed_config(game, header, given)
         opponents = stack.enter_context(contextlib.closing(Opponents(game, chosen)))
         dqn = Dqn(game, chosen, make_learner(start.copy(), chosen, device, threads), opponents)
         best = dqn.learner.rebuild(start.tensors())
@@ -106,7 +105,8 @@ def train(
         if resume is None or run.progress < 1:
             with Bar("Training", 1.0, progress) as bar:
                 bar.note(
-                    f"Training {game.name} in {folder.path}, seed {chosen.seed}. Scores are against random and {yardstick(best)}."
+                    f"Training {game.name} in {folder.path}, seed {chosen.seed}. "
+                    f"Scores are against random and {yardstick(best)}."
                 )
                 run.train(threads, bar)
         else:
@@ -117,69 +117,8 @@ def train(
     return result
 
 
-def _fresh(game: Game, given: dict[str, Any], file: File | None, own: Any) -> tuple[Config, Network]:
-    stored = {} if file is None else read_settings(file)
-    if given.keys() & _BUDGET:
-        stored = {name: value for name, value in stored.items() if name not in _BUDGET}
-    if "opponent" not in given:
-        _check_repeated(stored.get("opponent", ()), (), file)
-    settings = stored | given
-    if "init" not in settings:
-        config = make_config(game, settings)
-        if config.network == "custom" and own is None:
-            raise PlygroundError(
-                "these settings are for your own network: pass it in Python, as train(game, network=...)"
-            )
-        return config, fresh_network(game, config, own)
-    start = read_checkpoint(settings["init"]).network(game, own)
-    description = start.describe()
-    shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
-    for name, value in shape.items():
-        if settings.get(name, value) != value:
-            raise PlygroundError(
-                f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
-            )
-    return make_config(game, settings | shape), start
-
-
-def _resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) -> Config:
-    """The stored settings. Only the budget may change, and it counts from the run's very start."""
-    stored = checked_settings(header["config"])
-    repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
-    _check_repeated(stored["opponent"], repeated, "the run")
-    for name in given.keys() - _BUDGET:
-        same = (
-            set(repeated) <= {split_weight(e)[0] for e in stored[name]}
-            if name == "opponent"
-            else given[name] == stored.get(name)
-        )
-        if not same:
-            raise PlygroundError(
-                f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with --init"
-            )
-    budget = {name: given[name] for name in given.keys() & _BUDGET}
-    if budget.get("steps", header["steps"]) < header["steps"] or (
-        budget.get("minutes") != stored.get("minutes")
-        and 60 * budget.get("minutes", header["seconds"]) < header["seconds"]
-    ):
-        raise PlygroundError(
-            f"the budget is for the whole run, which is already at {header['steps']:,} steps "
-            f"and {header['seconds'] / 60:.2f} minutes: give a larger one"
-        )
-    kept = {name: value for name, value in stored.items() if not budget or name not in _BUDGET}
-    return make_config(game, kept | budget)
-
-
-def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
-    for spec, _ in map(split_weight, stored):
-        if spec.partition(":")[0].strip().lower() in RUNS_PROGRAMS and spec not in repeated:
-            raise PlygroundError(
-                f"{source} names the opponent {quote(spec)}, which runs a program: repeat it with --opponent"
-            )
-
-
 @contextlib.contextmanager
-def _reading_state(folder: RunFolder) -> Any:
+def _reading_state(folder: RunFolder) -> Iterator[None]:
     try:
         yield
     except PlygroundError:

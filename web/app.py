@@ -48,12 +48,14 @@ async def _stop_when_abandoned(request: Request, cap: TimeCap) -> None:
 
 def make_app(folders: Sequence[Path], host: str) -> FastAPI:
     catalogue = Catalogue(folders)
-    players, searches = Players(catalogue), asyncio.Semaphore(MAX_SEARCHES)
+    players = Players(catalogue)
+    searches: list[TimeCap] = []
     for game in map(make_game, GAMES):  # so that the first reply is as quick as any other
         with players.borrowed(game, "dqn", None) as player:
             thought_view(player, game.start())
         line_view(game.start(), 0)
     app = FastAPI(openapi_url=None)  # Its documentation pages would load scripts from the network.
+    app.state.searches = searches
 
     @app.exception_handler(PlygroundError)
     def bad_input(request: Request, error: PlygroundError) -> JSONResponse:
@@ -80,16 +82,16 @@ def make_app(folders: Sequence[Path], host: str) -> FastAPI:
                 cap.deadline += time.perf_counter() - started  # A first compile is not search time.
                 return JSONResponse(thought_view(player, position))
 
-        if searches.locked():
+        if len(searches) >= MAX_SEARCHES:
             return _refusal(f"the server is busy with {MAX_SEARCHES} searches: try again in a moment", 429)
-        async with searches:
-            with time_cap(MAX_SECONDS + _OVERRUN) as cap:
-                watcher = asyncio.create_task(_stop_when_abandoned(request, cap))
-                try:
-                    return await run_in_threadpool(work)
-                finally:
-                    watcher.cancel()
-                    cap.deadline = 0  # If the server is stopping, so must the search.
+        with time_cap(MAX_SECONDS + _OVERRUN) as cap:
+            searches.append(cap)
+            watcher = asyncio.create_task(_stop_when_abandoned(request, cap))
+            try:
+                return await run_in_threadpool(work)
+            finally:
+                watcher.cancel()
+                searches.remove(cap)
 
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     app.add_middleware(Guard, host=host)

@@ -7,11 +7,21 @@ import threading
 import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
+from types import FrameType
+from typing import Any, cast
 
 import uvicorn
 
 from ..games.errors import PlygroundError
 from .app import make_app
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn waits for the requests in progress, so their searches must end."""
+        for cap in cast(Any, self.config.app).state.searches:
+            cap.deadline = 0
+        super().handle_exit(sig, frame)
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -35,4 +45,4 @@ def run_server(folders: Sequence[Path], host: str, port: int, browser: bool) -> 
         print(f"Plyground is at {url} (Ctrl-C stops it)", flush=True)
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan="off")).run([listener])
+        _Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan="off")).run([listener])

@@ -53,7 +53,7 @@ export function drawPanels(table) {
   rewrite(byId("status"), game.name + status, ...(seat === null ? [] : [token(game, seat)]), status);
   rewrite(byId("message"), message, message);
   const discs = [1, -1].map((owner) => position.cells.filter((cell) => cell === owner).length);
-  const score = game.countsDiscs ? [token(game, 0), `${discs[0]} – ${discs[1]}`, token(game, 1)] : [`Move ${table.ply}`];
+  const score = game.countsDiscs ? [token(game, 0), `${discs[0]} – ${discs[1]}`, token(game, 1)] : [`${table.ply} ${table.ply === 1 ? "move" : "moves"}`];
   byId("score").replaceChildren(...score);
   byId("thought").textContent = thoughtText(table);
   byId("hint-note").textContent =
