@@ -10,8 +10,8 @@ from ..games.connect4 import BOARD, GAME, STEPS, Connect4, playable, threats
 from ..games.jit import implements, inline
 from ..games.lanes import count_bits, load, splat
 from .connect4_solver import TABLE_WORDS, Connect4Solver
-from .knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
-from .patterns import OTHER, OWN, Pattern, count, digits, images, product
+from .knowledge import OTHER, OWN, Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .patterns import Pattern, count, digits, images, product
 
 
 class Windows(NamedTuple):

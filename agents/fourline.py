@@ -9,8 +9,8 @@ import numpy as np
 from ..games.bits import shr, wrapping_mul
 from ..games.fourline import FourLine
 from ..games.jit import implements, inline
-from .knowledge import Heuristic, Knowledge, evaluate, write_planes
-from .patterns import OTHER, OWN, Pattern, count, digits
+from .knowledge import OTHER, OWN, Heuristic, Knowledge, evaluate, write_planes
+from .patterns import Pattern, count, digits
 
 _LINE_SCORES = {
     5000: "OOOO",

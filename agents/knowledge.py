@@ -3,14 +3,19 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..games.game import Game
 from ..games.jit import generic
 from ..games.rules import Rules
-from .patterns import Pattern
+
+if TYPE_CHECKING:
+    from .patterns import Pattern
+
+MAX_PLANES = 8
+OWN, OTHER = 0, 1  # every game's first two planes
 
 Evaluator = Any  # a NamedTuple that `evaluate` is implemented for
 Solver = Any  # a NamedTuple that `probe_score` is implemented for
@@ -61,7 +66,7 @@ class Solvable:
 @dataclass(frozen=True)
 class Knowledge:
     heuristics: dict[str, Heuristic]  # the first is the default
-    patterns: Callable[[], list[Pattern]]
+    patterns: Callable[[], list["Pattern"]]
     wide: int  # the number of legal moves in a wide position
     max_minimax_depth: int  # with these, one move can take minutes; past them, hours or days
     max_alphabeta_depth: int

@@ -8,9 +8,9 @@ import numpy as np
 from ..games.bits import bitboard, popcount, shr
 from ..games.jit import implements, inline
 from ..games.othello import Othello, exposed, legal_moves
-from .knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .knowledge import OTHER, OWN, Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .othello_solver import TABLE_WORDS, OthelloSolver
-from .patterns import OTHER, OWN, Pattern, count, digits, images, product, square_symmetries
+from .patterns import Pattern, count, digits, images, product, square_symmetries
 
 _SYMMETRIES = square_symmetries(8)
 

@@ -18,8 +18,7 @@ from ..games.bits import lowest, popcount, without_lowest
 from ..games.jit import implements, inline, kernel, subroutine
 from ..games.lanes import Vector, fold, load, multiply_add, saturating_add, scratch, splat, store, to_floats, where_set
 from ..games.rules import ONGOING, Rules, play, status
-from .knowledge import evaluate, write_planes
-from .patterns import MAX_PLANES
+from .knowledge import MAX_PLANES, evaluate, write_planes
 
 LANES = 32  # the hidden layer's size; the width is a multiple of it
 BLOCK = 128  # patterns whose indices are added up together

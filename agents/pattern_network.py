@@ -8,7 +8,7 @@ import numpy as np
 from ..games.errors import CheckpointError
 from ..games.game import Game
 from ..games.lanes import aligned
-from .knowledge import knowledge_of
+from .knowledge import MAX_PLANES, knowledge_of
 from .pattern_kernels import (
     BLOCK,
     LANES,
@@ -22,7 +22,7 @@ from .pattern_kernels import (
     write_rows,
     write_table,
 )
-from .patterns import MAX_PLANES, pattern_tensors
+from .patterns import pattern_tensors
 
 Tensors = dict[str, np.ndarray]
 

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MAX_PLANES = 8
-OWN, OTHER = 0, 1  # every game's first two planes
+from .knowledge import MAX_PLANES, OTHER, OWN
 
 Symmetry = Callable[[int], int]
 

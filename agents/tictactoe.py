@@ -8,8 +8,8 @@ from ..games.bits import lowest, without_lowest
 from ..games.jit import implements, recursive
 from ..games.rules import ONGOING, play, status
 from ..games.tictactoe import GAME, TicTacToe
-from .knowledge import Heuristic, Knowledge, Solvable, evaluate, probe_score, write_planes
-from .patterns import OTHER, OWN, Pattern, digits, images, square_symmetries
+from .knowledge import OTHER, OWN, Heuristic, Knowledge, Solvable, evaluate, probe_score, write_planes
+from .patterns import Pattern, digits, images, square_symmetries
 
 
 class NoHeuristic(NamedTuple):

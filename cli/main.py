@@ -21,6 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 110},
 )
+# An Othello board line may start with dashes, and go on to hold an h.
+_TAKES_DASHES = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 for _command in (
     train.train,
     matches.evaluate,
@@ -35,7 +37,7 @@ for _command in (
     export.export,
     info.info,
 ):
-    app.command(context_settings={"ignore_unknown_options": _command is analyze.analyze})(_command)
+    app.command(context_settings=_TAKES_DASHES if _command is analyze.analyze else None)(_command)
 
 
 @app.callback(invoke_without_command=True)

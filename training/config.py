@@ -1,6 +1,7 @@
 """A run's settings: their meaning, ranges and defaults, and their form as TOML."""
 
 import dataclasses
+import math
 import os
 import re
 import secrets
@@ -128,9 +129,8 @@ def make_config(game: Game, settings: dict[str, Any]) -> Config:
     if "minutes" not in settings and "steps" not in settings:
         defaults["minutes"] = DEFAULT_MINUTES
     config = Config(**{**defaults, **settings, "game": game.name})
-    if "envs" not in settings and config.steps is not None:
-        # A short run needs its share of rounds more than it needs full ones.
-        fewer = max(16, len(config.opponent), config.steps // (200 * config.round_length))
+    if "envs" not in settings:  # A short run needs its share of rounds more than it needs full ones.
+        fewer = max(16, len(config.opponent), int(expected_size(config)[0]) // (200 * config.round_length))
         config = dataclasses.replace(config, envs=min(config.envs, fewer))
     whole_number("envs", config.envs, len(config.opponent), 1 << 14)
     whole_number("opening_plies", config.opening_plies, 0, game.rows * game.columns - 2)
@@ -138,6 +138,13 @@ def make_config(game: Game, settings: dict[str, Any]) -> Config:
     if network == "pattern" and config.width % LANES:
         raise PlygroundError(f"the pattern network's width must be a multiple of {LANES}, not {config.width}")
     return config
+
+
+def expected_size(config: Config) -> tuple[float, float]:
+    """Roughly, a run's (steps, seconds). It comes from the settings alone, so that what depends on it is repeatable."""
+    speed = 300_000 if config.network == "pattern" else 10_000
+    steps = min(config.steps or math.inf, 60 * speed * (config.minutes or math.inf))
+    return steps, steps / speed
 
 
 def replay_capacity(config: Config) -> int:

@@ -14,7 +14,7 @@ from ..evaluation.intervals import score_interval
 from ..evaluation.progress import Bar
 from ..games.bits import derive_seed
 from ..games.errors import PlygroundError
-from .config import as_dict
+from .config import as_dict, expected_size
 from .dqn import Dqn
 from .interrupts import on_interrupt
 from .monitor import Monitor
@@ -36,9 +36,7 @@ class Run:
         self._cap: TimeCap | None = None
         self.interrupted = False
         # About one milestone in twelve seconds, and fewer games at each in a very short run.
-        config = self._config
-        speed = 300_000 if config.network == "pattern" else 5_000
-        expected = min(60 * (config.minutes or math.inf), (config.steps or math.inf) / speed)
+        _, expected = expected_size(self._config)
         self._milestones = max(4, min(20, round(expected / 12)))
         self._pairs = max(16, min(100, round(expected)))
 
