@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from ..games.bits import below, draw, lowest, popcount, random_square, without_lowest
+from ..games.bits import below, draw, int64, lowest, popcount, random_square, without_lowest
 from ..games.game import Game
 from ..games.jit import inline, kernel
 from ..games.lanes import scratch
@@ -45,7 +45,7 @@ def _expand(tree: np.ndarray, node: int, moves: int, size: int, seed: int) -> in
 
 @inline
 def _select(tree: np.ndarray, node: int, count: int, exploration: float) -> int:
-    first = np.int64(tree[node].link >> 7)
+    first = int64(tree[node].link >> 7)
     if tree[first + count - 1].visits == 0:
         while tree[first].visits:
             first += 1
@@ -76,7 +76,7 @@ def _back_up(tree: np.ndarray, path: np.ndarray, depth: int, result: int) -> Non
         node = tree[path[ply]]
         node.visits += 1
         node.half_points += 1 - result
-        node.mean = np.float32(node.half_points) / np.float32(2 * np.int64(node.visits))
+        node.mean = np.float32(node.half_points) / np.float32(2 * int64(node.visits))
         node.spread = np.float32(1) / math.sqrt(np.float32(node.visits))
         result = -result
 
@@ -101,7 +101,7 @@ def _simulate(
             if is_leaf:
                 size = _expand(tree, node, moves, size, stream)
             node = _select(tree, node, children, exploration)
-            own, other = play(rules, own, other, np.int64(tree[node].link & 127))
+            own, other = play(rules, own, other, int64(tree[node].link & 127))
             depth += 1
             path[depth] = node
         _back_up(tree, path, depth, _playout(rules, own, other, stream))
@@ -150,7 +150,7 @@ class MctsPlayer(Bot):
     @staticmethod
     def _children(tree: np.ndarray, node: "int | np.void", position: Position) -> dict[int, np.void]:
         first = int((tree[node] if isinstance(node, int) else node)["link"]) >> 7
-        nodes = tree[first : first + len(position.legal_actions())] if first else []
+        nodes = tree[first : first + (len(position.legal_actions()) if first else 0)]
         return {int(child["link"]) & 127: child for child in nodes}
 
     @staticmethod

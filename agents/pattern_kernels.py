@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..games.bits import lowest, popcount, without_lowest
+from ..games.bits import float32, int64, lowest, popcount, without_lowest
 from ..games.jit import implements, inline, kernel, subroutine
 from ..games.lanes import Vector, fold, load, multiply_add, saturating_add, scratch, splat, store, to_floats, where_set
 from ..games.rules import ONGOING, Rules, play, status
@@ -116,13 +116,13 @@ def run_body(net: PatternArrays, at: int, sums: np.ndarray, active: np.ndarray) 
 def _logit(net: PatternArrays, rows: np.ndarray, discs: int) -> float:
     sums, active = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
     _sum_rows(net, rows, sums)
-    return run_body(net, np.int64(net.plan.body_start[popcount(discs)]), sums, active)[1]
+    return run_body(net, int64(net.plan.body_start[popcount(discs)]), sums, active)[1]
 
 
 @inline
 def tanh(logit: float) -> float:
     """Several times quicker than the C library's."""
-    return np.float32(1) - np.float32(2) / (math.exp(np.float32(2) * np.float32(logit)) + np.float32(1))
+    return float32(1) - float32(2) / (math.exp(float32(2) * float32(logit)) + float32(1))
 
 
 @implements(evaluate, PatternArrays)
@@ -130,7 +130,7 @@ def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
     rows = scratch(np.uint32, MAX_PATTERNS)
     read_board(evaluator, own, other, rows)
     logit = _logit(evaluator, rows, own | other)
-    return np.int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
+    return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
 
 
 @kernel
@@ -164,7 +164,7 @@ def write_rows(net: PatternArrays, boards: np.ndarray, rows: np.ndarray) -> None
 
 @inline
 def fixed_point(weight: float) -> int:
-    return np.int16(np.rint(min(np.float32(32767), max(np.float32(-32767), weight * np.float32(TABLE_SCALE)))))
+    return int64(np.rint(min(float32(32767), max(float32(-32767), weight * float32(TABLE_SCALE)))))
 
 
 @kernel

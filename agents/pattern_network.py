@@ -39,6 +39,7 @@ class PatternNetwork:
     def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
         """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
         self.game, self.layout, self.width = game, layout, table.shape[1]
+        knowledge_of(game)  # This registers the game's `write_planes`, which the kernels compile against.
         plan, weights = _plan(layout, self.width, body.shape[1])
         self.arrays = PatternArrays(game.rules, plan, weights, aligned(table), aligned(body))
 
@@ -72,7 +73,7 @@ class PatternNetwork:
 
     def tensors(self) -> Tensors:
         """As a checkpoint stores them: without the table's rows that are all zero."""
-        used = self.table.any(axis=1)
+        used = np.asarray(self.table.any(axis=1))
         return {**self.layout, "table_used": used, "table": self.table[used], **self.body_parts()}
 
     def describe(self) -> dict[str, Any]:

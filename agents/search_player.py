@@ -5,6 +5,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -72,6 +73,10 @@ class SearchPlayer(Bot):
         self._wide = knowledge.wide
         with _workspaces(1, prune) as workspaces:  # Compile now, so that no timed move pays for it.
             self._search(workspaces, np.empty((0, 2), np.int64), np.empty(0, np.int64), every=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        knowledge_of(self.game)  # A new process may have to compile against what this registers.
 
     def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         if self._seconds is not None and len(boards) > 1:

@@ -81,7 +81,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._all = np.ones(count, bool)
         self._seeded = self._running = False
 
-    def reset(  # type: ignore[override]
+    def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
         start = self._start.with_options(options, also=("reset_mask",))
@@ -212,7 +212,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             kernels.reply_seeds(slots, waiting, seeds)
             actions = opponent.choose(self._boards[waiting], seeds, self._threads)
         else:
-            actions = np.array([ask(opponent, self.position(i)) for i in waiting], np.int64)
+            actions = np.array([ask(opponent, self.position(i)) for i in waiting.tolist()], np.int64)
         kernels.play_replies(self.game.rules, self._batch, waiting, actions)
 
     def _report(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:

@@ -107,7 +107,8 @@ def suite(
     whole_number("the number of files", len(paths), 1, 10_000)
     problems = [list(itertools.islice(read_problems(game, path), MAX_POSITIONS + 1)) for path in paths]
     total = whole_number("the number of positions", sum(map(len, problems)), 1, MAX_POSITIONS)
-    results, mistakes = [], []
+    results: list[FileResult] = []
+    mistakes: list[Mistake] = []
     with Roster() as roster, Bar("Testing", total, progress) as bar:
         key = roster.add(game, player)
         tasks = (

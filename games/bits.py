@@ -5,8 +5,9 @@ that may hold h8 must be shifted right with `shr`, and never meet `+`, `-` or `*
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
@@ -15,6 +16,11 @@ from .jit import inline, kernel
 
 _WORD = ir.IntType(64)
 _DEFINED_AT_ZERO = ir.Constant(ir.IntType(1), 0)
+
+
+# Conversions inside kernels, typed as the Python numbers that annotations there stand for.
+int64: Callable[[Any], int] = cast(Any, np.int64)
+float32: Callable[[Any], float] = cast(Any, np.float32)
 
 
 def signed(bits: int) -> int:

@@ -2,10 +2,10 @@
 
 import difflib
 import importlib
-import math
 import numbers
 from collections.abc import Iterable
 from types import ModuleType
+from typing import Any
 
 MAX_SEED = 2**64 - 1
 
@@ -52,13 +52,10 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 
 
 def real_number(name: str, value: object, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        number = math.nan
-    else:
-        number = float(value) if abs(value) < 1e300 else math.inf
-    if not low <= number <= high:
+    number: Any = value
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= number <= high:
         raise PlygroundError(f"{name} must be a number from {low:g} to {high:g}, not {quote(value)}")
-    return number
+    return float(number)
 
 
 def check_seed(seed: object) -> int:

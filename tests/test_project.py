@@ -70,15 +70,15 @@ def test_links_lead_somewhere():
 
 
 def test_two_processes_share_a_cold_cache_and_a_third_finds_it_warm(tmp_path):
-    def start(game):
-        command = [*PLYGROUND, "analyze", game, "--player", "alphabeta:depth=3", "--json"]
+    def start(game, player):
+        command = [*PLYGROUND, "analyze", game, "--player", player, "--json"]
         cache = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
         return subprocess.Popen(
             command, env=cache, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
 
     def outputs():
-        return [process.communicate() for process in [start("connect4"), start("tictactoe")]]
+        return [process.communicate() for process in [start("connect4", "dqn:depth=3"), start("tictactoe", "dqn")]]
 
     for (cold, cold_notice), (warm, warm_notice) in zip(outputs(), outputs(), strict=True):
         assert cold_notice.count("Compiling") == 1 and warm_notice == ""

@@ -21,7 +21,7 @@ from ..agents.pattern_kernels import (
     tanh,
 )
 from ..agents.pattern_network import PatternNetwork, Tensors
-from ..games.bits import below, draw, popcount
+from ..games.bits import below, draw, int64, popcount
 from ..games.jit import inline, kernel
 from ..games.lanes import Vector, aligned, fold, load, multiply_add, prefetch, scratch, splat, store, where_set
 from .config import Config
@@ -76,7 +76,7 @@ def _backward(
         active[np.uint16(count)] = unit
         count += sums[unit] > 0
     for k in range(count):
-        weights_at = at + np.int64(active[k]) * LANES
+        weights_at = at + int64(active[k]) * LANES
         slopes[active[k]] = fold(load(net.body, weights_at, LANES) * hidden_slope)
         _accumulate(gradient, weights_at, sums[active[k]], hidden_slope)
     squares = splat(0, hidden)
@@ -124,7 +124,7 @@ def learn_samples(
     for sample in range(count):
         prefetch(plies, below(draw(seed, sample + 2), len(plies)))
         ply = plies[below(draw(seed, sample), len(plies))]
-        at = np.int64(net.plan.body_start[popcount(ply.own | ply.other)])
+        at = int64(net.plan.body_start[popcount(ply.own | ply.other)])
         read_board(net, ply.own, ply.other, rows)
         _sum_rows(net, rows, sums)
         hidden, logit = run_body(net, at, sums, active)
@@ -184,7 +184,8 @@ class PatternLearner:
         self._frozen, self._config = network, config
         body, rows = aligned(network.arrays.body), len(network.table)
         self.arrays = network.arrays._replace(table=aligned(network.float_table()), body=body)  # in full precision
-        self.optimiser = Optimiser(*(aligned(np.zeros_like(body)) for _ in range(3)), np.zeros((rows, 2), np.float32))
+        gradient, mean, mean_square = (aligned(np.zeros_like(body)) for _ in range(3))
+        self.optimiser = Optimiser(gradient, mean, mean_square, np.zeros((rows, 2), np.float32))
         self._row_squares = np.zeros(rows, np.float32)  # summed over `_RATE_UNIT` samples
         self._counters = np.zeros(3)  # updates, batches, and the mean square of one sample's slopes
 
