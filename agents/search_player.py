@@ -18,7 +18,7 @@ from .search import MAX_DEPTH, WIN, WORKSPACE, search_boards
 from .values import WIN_VALUE
 from .watch import NO_LIMIT, run_watched
 
-_QUICK_NODES = 1_000_000  # a search that cannot exceed this runs unwatched
+_QUICK_NODES = 1_000_000  # a search runs unwatched up to this
 
 _spare_workspaces: list[np.ndarray] = []
 
@@ -127,9 +127,15 @@ class SearchPlayer(Bot):
         actions = np.empty(len(boards), np.int64)
         depths = self._depths(boards)
         search = functools.partial(search_boards, self.game.rules, self._evaluator)
-        if len(workspaces) == 1 and len(boards) * self._wide ** (depths[1] - 1) <= _QUICK_NODES:
+        surely_quick = len(boards) * self._wide ** (depths[1] - 1) <= _QUICK_NODES
+        if len(workspaces) == 1 and (surely_quick or (len(boards) == 1 and self._seconds is None)):
+            # Most searches end before Ctrl-C could matter, and a thread for each would keep other jobs waiting.
+            work = workspaces[0][0]
+            work["limit"] = NO_LIMIT if surely_quick else _QUICK_NODES
             search(workspaces[0], boards, seeds, depths, every, actions)
-            return actions
+            if work["nodes"] <= work["limit"]:
+                return actions
+            work["nodes"], work["limit"] = 0, NO_LIMIT
         ends = np.linspace(0, len(boards), len(workspaces) + 1).astype(int)
         jobs = [
             functools.partial(search, workspace, boards[start:end], seeds[start:end], depths, every, actions[start:end])

@@ -55,7 +55,7 @@ class SolverPlayer(Bot):
     def __init__(self, game: Game, name: str, seconds: float | None) -> None:
         super().__init__(game, name)
         self._seconds, self._solvable = seconds, solvable(game)
-        self._table = np.zeros(self._solvable.table_words, np.int64)
+        self._table = np.full(self._solvable.table_words, 0, np.int64)  # Unlike zeros, it takes its pages now.
         self._workspace = np.zeros(1, _WORK)
         self._work = self._workspace[0]
         self._score(game.start(), 0, 0)  # No timed move pays for the compile.

@@ -15,7 +15,7 @@ OTHELLO = plyground.make_game("othello")
 
 
 def jobs():
-    words = ("match", "othello", "alphabeta:depth=6", "alphabeta:depth=5", "--games", 1600, "--jobs")
+    words = ("match", "othello", "alphabeta:depth=6", "alphabeta:depth=5", "--games", 5000, "--jobs")
     command("match", "othello", "alphabeta:depth=1", "random", "--games", 2)  # to compile
     (one, alone, _), (two, together, _) = command(*words, 1), command(*words, 2)
     assert one == two

@@ -1,11 +1,13 @@
 """The shipped networks. Each row with search has plain alpha-beta at the same depth beside it."""
 
 import random
+import tempfile
 
 from bitbully import BitBully, Board
-from common import GRHINO, main, scored
+from common import GRHINO, main, openspiel_dqn_speed, scored
 
 import plyground
+from plyground.agents.checkpoint import SHIPPED
 
 
 def mistakes(data):
@@ -50,6 +52,14 @@ def bots():
         print(f"{game} dqn, random:", scored(plyground.match(game, "dqn", "random", 10_000, opening_plies=0, jobs=0)))
 
 
+def speed():
+    for game in ("connect4", "othello"):
+        with tempfile.TemporaryDirectory() as folder:
+            run = plyground.train(game, config=SHIPPED / f"{game}.toml", minutes=0.25, out=folder)
+        ours, peer = run.steps / run.seconds, openspiel_dqn_speed(game, seconds=6)
+        print(f"{game}, shipped settings: {ours:,.0f} plies/s against OpenSpiel's {peer:,.0f}, {ours / peer:.0f} times")
+
+
 def against_grhino(level, specs, games):
     if GRHINO is None:
         return print(f"GRhino level {level}: skipped, as it is not installed")
@@ -65,7 +75,11 @@ def grhino_3():
 
 
 def grhino_4():
-    against_grhino(4, ["dqn:depth=6", "alphabeta:depth=6"], 40)
+    against_grhino(4, ["dqn:depth=6"], 40)
 
 
-main(mistakes, perfect_play, bots, grhino_3, grhino_4)
+def grhino_4_plain():
+    against_grhino(4, ["alphabeta:depth=6"], 40)
+
+
+main(mistakes, perfect_play, bots, speed, grhino_3, grhino_4, grhino_4_plain)

@@ -26,7 +26,6 @@ def connect4_speed(data):
     for name in ("Test_L2_R1", "Test_L2_R2", "Test_L1_R1"):
         # Both start each set with an empty table that is already in memory, and keep it through the set.
         solver, peers = plyground.load_player("solver", "connect4"), [BitBully(opening_book=None) for _ in range(2)]
-        solver._table[:] = 0
         ours = mtdf = null_window = 0
         for position, score in problems("connect4", data / "connect4" / name):
             ours += solving_time(solver.score, position, score)

@@ -1,4 +1,4 @@
-"""The vector environment's compiled steps.
+"""The environments' compiled steps.
 
 A batch is three arrays with one row for each board: `boards` (own, other), `slots` (the rest of its state) and
 `history` (the actions of its game so far).
@@ -15,6 +15,8 @@ from ..games.rules import ONGOING, Rules, is_legal, opening_action, play, status
 # Each random choice in a game is `draw(game seed, index)`, with these indices or, for the opponent's move, the ply.
 # Both environments use them, so board i of a vector seeded with s plays as a single environment seeded with s + i.
 SEAT_DRAW, LENGTH_DRAW, OPENING_DRAW = -2, -3, -4
+
+REFUSED = 3
 
 SLOT = np.dtype(
     [
@@ -118,3 +120,17 @@ def report(batch: Batch, self_play: bool, observations: np.ndarray, masks: np.nd
         write_mask(slot.moves, slot.result, masks.shape[1], masks, i)
         rewards[i] = 0 if slot.result == ONGOING else slot.result if agent_to_move else -slot.result
         terminated[i], to_move[i], illegal[i] = slot.result != ONGOING, slot.to_move, slot.illegal
+
+
+@kernel
+def step_one(rules: Rules, board: np.ndarray, action: int, observation: np.ndarray, mask: np.ndarray) -> int:
+    """The single environment's whole step. Returns the result for the side then to move, or `REFUSED`."""
+    moves, result = status(rules, board[0], board[1])
+    if result != ONGOING or not is_legal(moves, action):
+        return REFUSED
+    own, other = play(rules, board[0], board[1], action)
+    board[0], board[1] = own, other
+    moves, result = status(rules, own, other)
+    write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
+    write_mask(moves, result, mask.size, mask, 0)
+    return result

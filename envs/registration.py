@@ -28,5 +28,6 @@ def register_environments() -> None:
                 entry_point=f"{__package__}.single:BoardEnv",
                 vector_entry_point=f"{__package__}.vector:BoardVectorEnv",
                 kwargs={"game": game},
+                order_enforce=False,  # The environment does that itself.
                 disable_env_checker=True,  # The tests run the full checker; this one would only slow each step.
             )

@@ -1,5 +1,7 @@
 """The Gymnasium environment for one board."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -10,12 +12,19 @@ from ..agents.specs import PlayerLike, is_spec, load_player
 from ..games.bits import derive_seed
 from ..games.errors import IllegalActionError, check_seed
 from ..games.game import Game
+from ..games.jit import bind
 from ..games.openings import random_opening
-from ..games.position import Position, observe
+from ..games.position import Position, bitboards, observe
 from ..games.registry import make_game
+from ..games.rules import ONGOING
 from . import common
 from .common import InvalidActionError, ResetNeededError, Start
-from .kernels import LENGTH_DRAW, OPENING_DRAW, SEAT_DRAW
+from .kernels import LENGTH_DRAW, OPENING_DRAW, REFUSED, SEAT_DRAW, step_one
+
+
+@functools.cache
+def _compiled_step(game: Game) -> Callable[..., int]:
+    return functools.partial(bind(step_one, game.rules, np.empty(2, np.int64), 0, *observe(game.start())), game.rules)
 
 
 class BoardEnv(gymnasium.Env[np.ndarray, Any]):
@@ -45,10 +54,16 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self._owns_opponent = is_spec(opponent)
         self._stream: int | None = None
         self._games = self._game_seed = self._seat = 0
-        self._position, self._running = game.start(), False
+        self._running = False
+        self._set_position(game.start())
+        self._blank_observation, self._blank_mask = observe(game.start())  # Copying is quicker than making anew.
 
     @property
     def position(self) -> Position:
+        """A step moves the bare board only, and the position catches up when it is wanted."""
+        for action in self._unplayed:
+            self._position = self._position.play(action)
+        self._unplayed.clear()
         return self._position
 
     def reset(
@@ -64,40 +79,42 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
             self._begin_game(start)
             if not self._position.is_over:
                 self._running = True
-                return self._report(illegal=False)
+                return self._report(*observe(self._position), illegal=False)
         raise common.no_move_for_agent()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeededError("call reset() first: no game is in progress")
-        mover = self._position.to_move
-        try:
-            position = self._position.play(action)
-        except IllegalActionError:
+        if type(action) is not int or not 0 <= action < self.game.num_actions:
+            action = self._in_space(action)
+        observation, mask = self._blank_observation.copy(), self._blank_mask.copy()
+        result = _compiled_step(self.game)(self._board, action, observation, mask)
+        if result == REFUSED:
             return self._forfeit(action)
-        if self._opponent is not None and not position.is_over:
-            position = self._reply(position)
-        self._position = position
-        self._running = not position.is_over
-        observation, info = self._report(illegal=False)
-        if self._running:
-            return observation, 0.0, False, False, info
-        if self._opponent is not None and position.to_move != mover:
-            observation = observation[..., ::-1].copy()
-        return (
-            observation,
-            0.0 if position.winner is None else 1.0 if position.winner == mover else -1.0,
-            True,
-            False,
-            info,
-        )
+        self._unplayed.append(action)
+        self._to_move ^= 1
+        if self._opponent is None:
+            reward = -result
+        elif result == ONGOING:
+            self._running = False  # If the opponent fails, the game is left between two moves.
+            reply = self._reply(self.position)
+            reward = result = _compiled_step(self.game)(self._board, reply, observation, mask)
+            self._unplayed.append(reply)
+            self._to_move ^= 1
+        else:
+            reward, observation = -result, observation[..., ::-1].copy()
+        self._running = going_on = result == ONGOING
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": mask, "to_move": self._to_move, "illegal": False}
+        return observation, 0.0 if going_on else float(reward), not going_on, False, info
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as booleans."""
-        return self._position.action_mask().astype(bool) & self._running
+        return self.position.action_mask().astype(bool) & self._running
 
     def render(self) -> Any:
-        return common.render_position(self._position, self.render_mode)
+        return common.render_position(self.position, self.render_mode)
 
     def close(self) -> None:
         if self._owns_opponent and self._opponent is not None:
@@ -109,37 +126,42 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         seed = self._game_seed = derive_seed(self._stream, self._games)
         self._games += 1
         self._seat = start.seat if start.seat >= 0 else derive_seed(seed, SEAT_DRAW) & 1
-        self._position = start.position
-        fewest, most = start.opening_plies
+        position, (fewest, most) = start.position, start.opening_plies
         if most:
             plies = fewest + derive_seed(seed, LENGTH_DRAW) % (most - fewest + 1)
-            self._position = random_opening(start.position, plies, derive_seed(seed, OPENING_DRAW))
+            position = random_opening(position, plies, derive_seed(seed, OPENING_DRAW))
         if self._opponent is not None:
             if not isinstance(self._opponent, Bot):
                 reset_player(self._opponent, seed)
-            if self._position.to_move != self._seat:
-                self._position = self._reply(self._position)
+            if position.to_move != self._seat:
+                position = position.play(self._reply(position))
+        self._set_position(position)
 
-    def _reply(self, position: Position) -> Position:
+    def _set_position(self, position: Position) -> None:
+        self._position, self._to_move, self._board = position, position.to_move, np.array(bitboards(position), np.int64)
+        self._unplayed: list[int] = []
+
+    def _reply(self, position: Position) -> int:
         assert self._opponent is not None
         if isinstance(self._opponent, Bot):  # It may be shared with other environments, so the seed is ours.
-            return position.play(self._opponent.pick(position, derive_seed(self._game_seed, len(position.moves))))
-        return position.play(ask(self._opponent, position))
+            return self._opponent.pick(position, derive_seed(self._game_seed, len(position.moves)))
+        return ask(self._opponent, position)
 
-    def _forfeit(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def _in_space(self, action: Any) -> int:
         try:
-            self.game.check_action(action)
+            return self.game.check_action(action)
         except IllegalActionError as error:
             raise InvalidActionError(str(error)) from None
+
+    def _forfeit(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if self._raises:
-            self._position.play(action)
+            self.position.play(action)
         self._running = False
-        observation, info = self._report(illegal=True)
-        info["action_mask"][:] = 0
+        observation, mask = observe(self.position)
+        observation, info = self._report(observation, 0 * mask, illegal=True)
         return observation, -1.0, True, False, info
 
-    def _report(self, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
+    def _report(self, observation: np.ndarray, mask: np.ndarray, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        observation, mask = observe(self._position)
-        return observation, {"action_mask": mask, "to_move": self._position.to_move, "illegal": illegal}
+        return observation, {"action_mask": mask, "to_move": self._to_move, "illegal": illegal}

@@ -124,7 +124,8 @@ def test_undo_redo_reload_and_two_tabs(page):
     expect(page.locator("#moves li")).to_have_text(["start", "12", "21"])
 
 
-def test_a_late_reply_is_dropped(page):
+def test_a_late_reply_is_dropped(page, client):
+    reply = client.post("/api/think", json={"game": "connect4", "moves": "4", "player": "first"}).json()
     held = []
     page.route("**/api/think", lambda route: held.append(route))
     page.goto("/#game=connect4")
@@ -133,7 +134,7 @@ def test_a_late_reply_is_dropped(page):
             cell(page, 3).click()
         expect(page.locator("#status")).to_contain_text("thinking")
         page.locator(leave).click()
-        held.pop().fulfill(json={"move": "1", "seconds": 1})
+        held.pop().fulfill(json=reply)
         page.wait_for_timeout(200)
         expect(page.locator("#status")).to_have_text("Red to move")
         assert page.locator("#board .piece.first, #board .piece.second").count() == 0

@@ -67,15 +67,12 @@ def line_view(final: Position, since: int) -> Json:
 def thought_view(player: Any, position: Position) -> Json:
     check_turn(position.game, position)
     names, started = position.game.action_names, time.perf_counter()
-    if not hasattr(player, "analyze"):
-        return {"move": names[player.act(position)], "seconds": time.perf_counter() - started}
-    view = player.analyze(position)
-    return {
-        "move": names[view.action],
-        "seconds": view.seconds,
-        "depth": view.depth,
-        "nodes": view.nodes,
-        "value": view.value,
-        "decided": plies_to_end(view.value) is not None,
-        "values": {names[action]: value_text(value, 2) for action, value in view.action_values.items()},
-    }
+    view = player.analyze(position) if hasattr(player, "analyze") else None
+    action = player.act(position) if view is None else view.action
+    thought: Json = {"move": names[action], "seconds": time.perf_counter() - started}
+    thought["next"] = _position_view(position.play(action), position)
+    if view is not None:
+        thought |= {"depth": view.depth, "nodes": view.nodes, "value": view.value}
+        thought["decided"] = plies_to_end(view.value) is not None
+        thought["values"] = {names[a]: value_text(value, 2) for a, value in view.action_values.items()}
+    return thought

@@ -38,6 +38,9 @@ export class Board {
         winning: position.winning.includes(cell),
       };
       const shown = Object.keys(marks).filter((mark) => marks[mark]);
+      const key = `${owner} ${shown} ${move?.flips} ${value}`;
+      if (node.dataset.shown === key) return;
+      node.dataset.shown = key;
       node.className = ["cell", ...shown].join(" ");
       node.firstChild.className = `piece ${SIDES[owner]}`;
       const flips = move?.flips ? [html(value ? "small" : "b", {}, String(move.flips))] : [];

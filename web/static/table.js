@@ -93,38 +93,40 @@ export class Table {
   }
 
   play(move) {
-    this.#move((signal) => this.#append(move, undefined, signal));
+    this.#move((signal) => this.#after(move, signal));
   }
 
   /** Let the bot, or a forced pass, take this turn. */
   step(delay = 0) {
+    const { position, game } = this;
+    const think = (signal) =>
+      api.think(game.name, this.text(this.ply), this.seats[position.toMove], signal).then(({ next, ...thought }) => ({ ...next, thought }));
     this.#move(async (signal) => {
-      const { position, game } = this;
-      const passing = this.mustPass(position);
-      const thinking = passing ? undefined : api.think(game.name, this.text(this.ply), this.seats[position.toMove], signal);
-      const [thought] = await Promise.all([thinking, delay && wait(delay)]);
-      await this.#append(passing ? position.legal[0].move : thought.move, thought, signal);
+      const coming = this.mustPass(position) ? this.#after(position.legal[0].move, signal) : think(signal);
+      return (await Promise.all([coming, delay && wait(delay)]))[0];
     });
+    this.#draw();
   }
 
-  async #move(work) {
+  async #after(move, signal) {
+    return (await api.line(this.game.name, `${this.text(this.ply)} ${move}`, this.ply + 1, signal)).positions[0];
+  }
+
+  /** `fetchNext` gives the position after the one shown, which replaces any that followed. */
+  async #move(fetchNext) {
     const signal = this.#interrupt();
     Object.assign(this, { busy: true, message: "" });
-    this.#draw();
     try {
-      await work(signal);
+      const next = await fetchNext(signal);
+      if (signal.aborted) return;
+      this.positions = [...this.positions.slice(0, this.ply + 1), next];
+      Object.assign(this, { ply: this.end, busy: false });
+      this.#changed();
     } catch (error) {
       if (signal.aborted) return;
       Object.assign(this, { busy: false, message: error.message, paused: this.paused || this.isBots(this.position) });
       this.#draw();
     }
-  }
-
-  async #append(move, thought, signal) {
-    const { positions } = await api.line(this.game.name, `${this.text(this.ply)} ${move}`, this.ply + 1, signal);
-    this.positions = [...this.positions.slice(0, this.ply + 1), { ...positions[0], thought }];
-    Object.assign(this, { ply: this.end, busy: false });
-    this.#changed();
   }
 
   #interrupt() {
@@ -135,12 +137,12 @@ export class Table {
   }
 
   #changed() {
-    this.#draw();
-    this.#fetchHints();
     const position = this.position;
-    if (this.ply < this.end || (this.paused && this.isBots(position))) return;
-    if (this.mustPass(position)) this.step(PASS_DELAY);
-    else if (this.isBots(position)) this.step(this.watching ? WATCH_DELAY : 0);
+    const waiting = this.ply < this.end || (this.paused && this.isBots(position));
+    if (!waiting && this.mustPass(position)) this.step(PASS_DELAY);
+    else if (!waiting && this.isBots(position)) this.step(this.watching ? WATCH_DELAY : 0);
+    else this.#draw();
+    this.#fetchHints();
   }
 
   /** The position shown comes first, then the others for the chart, one request at a time. */
