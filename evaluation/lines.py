@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 log = logging.getLogger("plyground.files")
 
-_COMMENT = re.compile(r"^\s*(?:[#%]|//).*|\s+(?:#|//)[^{}]*$")
+_COMMENT = re.compile(r"^\s*(?:[#%]|//|```).*|\s+(?:#|//)[^{}]*$")
 _BLANK = re.compile(r"[\s,;|\"']*")
 # Data starts with a board, a JSON object, or a move. Anything else that has a word in it can be a title.
 _DATA = re.compile(r"[\s,;|\"']*(?:[xo*.-]{12}|\{|[a-z]?\d)", re.IGNORECASE)

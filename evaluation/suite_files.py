@@ -12,7 +12,7 @@ from ..games.position import Position
 from .lines import data_lines
 
 _SCORE = re.compile(r"[-+]?\d{1,3}(?:\.0+)?")
-_BOARD = re.compile(r"\W?((?:[xo*.-]\s*){12,}[\s,;|]*[xo*bw][a-z]*)(?![a-z\d])(.*)", re.IGNORECASE)
+_BOARD = re.compile(r"[\"']?((?:[xo*.-]\s*){12,}[\s,;|]*[xo*bw][a-z]*)(?![a-z\d])(.*)", re.IGNORECASE)
 _SCORED_MOVE = re.compile(r"([a-z]\w{1,3})\s*[:=\s,;]\s*([-+]?\d{1,3})(?![\w.])", re.IGNORECASE)
 _DELIMITER = re.compile(r"[\t,;|]")
 

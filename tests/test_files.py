@@ -162,3 +162,11 @@ def test_a_users_openings(cli, refused, tmp_path):
     assert "line 2: an opening must be an unfinished game" in refused(
         "match", "othello", "random", "first", "--openings", "openings.txt"
     )
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_an_obf_line_may_start_with_an_empty_square(tmp_path, quote):
+    board = "-XO" + "-" * 61 + " X"
+    (tmp_path / "one.obf").write_text(f"```\n{quote}{board}; D1:+64;{quote}\n```\n")
+    ((line, problem),) = read_problems(OTHELLO, tmp_path / "one.obf")
+    assert (line, problem.position, problem.action_scores) == (2, board, {3: 64})
