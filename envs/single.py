@@ -138,7 +138,8 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self._set_position(position)
 
     def _set_position(self, position: Position) -> None:
-        self._position, self._to_move, self._board = position, position.to_move, np.array(bitboards(position), np.int64)
+        self._position: Position = position
+        self._to_move, self._board = position.to_move, np.array(bitboards(position), np.int64)
         self._unplayed: list[int] = []
 
     def _reply(self, position: Position) -> int:
