@@ -31,6 +31,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     """One game at a time, against `opponent` or, if that is None, in self-play. See docs/environments.md."""
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012 (Gymnasium's form)
+    _position: Position
 
     def __init__(
         self,
@@ -138,7 +139,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self._set_position(position)
 
     def _set_position(self, position: Position) -> None:
-        self._position: Position = position
+        self._position = position
         self._to_move, self._board = position.to_move, np.array(bitboards(position), np.int64)
         self._unplayed: list[int] = []
 
