@@ -1,3 +1,4 @@
+import random
 import sys
 import warnings
 
@@ -94,6 +95,7 @@ def test_onnx_of_the_conv_network(small, tmp_path):
 
 def test_kaggle_plays_the_same_moves(cli, small):
     kaggle = pytest.importorskip("kaggle_environments")
+    random.seed(0)  # for Kaggle's random agent
     game = make_game("connect4")
     for number, checkpoint in enumerate([shipped_path(game), *small.values()]):
         cli("export", checkpoint, f"agent{number}.py")

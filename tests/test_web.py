@@ -164,7 +164,7 @@ def test_hints_and_the_chart(page):
 
 def test_watching_two_bots_on_a_phone(page):
     page.set_viewport_size({"width": 340, "height": 700})
-    page.goto("/#game=connect4&first=random&paused=1")
+    page.goto("/#game=connect4&first=first&paused=1")
     page.get_by_label("Yellow: kind").select_option(label=f"nets/{AWKWARD}")
     page.get_by_label("Yellow: limit").select_option("depth")
     for count in (2, 3):
