@@ -16,7 +16,19 @@ import numpy as np
 
 from ..games.bits import float32, int64, lowest, popcount, without_lowest
 from ..games.jit import implements, inline, kernel, subroutine
-from ..games.lanes import Vector, fold, load, multiply_add, saturating_add, scratch, splat, store, to_floats, where_set
+from ..games.lanes import (
+    Vector,
+    fold,
+    load,
+    multiply_add,
+    prefetch,
+    saturating_add,
+    scratch,
+    splat,
+    store,
+    to_floats,
+    where_set,
+)
 from ..games.rules import ONGOING, Rules, play, status
 from .knowledge import MAX_PLANES, evaluate, write_planes
 
@@ -83,6 +95,13 @@ def read_board(net: PatternArrays, own: int, other: int, rows: np.ndarray) -> No
 
 
 @inline
+def _fetch_rows(net: PatternArrays, rows: np.ndarray) -> None:
+    for start in range(0, net.plan.width, LANES):
+        for pattern in range(net.plan.patterns):
+            prefetch(net.table, rows[pattern] * net.plan.width + start)
+
+
+@inline
 def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
     width = net.plan.width
     for start in range(0, width, LANES):
@@ -136,12 +155,10 @@ def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
 @kernel
 def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
     """Q(s, a) = -V(the board after a), or the true result if that ends the game. Illegal actions are left alone."""
-    planes, indices, rows = (
-        scratch(np.int64, MAX_PLANES),
-        scratch(np.uint16, MAX_PATTERNS),
-        scratch(np.uint32, MAX_PATTERNS),
-    )
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
     planes[:], indices[:] = 0, 0
+    rows, fetched = scratch(np.uint32, MAX_PATTERNS), scratch(np.uint32, MAX_PATTERNS)
+    due, due_action, due_discs = -1, 0, 0  # the board and action whose rows are in `fetched`
     for i in range(len(boards)):
         moves, result = status(net.rules, boards[i, 0], boards[i, 1])
         for _ in range(max(1, popcount(moves)) if result == ONGOING else 0):
@@ -149,11 +166,16 @@ def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarr
             moves = without_lowest(moves)
             own, other = play(net.rules, boards[i, 0], boards[i, 1], action)
             after = status(net.rules, own, other)[1]
-            if after == ONGOING:
-                find_rows(net, own, other, planes, indices, rows)
-                values[i, action] = -UNPROVEN * tanh(_logit(net, rows, own | other))
-            else:
+            if after != ONGOING:
                 values[i, action] = -after
+                continue
+            find_rows(net, own, other, planes, indices, rows)
+            _fetch_rows(net, rows)  # The table outgrows the cache, so the board before is valued meanwhile.
+            if due >= 0:
+                values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
+            rows, fetched, due, due_action, due_discs = fetched, rows, i, action, own | other
+    if due >= 0:
+        values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
 
 
 @kernel
