@@ -72,6 +72,8 @@ class Knowledge:
     max_alphabeta_depth: int
     default_depth: int | None = None
     solvable: Solvable | None = None
+    # For a game that is won by a margin: that of each finished board (n, 2), for the side to move.
+    final_margins: Callable[[np.ndarray], np.ndarray] | None = None
     training: dict[str, Any] = field(default_factory=dict)  # the settings whose defaults differ for this game
 
 

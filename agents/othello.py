@@ -1,6 +1,6 @@
 """Othello's evaluation functions and patterns."""
 
-import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -102,13 +102,20 @@ def _write_planes(rules: Othello, own: int, other: int, planes: np.ndarray) -> N
 
 
 def _patterns() -> list[Pattern]:
-    shapes = [range(8 * row, 8 * row + 8) for row in (1, 2, 3)]
-    shapes += [range(start, 64 - 8 * start, 9) for start in range(5)]
-    corner = [0, 1, 2, 8, 9, 10, 16, 17, 18]
-    blocks = [corner, [0, 1, 2, 3, 4, 8, 9, 10, 11, 12], [*range(8), 9, 14]]
-    patterns = [digits(tuple(squares), squares) for squares in [*shapes, *blocks]]
-    moves = digits("corner moves", [0, 1, 8, 9, 2, 16], {_OWN_MOVES: 1, _OTHER_MOVES: 2}, base=4)
-    patterns.append(dataclasses.replace(moves, size=4**6))  # A square can be a move for both sides.
+    diagonals = [range(start, 64 - 8 * start, 9) for start in range(5)]
+    blocks = [[0, 1, 2, 8, 9, 10, 16, 17, 18], [0, 1, 2, 3, 4, 8, 9, 10, 11, 12]]
+    patterns = [digits(tuple(squares), squares) for squares in [*diagonals, *blocks]]
+    patterns.append(digits("edge", range(8), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
+    # Here an empty square also says who can play on it: neither side, one of them, or both.
+    with_moves = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
+    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [0, 1, 2, 8, 9, 16], [0, 1, 2, 9, 10], [9, 10, 17, 18, 27]]
+    groups += [range(8, 13), range(9, 15), range(16, 21)]
+    patterns += [digits(tuple(squares), squares, with_moves, base=6) for squares in groups]
+    # Who can move in a quadrant, and how full it is, tell who will move there last.
+    quadrant = [8 * row + column for row in range(4) for column in range(4)]
+    moves = product(count("quadrant", quadrant, [_OWN_MOVES], 7), count("", quadrant, [_OTHER_MOVES], 7))
+    corner = product(digits("", [0], with_moves, base=6), digits("", [9]))
+    patterns.append(product(product(moves, corner), count("", quadrant, [OWN, OTHER], 16)))
     board = range(64)
     return [image for pattern in patterns for image in images(pattern, _SYMMETRIES)] + [
         product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
@@ -118,6 +125,12 @@ def _patterns() -> list[Pattern]:
     ]
 
 
+def _final_margins(boards: np.ndarray) -> np.ndarray:
+    """Empty squares go to the winner."""
+    own, other = np.bitwise_count(boards.view(np.uint64)).astype(np.int64).T
+    return np.asarray(own - other + np.sign(own - other) * (64 - own - other))
+
+
 KNOWLEDGE = Knowledge(
     heuristics={"mobility": Heuristic(Mobility), "dynamic": Heuristic(Dynamic), "discs": Heuristic(Discs)},
     patterns=_patterns,
@@ -125,4 +138,6 @@ KNOWLEDGE = Knowledge(
     max_minimax_depth=10,
     max_alphabeta_depth=18,
     solvable=Solvable(OthelloSolver(), max_score=64, max_empty=26, table_words=TABLE_WORDS),
+    final_margins=_final_margins,
+    training={"margin_scale": 16.0},
 )

@@ -35,6 +35,16 @@ def search_value(value: int) -> float:
     return math.tanh(value / SEARCH_SCALE)
 
 
+def pruned(tensors: Tensors, most: int) -> Tensors:
+    """A pattern network's tensors with only the `most` largest rows. The smallest are those that were seldom seen."""
+    table = tensors["table"]
+    sizes = np.einsum("ij,ij->i", table, table, dtype=np.int64)
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:most])
+    used = np.zeros_like(tensors["table_used"])
+    used[np.flatnonzero(tensors["table_used"])[kept]] = True
+    return {**tensors, "table": table[kept], "table_used": used}
+
+
 class PatternNetwork:
     def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
         """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""

@@ -22,9 +22,9 @@ CHANGES = {
 }
 
 
-def compare(game):
+def compare(game, more):
     with tempfile.TemporaryDirectory() as folder:
-        for number, (title, change) in enumerate(CHANGES.items()):
+        for number, (title, change) in enumerate((CHANGES | more).items()):
             run = plyground.train(game, minutes=SECONDS / 60, out=Path(folder, str(number)), **{"seed": 1, **change})
             games = 100 if "network" in change else 600
             default, search = plyground.evaluate(game, run.run, [Path(folder, "0"), "alphabeta:depth=4"], games).results
@@ -35,11 +35,11 @@ def compare(game):
 
 
 def connect4():
-    compare("connect4")
+    compare("connect4", {})
 
 
 def othello():
-    compare("othello")
+    compare("othello", {"wins and losses alone": {"margin_scale": 0}})
 
 
 main(connect4, othello)

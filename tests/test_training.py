@@ -18,10 +18,11 @@ from plyground.agents.checkpoint import read_checkpoint, snapshots_of
 from plyground.games.rules import ONGOING, play_all
 from plyground.training import learners, run_folder
 from plyground.training.acting import Actor, explore
-from plyground.training.config import SETTINGS, checked_settings, make_config, read_settings, split_weight
+from plyground.training.config import SETTINGS, as_dict, checked_settings, make_config, read_settings, split_weight
 from plyground.training.dqn import Dqn
 from plyground.training.opponents import Opponents
 from plyground.training.replay import PLY, Replay
+from plyground.training.starting import resumed_config
 from plyground.training.targets import lambda_returns
 from plyground.training.torch_learner import PatternModuleLearner
 
@@ -62,7 +63,7 @@ def test_targets_on_a_worked_case():
 def test_one_step_targets_are_the_best_legal_value_passes_included():
     game = make_game("othello")
     config = make_config(
-        game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "discount": 1})
+        game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "margin_scale": 0})
     )
     network = load_player("dqn", game).network
     plies = Actor(game, config, Opponents(game, config), learns_actions=False).collect(network, network, 0).plies
@@ -77,6 +78,20 @@ def test_one_step_targets_are_the_best_legal_value_passes_included():
     passing = game.parse(MUST_PASS)
     from_search = load_player("dqn:depth=1", game).analyze(passing).value
     assert network.action_values(boards_of([passing]))[0, 64] == pytest.approx(from_search, abs=1e-3)
+
+
+@pytest.mark.parametrize("learns_actions", [False, True])
+def test_an_othello_games_last_target_is_its_margin(learns_actions):
+    game = make_game("othello")
+    settings = {"seed": 0, "envs": 64, "round_length": 70, "epsilon": 0, "temperature": 0, "opponent": "self"}
+    config = make_config(game, checked_settings({**settings, "opening_plies": 40, "margin_scale": 20}))
+    network, solver, margins = load_player("dqn", game).network, load_player("solver", game), []
+    for ply in Actor(game, config, Opponents(game, config), learns_actions).collect(network, network, 0).plies:
+        position = game.from_board(int(ply["own"]), int(ply["other"]), 0)
+        if (final := position.play(int(ply["action"]))).is_over:
+            margins.append(-solver.score(final))
+            assert ply["target"] == pytest.approx(np.tanh(margins[-1] / 20), abs=1e-6)
+    assert min(margins) < -10 and max(margins) > 10
 
 
 def test_exploration_keeps_to_legal_actions():
@@ -185,6 +200,26 @@ def test_a_released_run_resumes(tmp_path):
     assert plyground.train("tictactoe", resume=tmp_path / "run", steps=3000).steps == 3000
 
 
+def test_a_run_stored_without_a_margin_resumes_without_one():
+    game = make_game("othello")
+    stored = as_dict(make_config(game, {}))
+    header = {"config": stored, "steps": 0, "seconds": 0}
+    assert resumed_config(game, header, {}).margin_scale == stored.pop("margin_scale") > 0
+    assert resumed_config(game, header, {}).margin_scale is None
+
+
+def test_stored_rows_keeps_the_largest_and_leaves_learning_alone(tmp_path):
+    plyground.train("connect4", steps=3000, seed=0, out=tmp_path / "whole")
+    plyground.train("connect4", steps=3000, seed=0, out=tmp_path / "cut", stored_rows=500)
+    whole, cut = (
+        read_checkpoint(snapshots_of(tmp_path / name)[3000]).network(make_game("connect4")).table.astype(int)
+        for name in ("whole", "cut")
+    )
+    kept, sizes = cut.any(axis=1), (whole**2).sum(axis=1)
+    assert kept.sum() == len(read_checkpoint(tmp_path / "cut").tensors["table"]) == 500
+    assert (cut[kept] == whole[kept]).all() and sizes[kept].min() >= sizes[~kept].max() > 0
+
+
 def test_a_run_is_never_overwritten(trained, refused):
     before = model(trained.run)
     assert "already holds a run" in refused("train", "connect4", "--steps", 100, "--out", trained.run)
@@ -281,6 +316,7 @@ def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path, monkeypatch):
         (["--device", "cuda:99"], "not available"),
         (["--device", "tpu"], "unknown device"),
         (["--set", "epsilom=0.1"], "did you mean 'epsilon'"),
+        (["--set", "margin_scale=8"], "won by a margin"),
         (["--set", "width=40"], "multiple of 32"),
         (["--set", "replay_rounds=1024", "--set", "envs=16384"], "replay_rounds"),
         (["--config", "missing.toml"], "cannot read"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..agents.checkpoint import Network
+from ..agents.knowledge import knowledge_of
 from ..agents.watch import TimeCapError, check_time_cap
 from ..envs.kernels import SLOT
 from ..envs.vector import BoardVectorEnv, batch_of
@@ -69,6 +70,7 @@ class Actor:
     def __init__(self, game: Game, config: Config, opponents: Opponents, learns_actions: bool) -> None:
         """With `learns_actions`, targets are for the Q of the action played; without, for the position's value."""
         self._config, self._opponents, self._learns_actions = config, opponents, learns_actions
+        self._final_margins = knowledge_of(game).final_margins
         self._env = BoardVectorEnv(game, config.envs, opponent=None, opening_plies=(0, config.opening_plies))
         self._env.reset(seed=derive_seed(config.seed, -1) % 2**63)
         self._boards, self._slots, self._history = batch_of(self._env)
@@ -111,6 +113,11 @@ class Actor:
         if target is not acting:  # Double DQN: one network picks the best action, and the other values it.
             values = np.where(live[:, None], target.action_values(boards), 0)
             best, chosen = values[index, greedy], values[index, actions]
+        if self._final_margins and self._config.margin_scale:
+            rewards = np.zeros_like(rewards)
+            rewards[ended] = np.tanh(-self._final_margins(self._boards[ended]) / self._config.margin_scale)
+            if not self._learns_actions:  # Its Q for a last move is the bare result, which the reward replaces.
+                best, chosen = np.where(ended & (gaps == 0), rewards, best), np.where(ended, rewards, chosen)
         return boards, actions, live, best, chosen, gaps, rewards, ended, self._slots["plies"].copy()
 
     def state(self) -> dict[str, np.ndarray]:

@@ -1,4 +1,4 @@
-"""A run's settings: their meaning, ranges and defaults, and their form as TOML."""
+"""A run's settings: their ranges and defaults, and their form as TOML."""
 
 import dataclasses
 import math
@@ -26,37 +26,37 @@ MAX_OPPONENTS = 32
 MAX_REPLAY = 1 << 23  # plies
 
 
-def _setting(default: Any, text: str, low: float = 0, high: float = 0) -> Any:
-    return field(default=default, metadata={"help": text, "range": (low, high)})
+def _setting(default: Any, low: float = 0, high: float = 0) -> Any:
+    return field(default=default, metadata={"range": (low, high)})
 
 
 @dataclass(frozen=True)
 class Config:
-    """The defaults here are the pattern network's. A game, or another network, changes a few."""
+    """docs/training.md says what each means. A game, or a network other than `pattern`, changes a few defaults."""
 
-    game: str = _setting("", "The game.")
-    minutes: float | None = _setting(None, "Stop after this much training time.", 0.0001, 1e6)
-    steps: int | None = _setting(None, "Stop after this many plies.", 1, 10**15)
-    seed: int = _setting(0, "Fixes every random choice. Drawn at random if not given.", 0, 2**63 - 1)
-    opponent: tuple[str, ...] = _setting(
-        ("self@0.92", "curriculum@0.03", "random@0.05"), "Who the agent plays, each as `SPEC` or `SPEC@WEIGHT`."
-    )
-    network: str = _setting("pattern", "`pattern`, `conv` or `mlp`.")
-    width: int = _setting(32, "Values in a table row (a multiple of 32), channels, or hidden units.", 1, MAX_WIDTH)
-    init: str | None = _setting(None, "A checkpoint to start from.")
-    envs: int = _setting(1024, "Games played side by side.", 1, 1 << 14)
-    round_length: int = _setting(16, "Plies of each game slot between refreshes of the target network.", 2, 256)
-    replay_rounds: int = _setting(6, "Rounds that the replay buffer holds.", 1, 1024)
-    reuse: float = _setting(2.0, "Samples learned from, for each new ply.", 0.01, 64)
-    batch_size: int = _setting(1024, "Samples in each update.", 1, 1 << 16)
-    learning_rate: float = _setting(0.0007, "Adam's rate at the start. It falls linearly to zero.", 0, 1e9)
-    table_rate: float = _setting(0.004, "The same for the rows of the pattern table.", 0, 1e9)
-    trace: float = _setting(0.65, "The lambda of the lambda-returns; 0 gives one-step Q-learning.", 0, 1)
-    discount: float = _setting(1.0, "What a result loses with each ply of delay.", 0.5, 1)
-    epsilon: float = _setting(0.03, "The chance of a uniformly random move.", 0, 1)
-    temperature: float = _setting(0.03, "Of the softmax over Q that chooses the other moves.", 0, 10)
-    opening_plies: int = _setting(10, "A game starts with up to this many random plies.", 0, 62)
-    curriculum_depth: int = _setting(3, "The deepest search that `curriculum` rises to.", 1, 8)
+    game: str = _setting("")
+    minutes: float | None = _setting(None, 0.0001, 1e6)
+    steps: int | None = _setting(None, 1, 10**15)
+    seed: int = _setting(0, 0, 2**63 - 1)
+    opponent: tuple[str, ...] = _setting(("self@0.92", "curriculum@0.03", "random@0.05"))
+    network: str = _setting("pattern")
+    width: int = _setting(32, 1, MAX_WIDTH)
+    stored_rows: int | None = _setting(None, 1, 2**28)
+    init: str | None = _setting(None)
+    envs: int = _setting(1024, 1, 1 << 14)
+    round_length: int = _setting(16, 2, 256)
+    replay_rounds: int = _setting(6, 1, 1024)
+    reuse: float = _setting(2.0, 0.01, 64)
+    batch_size: int = _setting(1024, 1, 1 << 16)
+    learning_rate: float = _setting(0.0007, 0, 1e9)
+    table_rate: float = _setting(0.004, 0, 1e9)
+    trace: float = _setting(0.65, 0, 1)
+    discount: float = _setting(1.0, 0.5, 1)
+    margin_scale: float | None = _setting(None, 0, 1000)
+    epsilon: float = _setting(0.03, 0, 1)
+    temperature: float = _setting(0.03, 0, 10)
+    opening_plies: int = _setting(10, 0, 62)
+    curriculum_depth: int = _setting(3, 1, 8)
 
 
 SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}
@@ -135,6 +135,8 @@ def make_config(game: Game, settings: dict[str, Any]) -> Config:
     whole_number("envs", config.envs, len(config.opponent), 1 << 14)
     whole_number("opening_plies", config.opening_plies, 0, game.rows * game.columns - 2)
     whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, MAX_REPLAY)
+    if config.margin_scale and knowledge_of(game).final_margins is None:
+        raise PlygroundError(f"margin_scale is for a game that is won by a margin, and {game.name} is not")
     if network == "pattern" and config.width % LANES:
         raise PlygroundError(f"the pattern network's width must be a multiple of {LANES}, not {config.width}")
     return config

@@ -8,6 +8,7 @@ from typing import Any
 from ..agents.checkpoint import Network, all_finite, checkpoint_bytes
 from ..agents.knowledge import knowledge_of
 from ..agents.network_player import NetworkPlayer
+from ..agents.pattern_network import pruned
 from ..agents.specs import load_player
 from ..agents.watch import TimeCap, time_cap
 from ..evaluation.intervals import score_interval
@@ -30,6 +31,7 @@ class Run:
     def __init__(self, dqn: Dqn, folder: RunFolder, best: Network, best_steps: int, seconds: float) -> None:
         self._dqn, self._config, self._folder = dqn, dqn.config, folder
         self._best, self._best_steps = best, best_steps
+        self._written: Network | None = None  # what the model file holds
         self._game = best.game
         self._yardsticks = [load_player(spec, self._game) for spec in ("random", yardstick(best))]
         self._started = time.perf_counter() - seconds
@@ -80,7 +82,9 @@ class Run:
                 self.write_best()
 
     def write_best(self) -> None:
-        self._folder.write_model(self._checkpoint(self._best, self._best_steps))
+        if self._written is not self._best:
+            self._folder.write_model(self._checkpoint(self._best, self._best_steps))
+            self._written = self._best
 
     def _milestone(self, monitor: Monitor) -> None:
         snapshot, steps = self._snapshot(), self._dqn.steps
@@ -98,6 +102,8 @@ class Run:
         tensors = self._dqn.learner.network.tensors()
         if not all_finite(tensors):
             raise self._diverged("the weights are no longer finite")
+        if self._config.stored_rows and self._config.network == "pattern":
+            tensors = pruned(tensors, self._config.stored_rows)
         return self._dqn.learner.rebuild(tensors)
 
     def _challenge(self, snapshot: Network) -> None:

@@ -1,5 +1,6 @@
 """The settings and the network that a run starts from, fresh or resumed."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -67,7 +68,8 @@ def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) ->
             f"and {header['seconds'] / 60:.2f} minutes: give a larger one"
         )
     kept = {name: value for name, value in stored.items() if not budget or name not in _BUDGET}
-    return make_config(game, kept | budget)
+    # A run that was stored without a margin_scale learned from wins and losses, whatever the game's default is.
+    return dataclasses.replace(make_config(game, kept | budget), margin_scale=stored.get("margin_scale"))
 
 
 def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
