@@ -74,12 +74,5 @@ KNOWLEDGE = Knowledge(
     max_minimax_depth=12,
     max_alphabeta_depth=24,
     solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS),
-    training={
-        "opening_plies": 20,
-        "temperature": 0.08,
-        "epsilon": 0.05,
-        "trace": 0.75,
-        "discount": 0.99,
-        "learning_rate": 0.002,
-    },
+    training={"opening_plies": 16, "temperature": 0.04, "trace": 0.8, "learning_rate": 0.002},
 )

@@ -71,7 +71,7 @@ def against_grhino(level, specs, games):
 
 
 def grhino_3():
-    against_grhino(3, ["dqn"], 200)
+    against_grhino(3, ["dqn"], 600)
 
 
 def grhino_4():

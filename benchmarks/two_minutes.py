@@ -20,6 +20,7 @@ def train_and_score(game, seeds, depth, games):
             print(
                 f"  alphabeta:depth={depth}", scored(plyground.match(game, folder, f"alphabeta:depth={depth}", games))
             )
+            print("  the shipped network", scored(plyground.match(game, folder, "dqn", games)))
         yield speed
 
 
