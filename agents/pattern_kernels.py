@@ -22,11 +22,11 @@ from ..games.lanes import (
     load,
     multiply_add,
     prefetch,
-    saturating_add,
     scratch,
     splat,
     store,
     to_floats,
+    to_int32,
     where_set,
 )
 from ..games.rules import ONGOING, Rules, play, status
@@ -105,9 +105,9 @@ def _fetch_rows(net: PatternArrays, rows: np.ndarray) -> None:
 def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
     width = net.plan.width
     for start in range(0, width, LANES):
-        total = load(net.table, rows[0] * width + start, LANES)
+        total = to_int32(load(net.table, rows[0] * width + start, LANES))  # A long run's sums outgrow 16 bits.
         for pattern in range(1, net.plan.patterns):
-            total = saturating_add(total, load(net.table, rows[pattern] * width + start, LANES))
+            total = total + to_int32(load(net.table, rows[pattern] * width + start, LANES))
         floats = to_floats(total)
         store(sums, start, floats * splat(1 / TABLE_SCALE, floats))
 

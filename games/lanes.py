@@ -175,11 +175,14 @@ def scratch(typing: Any, dtype: Any, count: Any) -> Any:
 
 
 @intrinsic
-def saturating_add(typing: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.sadd.sat.{left.llvm_suffix}", args[0].type, args)
+def to_int32(typing: Any, vector: Any) -> Any:
+    """Narrower signed lanes, widened."""
+    wide = Lanes(types.int32, vector.count)
 
-    return left(left, left), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sext(args[0], context.get_value_type(wide))
+
+    return wide(vector), emit
 
 
 @intrinsic

@@ -42,6 +42,16 @@ def test_the_compiled_forward_pass_equals_torch(game):
             assert row[action] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.parametrize("entry", [32767, -32767])
+def test_rows_add_up_past_sixteen_bits(game, entry):
+    network = noisy_network(game)
+    network.table[:], network.body[:] = entry, 0
+    network.body_parts()["skip_weight"][:, -1] = 1e-4
+    logit = 1e-4 * network.describe()["patterns"] * entry / 512
+    values = network.action_values(boards_of([game.start()]))[0, game.start().legal_actions()]
+    assert values == pytest.approx(-np.tanh(logit), abs=1e-5)
+
+
 def test_rows_follow_the_patterns():
     game = make_game("othello")
     network, patterns = noisy_network(game), knowledge_of(game).patterns()
