@@ -5,7 +5,7 @@ MINUTES ?= 2
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help train serve test lint bench check-install
+.PHONY: help train serve test quick lint bench check-install
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,6 +18,9 @@ serve: $(VENV)/.extra-web ## Play in the browser, against any bot or any run in 
 
 test: $(VENV)/.extra-test $(VENV)/.kaggle ## Run the tests
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+quick: $(VENV)/.extra-test $(VENV)/.kaggle ## Run the quick tests only
+	@$(MAKE) --no-print-directory test ARGS="-m 'not slow' $(ARGS)"
 
 # mypy needs a folder named after the package, and the checkout may have any name.
 lint: $(VENV)/.extra-lint ## Run ruff on all code, and mypy on the source

@@ -3,20 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from .core.errors import CheckpointError, IllegalActionError, OutOfReachError, PlayerError, PlygroundError
 from .envs.registration import pettingzoo_env
 from .envs.registration import register_environments as _register_environments
-from .games.errors import CheckpointError, IllegalActionError, OutOfReachError, PlayerError, PlygroundError
 from .games.registry import make_game
 
 if TYPE_CHECKING:
-    from .agents.exports import export
     from .agents.player import Analysis, Player
     from .agents.specs import load_player
     from .evaluation.matches import Evaluation, MatchResult, evaluate, match
     from .evaluation.suites import SuiteResult, suite
     from .evaluation.tournaments import Tournament, tournament
-    from .games.game import Game
-    from .games.position import Position
+    from .exporting.export import export
+    from .games.game import Game, Position
     from .training.trainer import TrainResult, train
 
 __version__ = "0.1.0"
@@ -48,14 +47,13 @@ __all__ = [
 
 # These load on first use, so that `import plyground` waits for neither Numba nor torch.
 _LAZY = {
-    ".agents.exports": ("export",),
+    ".exporting.export": ("export",),
     ".agents.player": ("Analysis", "Player"),
     ".agents.specs": ("load_player",),
     ".evaluation.matches": ("Evaluation", "MatchResult", "evaluate", "match"),
     ".evaluation.suites": ("SuiteResult", "suite"),
     ".evaluation.tournaments": ("Tournament", "tournament"),
-    ".games.game": ("Game",),
-    ".games.position": ("Position",),
+    ".games.game": ("Game", "Position"),
     ".training.trainer": ("TrainResult", "train"),
 }
 

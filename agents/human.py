@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from ..games.errors import PlayerError, PlygroundError
-from ..games.game import Game
-from ..games.notation import MAX_TEXT, move_list
-from ..games.position import Position
+from ..core.errors import PlayerError, PlygroundError
+from ..games.game import Game, Position
+from ..games.notation import MAX_TEXT
+from ..games.position import move_list
 from ..games.terminal import show
 from .player import check_turn
 

@@ -6,12 +6,11 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ..games.bits import derive_seed
-from ..games.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, quote
-from ..games.game import Game
-from ..games.notation import describe
-from ..games.position import Position, bitboards, legal_bits
-from .watch import check_time_cap, map_on_threads
+from ..core.bits import derive_seed
+from ..core.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, quote
+from ..games.game import Game, Position
+from ..games.position import bitboards, describe, legal_bits
+from .search.watch import check_time_cap, map_on_threads
 
 
 @runtime_checkable
@@ -38,10 +37,11 @@ class Analysis:
 class Bot:
     """A built-in player. Its move depends on the board and a seed alone, so one bot can serve many games at once.
 
-    A subclass defines `choose` or `pick`; each has a default made from the other.
+    Users call `act`, which draws the next seed from the bot's own stream. `act_with_seed` takes the seed from its
+    caller, and `act_on_boards` does that for many bare boards. A subclass defines one of those two.
     """
 
-    thread_safe = False  # whether `pick` may run on several threads at once
+    thread_safe = False  # whether `act_with_seed` may run on several threads at once
 
     def __init__(self, game: Game, name: str) -> None:
         self.game = game
@@ -59,23 +59,23 @@ class Bot:
         pass
 
     def act(self, position: Position) -> int:
-        return self.pick(position, self._begin(position))
+        return self.act_with_seed(position, self._begin(position))
 
-    def pick(self, position: Position, seed: int) -> int:
+    def act_with_seed(self, position: Position, seed: int) -> int:
         """The action in an ongoing position. `seed` breaks ties."""
-        return int(self.choose(np.array([bitboards(position)]), np.array([seed]))[0])
+        return int(self.act_on_boards(np.array([bitboards(position)]), np.array([seed]))[0])
 
-    def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
-        """`pick` for an (n, 2) array of ongoing boards."""
+    def act_on_boards(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+        """`act_with_seed` for an (n, 2) array of ongoing boards."""
 
-        def pick(index: int) -> int:
+        def act_on(index: int) -> int:
             check_time_cap()
             own, other = boards[index].tolist()
-            return self.pick(self.game.from_board(own, other, 0), int(seeds[index]))
+            return self.act_with_seed(self.game.from_board(own, other, 0), int(seeds[index]))
 
         if threads > 1 and self.thread_safe:
-            return np.array(map_on_threads(pick, len(boards), threads), np.int64)
-        return np.array([pick(index) for index in range(len(boards))], np.int64)
+            return np.array(map_on_threads(act_on, len(boards), threads), np.int64)
+        return np.array([act_on(index) for index in range(len(boards))], np.int64)
 
     def _begin(self, position: Position) -> int:
         """Check a caller's position, and draw the seed for its move."""

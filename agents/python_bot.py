@@ -5,9 +5,8 @@ import os
 import sys
 from typing import Any
 
-from ..games.errors import PlygroundError, quote
-from ..games.game import Game
-from ..games.position import Position
+from ..core.errors import PlygroundError, quote
+from ..games.game import Game, Position
 from .player import ask, call_user_code, check_turn
 
 

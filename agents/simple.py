@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..games.position import Position, legal_bits
+from ..games.game import Position
+from ..games.position import legal_bits
 from ..games.rules import random_action, simple_actions
 from .player import Bot
 
@@ -12,10 +13,10 @@ class FirstPlayer(Bot):
 
     _at_random = False
 
-    def pick(self, position: Position, seed: int) -> int:
+    def act_with_seed(self, position: Position, seed: int) -> int:
         return position.legal_actions()[0]
 
-    def choose(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+    def act_on_boards(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         actions = np.empty(len(boards), np.int64)
         simple_actions(self.game.rules, boards, seeds, self._at_random, actions)
         return actions
@@ -26,5 +27,5 @@ class RandomPlayer(FirstPlayer):
 
     _at_random = True
 
-    def pick(self, position: Position, seed: int) -> int:
+    def act_with_seed(self, position: Position, seed: int) -> int:
         return random_action(legal_bits(position), seed)

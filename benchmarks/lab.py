@@ -9,7 +9,7 @@ from pathlib import Path
 from common import GRHINO, PLYGROUND, command, main
 
 import plyground
-from plyground.evaluation import wthor
+from plyground.evaluation.formats import wthor
 
 OTHELLO = plyground.make_game("othello")
 

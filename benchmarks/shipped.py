@@ -7,7 +7,7 @@ from bitbully import BitBully, Board
 from common import GRHINO, main, openspiel_dqn_speed, scored
 
 import plyground
-from plyground.agents.checkpoint import SHIPPED
+from plyground.agents.networks.checkpoint import SHIPPED
 
 
 def mistakes(data):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..agents.values import value_text
-from ..games.errors import PlygroundError, unknown
+from ..agents.search.values import value_text
+from ..core.errors import PlygroundError, unknown
 from .options import GameName, Json, Seed
 from .output import print_json, print_table, printable, quiet_stdout
 

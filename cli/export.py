@@ -17,10 +17,10 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a network as ONNX, or as a Kaggle ConnectX agent."""
-    from ..agents import exports
+    from ..exporting.export import export as write_export
 
     with quiet_stdout():
-        exports.export(checkpoint_path(checkpoint), out, force=force)
+        write_export(checkpoint_path(checkpoint), out, force=force)
     size = out.stat().st_size
     print_json({"path": str(out), "bytes": size}) if json else print(
         f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)"

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from .. import __version__
-from ..games.errors import PlygroundError
+from ..core.errors import PlygroundError
 from .options import PlayerSpec
 from .output import printable, quiet_stdout
 
@@ -15,8 +15,8 @@ def gtp(
     player: PlayerSpec, seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None
 ) -> None:
     """Serve a player to Othello GUIs and referees, on stdin and stdout."""
-    from ..agents.gtp_engine import GTP_GAME
-    from ..agents.gtp_server import GtpServer
+    from ..agents.gtp.client import GTP_GAME
+    from ..agents.gtp.server import GtpServer
     from ..agents.player import close_player
     from ..agents.specs import load_player, parse_spec
     from ..games.registry import make_game

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from ..games.errors import PlygroundError
+from ..core.errors import PlygroundError
 from ..games.registry import GAMES, make_game
 from .options import Json
 from .output import print_json, printable
@@ -16,7 +16,7 @@ CheckpointName = Annotated[
 
 
 def checkpoint_path(name: str) -> Path:
-    from ..agents.checkpoint import shipped_path
+    from ..agents.networks.checkpoint import shipped_path
 
     if name.lower() == "dqn":
         raise PlygroundError(f"each game has its own shipped network: name one of {', '.join(GAMES)}")
@@ -25,8 +25,8 @@ def checkpoint_path(name: str) -> Path:
 
 def info(checkpoint: CheckpointName, json: Json = False) -> None:
     """Say what a checkpoint is, and how it was trained."""
-    from ..agents.checkpoint import read_checkpoint
-    from ..agents.pattern_network import LAYOUT
+    from ..agents.networks.checkpoint import read_checkpoint
+    from ..agents.networks.pattern_network import LAYOUT
 
     found = read_checkpoint(checkpoint_path(checkpoint))
     header, size = found.header, found.path.stat().st_size

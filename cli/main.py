@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..games.errors import PlygroundError
+from ..core.errors import PlygroundError
 from . import analyze, export, gtp, info, matches, play, review, serve, suite, tournament, train
 from .output import printable
 
@@ -37,7 +37,10 @@ for _command in (
     export.export,
     info.info,
 ):
-    app.command(context_settings=_TAKES_DASHES if _command is analyze.analyze else None)(_command)
+    app.command(
+        cls=train.ListsSettings if _command is train.train else None,
+        context_settings=_TAKES_DASHES if _command is analyze.analyze else None,
+    )(_command)
 
 
 @app.callback(invoke_without_command=True)

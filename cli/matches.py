@@ -1,10 +1,11 @@
 """`plyground evaluate` and `plyground match`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from .options import GameName, Games, Jobs, Json, OpeningPlies, OpeningsFile, PlayerSpec, Record, Seed
+from ..core.keywords import keywords_of
+from .options import GameName, Json, MatchFlags, PlayerSpec
 from .output import print_json, print_table, printable, quiet_stdout
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def print_matches(results: "list[MatchResult]") -> None:
         print("\nMany games were repeats, which do not narrow the interval. More --opening-plies would vary them.")
 
 
+@keywords_of(MatchFlags)
 def evaluate(
     game: GameName,
     player: PlayerSpec,
@@ -32,59 +34,28 @@ def evaluate(
         list[str] | None,
         Option(metavar="SPEC", help="An opponent; repeat for more.  [default: random, alphabeta 1 2 4 6]"),
     ] = None,
-    games: Games = None,
-    opening_plies: OpeningPlies = None,
-    openings: OpeningsFile = None,
-    seed: Seed = 0,
-    jobs: Jobs = 0,
-    record: Record = None,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Set a player against random and alpha-beta."""
     from ..evaluation import matches
 
     with quiet_stdout():
-        result = matches.evaluate(
-            game,
-            player,
-            against or None,
-            games,
-            opening_plies=opening_plies,
-            openings=openings,
-            seed=seed,
-            jobs=jobs,
-            record=record,
-            progress=True,
-        )
+        result = matches.evaluate(game, player, against or None, progress=True, **flags)
     print_json(result) if json else print_matches(result.results)
 
 
+@keywords_of(MatchFlags)
 def match(
     game: GameName,
     a: Annotated[str, Argument(metavar="A", help="The player whose side the result is from.")],
     b: Annotated[str, Argument(metavar="B", help="Its opponent.")],
-    games: Games = None,
-    opening_plies: OpeningPlies = None,
-    openings: OpeningsFile = None,
-    seed: Seed = 0,
-    jobs: Jobs = 0,
-    record: Record = None,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Play paired games between two players."""
     from ..evaluation import matches
 
     with quiet_stdout():
-        result = matches.match(
-            game,
-            a,
-            b,
-            games,
-            opening_plies=opening_plies,
-            openings=openings,
-            seed=seed,
-            jobs=jobs,
-            record=record,
-            progress=True,
-        )
+        result = matches.match(game, a, b, progress=True, **flags)
     print_json(result) if json else print_matches([result])

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +14,22 @@ PlayerSpec = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same result.")]
-Games = Annotated[int | None, Option(metavar="N", help="Single games in a match, rounded up to even.  [default: 200]")]
-OpeningPlies = Annotated[
-    int | None, Option(metavar="K", help="Random plies that open each pair of games.  [default: 4; tictactoe: 1]")
-]
-OpeningsFile = Annotated[Path | None, Option(metavar="FILE", help="Start from these move lists, one a line.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; 0 takes all cores once the work proves long.")]
-Record = Annotated[Path | None, Option(metavar="FILE", help="Add each game to this JSON Lines file as it ends.")]
+
+
+@dataclass(frozen=True)
+class MatchFlags:
+    """The flags of match, evaluate and tournament, which pass them on under the same names."""
+
+    games: Annotated[
+        int | None, Option(metavar="N", help="Single games in a match, rounded up to even.  [default: 200]")
+    ] = None
+    opening_plies: Annotated[
+        int | None, Option(metavar="K", help="Random plies that open each pair of games.  [default: 4; tictactoe: 1]")
+    ] = None
+    openings: Annotated[Path | None, Option(metavar="FILE", help="Start from these move lists, one a line.")] = None
+    seed: Seed = 0
+    jobs: Jobs = 0
+    record: Annotated[Path | None, Option(metavar="FILE", help="Add each game to this JSON Lines file as it ends.")] = (
+        None
+    )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..games.errors import real_number
+from ..core.errors import real_number
 from .options import GameName
 
 

@@ -12,8 +12,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..agents.values import value_text
-from ..games.errors import check_seed, whole_number
+from ..agents.search.values import value_text
+from ..core.errors import check_seed, whole_number
 from .analyze import load_analyst
 from .options import GameName, Json, Seed
 from .output import printable, quiet_stdout

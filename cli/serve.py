@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..games.errors import import_extra, whole_number
+from ..core.errors import import_extra, whole_number
 
 
 def serve(

@@ -7,10 +7,10 @@ from rich.console import Console
 
 from ..agents.human import QUIT, HumanPlayer, read_move
 from ..agents.player import Player, analysis_of, ask
-from ..agents.values import value_text
-from ..games.errors import PlygroundError
-from ..games.notation import position_text
-from ..games.position import Position
+from ..agents.search.values import value_text
+from ..core.errors import PlygroundError
+from ..games.game import Position
+from ..games.position import position_text
 from ..games.rules import PASS
 from ..games.terminal import show
 from .analyze import load_analyst

@@ -3,12 +3,13 @@
 import csv
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ..games.errors import PlygroundError
-from .options import GameName, Games, Jobs, Json, OpeningPlies, OpeningsFile, Record, Seed
+from ..core.errors import PlygroundError
+from ..core.keywords import keywords_of
+from .options import GameName, Json, MatchFlags
 from .output import print_json, print_table, quiet_stdout
 
 if TYPE_CHECKING:
@@ -45,25 +46,21 @@ def _print_ratings(result: "Tournament") -> None:
     )
 
 
+@keywords_of(MatchFlags)
 def tournament(
     game: GameName,
     players: Annotated[list[str] | None, Argument(metavar="SPEC...", help="The players.")] = None,
     snapshots: Annotated[Path | None, Option(metavar="RUN", help="Add every snapshot of this run.")] = None,
-    games: Games = None,
-    opening_plies: OpeningPlies = None,
-    openings: OpeningsFile = None,
-    seed: Seed = 0,
-    jobs: Jobs = 0,
-    record: Record = None,
     csv_file: Annotated[
         Path | None, Option("--csv", metavar="FILE", help="Write the table as CSV; - is stdout.")
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the ratings to a .png, .svg or .pdf.")] = None,
     json: Json = False,
+    **flags: Any,
 ) -> None:
     """Play a round robin, and rate the players."""
-    from ..agents.checkpoint import snapshots_of
-    from ..agents.storage import write_whole
+    from ..agents.networks.checkpoint import snapshots_of
+    from ..core.files import write_whole
     from ..evaluation import plots, tournaments
 
     steps = {} if snapshots is None else {str(path): step for step, path in snapshots_of(snapshots).items()}
@@ -78,17 +75,7 @@ def tournament(
     if plot is not None:
         plots.check_plot(plot)
     with quiet_stdout():
-        result = tournaments.tournament(
-            game,
-            [*steps, *(players or ())],
-            games,
-            opening_plies=opening_plies,
-            openings=openings,
-            seed=seed,
-            jobs=jobs,
-            record=record,
-            progress=True,
-        )
+        result = tournaments.tournament(game, [*steps, *(players or ())], progress=True, **flags)
     if to_stdout:
         print(csv_text(result), end="")
     else:

@@ -2,32 +2,41 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
+from typer.core import TyperCommand
 
-from ..games.errors import PlygroundError, quote
+from ..core.errors import PlygroundError, quote
+from ..training.settings import SETTINGS, help_line
 from .matches import print_matches
 from .options import GameName, Json
 from .output import print_json, printable, quiet_stdout
 
 
+class ListsSettings(TyperCommand):
+    """A command whose help ends with the settings that have no flag of their own."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        flags = {parameter.name for parameter in self.params}
+        with formatter.section("Settings, for --set and --config (a game or a network may change a default)"):
+            formatter.write_dl([(name, help_line(name)) for name in SETTINGS if name not in flags])
+
+
 def train(
     game: GameName,
-    minutes: Annotated[float | None, Option(metavar="M", help="Stop after this long.  [default: 2]")] = None,
-    steps: Annotated[int | None, Option(metavar="N", help="Stop after this many plies.")] = None,
-    seed: Annotated[int | None, Option(metavar="S", help="With --steps, fixes the result.  [default: random]")] = None,
+    minutes: Annotated[float | None, Option(metavar="M", help=help_line("minutes"))] = None,
+    steps: Annotated[int | None, Option(metavar="N", help=help_line("steps"))] = None,
+    seed: Annotated[int | None, Option(metavar="S", help=help_line("seed"))] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]")] = None,
-    opponent: Annotated[
-        list[str] | None, Option(metavar="SPEC[@WEIGHT]", help="self, curriculum, pool or a player; repeat for a mix.")
-    ] = None,
-    network: Annotated[str | None, Option(metavar="NAME", help="pattern, conv or mlp.  [default: pattern]")] = None,
+    opponent: Annotated[list[str] | None, Option(metavar="SPEC[@WEIGHT]", help=help_line("opponent"))] = None,
+    network: Annotated[str | None, Option(metavar="NAME", help=help_line("network"))] = None,
     config: Annotated[Path | None, Option(metavar="FILE", help="Settings in TOML; flags win over it.")] = None,
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting of docs/training.md.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any of the settings listed below.")
     ] = None,
     resume: Annotated[Path | None, Option(metavar="DIR", help="Continue this run.")] = None,
-    init: Annotated[Path | None, Option(metavar="CHECKPOINT", help="Fine-tune this network.")] = None,
+    init: Annotated[Path | None, Option(metavar="CHECKPOINT", help=help_line("init"))] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")] = None,
     device: Annotated[str, Option(metavar="D", help="cpu, cuda or mps.")] = "cpu",
     evaluate: Annotated[bool, Option("--evaluate", help="Print the evaluation table afterwards.")] = False,

@@ -6,10 +6,9 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ..games.errors import IllegalActionError, PlygroundError, quote, unknown, whole_number
-from ..games.game import Game
-from ..games.notation import position_text
-from ..games.position import Position
+from ..core.errors import IllegalActionError, PlygroundError, quote, unknown, whole_number
+from ..games.game import Game, Position, scene_of
+from ..games.position import position_text
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
@@ -81,15 +80,22 @@ class Start:
         return Start(position, plies, seat)
 
 
+def game_options(game: Game, seat: Any, opening_plies: Any, illegal: Any) -> tuple[Start, bool]:
+    """The arguments that both environments take, checked: how games begin, and whether an illegal action raises."""
+    raises = one_of("illegal= choice", illegal, ("lose", "raise")) == "raise"
+    seat_number = SEATS[one_of("seat", seat, SEATS)]
+    return Start(game.start(), opening_range(game, opening_plies), seat_number), raises
+
+
 def no_move_for_agent() -> PlygroundError:
     return PlygroundError("the opponent ends the game before the agent's first move: start from an earlier position")
 
 
 def render_position(position: Position, mode: str | None) -> str | np.ndarray | None:
     if mode == "rgb_array":
-        from ..games.picture import picture
+        from ..games.drawing.picture import picture
 
-        return np.array(picture(position))
+        return np.array(picture(scene_of(position)))
     if mode == "human":
         from ..games.terminal import show
 

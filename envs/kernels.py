@@ -1,15 +1,11 @@
-"""The environments' compiled steps.
+"""The environments' compiled steps."""
 
-A batch is three arrays with one row for each board: `boards` (own, other), `slots` (the rest of its state) and
-`history` (the actions of its game so far).
-"""
-
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from ..games.bits import draw
-from ..games.jit import inline, kernel
+from ..core.bits import draw
+from ..core.jit import inline, kernel
 from ..games.rules import ONGOING, Rules, is_legal, opening_action, play, status, write_mask, write_observation
 
 # Each random choice in a game is `draw(game seed, index)`, with these indices or, for the opponent's move, the ply.
@@ -20,7 +16,7 @@ REFUSED = 3
 
 SLOT = np.dtype(
     [
-        ("moves", np.int64),
+        ("legal", np.int64),
         ("stream", np.int64),
         ("game_seed", np.int64),
         ("games", np.int32),
@@ -33,8 +29,34 @@ SLOT = np.dtype(
     align=True,
 )
 
-Batch = tuple[np.ndarray, np.ndarray, np.ndarray]
-StartArgs = tuple[int, int, int, int, int, int, int]  # own, other, to move, plies; fewest and most opening plies; seat
+
+class Batch(NamedTuple):
+    """One row for each board."""
+
+    boards: np.ndarray  # own, other
+    slots: np.ndarray  # the rest of its state, as a `SLOT`
+    history: np.ndarray  # the actions of its game so far
+
+
+class StartArgs(NamedTuple):
+    """How each new game begins."""
+
+    own: int
+    other: int
+    to_move: int
+    plies: int  # those that led to this board
+    fewest_opening_plies: int
+    most_opening_plies: int
+    seat: int  # the agent's; -1 to draw it
+
+
+class Outcomes(NamedTuple):
+    """One entry for each board."""
+
+    rewards: np.ndarray
+    terminated: np.ndarray
+    to_move: np.ndarray
+    illegal: np.ndarray
 
 
 @inline
@@ -43,7 +65,7 @@ def _move(rules: Rules, batch: Batch, i: int, action: int) -> None:
     slot = slots[i]
     own, other = play(rules, boards[i, 0], boards[i, 1], action)
     boards[i, 0], boards[i, 1] = own, other
-    slot.moves, slot.result = status(rules, own, other)
+    slot.legal, slot.result = status(rules, own, other)
     history[i, slot.plies] = action
     slot.plies += 1
     slot.to_move ^= 1
@@ -51,13 +73,14 @@ def _move(rules: Rules, batch: Batch, i: int, action: int) -> None:
 
 @inline
 def _begin_game(rules: Rules, batch: Batch, i: int, start: StartArgs) -> None:
-    boards, slot = batch[0], batch[1][i]
-    boards[i, 0], boards[i, 1], slot.to_move, slot.plies, fewest, most, seat = start
-    slot.moves, slot.result = status(rules, boards[i, 0], boards[i, 1])
+    boards, slot = batch.boards, batch.slots[i]
+    boards[i, 0], boards[i, 1], slot.to_move, slot.plies = start.own, start.other, start.to_move, start.plies
+    fewest, most = start.fewest_opening_plies, start.most_opening_plies
+    slot.legal, slot.result = status(rules, boards[i, 0], boards[i, 1])
     slot.illegal = False
     seed = slot.game_seed = draw(slot.stream, slot.games)
     slot.games += 1
-    slot.seat = seat if seat >= 0 else draw(seed, SEAT_DRAW) & 1
+    slot.seat = start.seat if start.seat >= 0 else draw(seed, SEAT_DRAW) & 1
     for ply in range(fewest + draw(seed, LENGTH_DRAW) % (most - fewest + 1) if most else 0):
         action = opening_action(rules, boards[i, 0], boards[i, 1], draw(draw(seed, OPENING_DRAW), ply))
         if action < 0:
@@ -69,13 +92,13 @@ def _begin_game(rules: Rules, batch: Batch, i: int, start: StartArgs) -> None:
 def advance(rules: Rules, batch: Batch, actions: np.ndarray, start: StartArgs) -> None:
     """Play each ongoing board's action, and begin a new game on each finished one."""
     for i in range(len(actions)):
-        slot = batch[1][i]
+        slot = batch.slots[i]
         if slot.result != ONGOING:
             _begin_game(rules, batch, i, start)
-        elif is_legal(slot.moves, actions[i]):
+        elif is_legal(slot.legal, actions[i]):
             _move(rules, batch, i, actions[i])
         else:
-            slot.moves, slot.result, slot.illegal = 0, -1, True
+            slot.legal, slot.result, slot.illegal = 0, -1, True
 
 
 @kernel
@@ -100,24 +123,24 @@ def reply_seeds(slots: np.ndarray, indices: np.ndarray, seeds: np.ndarray) -> No
 def first_refused(slots: np.ndarray, actions: np.ndarray, num_actions: int, must_be_legal: bool) -> int:
     """The first ongoing board whose action cannot be taken, or -1."""
     for i in range(len(actions)):
-        wrong = not is_legal(slots[i].moves, actions[i]) if must_be_legal else not 0 <= actions[i] < num_actions
+        wrong = not is_legal(slots[i].legal, actions[i]) if must_be_legal else not 0 <= actions[i] < num_actions
         if wrong and slots[i].result == ONGOING:
             return i
     return -1
 
 
 @kernel
-def report(batch: Batch, self_play: bool, observations: np.ndarray, masks: np.ndarray, scalars: Any) -> None:
-    """Fill in what a step returns. `scalars` is (rewards, terminated, to_move, illegal)."""
+def report(batch: Batch, self_play: bool, observations: np.ndarray, masks: np.ndarray, outcomes: Outcomes) -> None:
+    """Fill in what a step returns."""
     boards, slots, _ = batch
-    rewards, terminated, to_move, illegal = scalars
+    rewards, terminated, to_move, illegal = outcomes
     for i in range(len(slots)):
         slot, own, other = slots[i], boards[i, 0], boards[i, 1]
         agent_to_move = slot.illegal if self_play else slot.to_move == slot.seat
         if not self_play and not agent_to_move:
             own, other = other, own
         write_observation(own, other, observations.shape[1], observations.shape[2], observations, i)
-        write_mask(slot.moves, slot.result, masks.shape[1], masks, i)
+        write_mask(slot.legal, slot.result, masks.shape[1], masks, i)
         rewards[i] = 0 if slot.result == ONGOING else slot.result if agent_to_move else -slot.result
         terminated[i], to_move[i], illegal[i] = slot.result != ONGOING, slot.to_move, slot.illegal
 
@@ -125,12 +148,12 @@ def report(batch: Batch, self_play: bool, observations: np.ndarray, masks: np.nd
 @kernel
 def step_one(rules: Rules, board: np.ndarray, action: int, observation: np.ndarray, mask: np.ndarray) -> int:
     """The single environment's whole step. Returns the result for the side then to move, or `REFUSED`."""
-    moves, result = status(rules, board[0], board[1])
-    if result != ONGOING or not is_legal(moves, action):
+    legal, result = status(rules, board[0], board[1])
+    if result != ONGOING or not is_legal(legal, action):
         return REFUSED
     own, other = play(rules, board[0], board[1], action)
     board[0], board[1] = own, other
-    moves, result = status(rules, own, other)
+    legal, result = status(rules, own, other)
     write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
-    write_mask(moves, result, mask.size, mask, 0)
+    write_mask(legal, result, mask.size, mask, 0)
     return result

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from ..games.errors import import_extra
+from ..core.errors import import_extra
 from ..games.registry import GAMES, make_game
 
 if TYPE_CHECKING:

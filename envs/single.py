@@ -9,12 +9,12 @@ import numpy as np
 
 from ..agents.player import Bot, ask, close_player, reset_player
 from ..agents.specs import PlayerLike, is_spec, load_player
-from ..games.bits import derive_seed
-from ..games.errors import IllegalActionError, check_seed
-from ..games.game import Game
-from ..games.jit import bind
+from ..core.bits import derive_seed
+from ..core.errors import IllegalActionError, check_seed
+from ..core.jit import bind
+from ..games.game import Game, Position
 from ..games.openings import random_opening
-from ..games.position import Position, bitboards, observe
+from ..games.position import bitboards, observe
 from ..games.registry import make_game
 from ..games.rules import ONGOING
 from . import common
@@ -48,9 +48,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self.observation_space = common.observation_space(game)
         self.action_space = gymnasium.spaces.Discrete(game.num_actions)
         self.render_mode = common.check_render_mode(render_mode)
-        self._raises = common.one_of("illegal= choice", illegal, ("lose", "raise")) == "raise"
-        seat_number = common.SEATS[common.one_of("seat", seat, common.SEATS)]
-        self._start = Start(game.start(), common.opening_range(game, opening_plies), seat_number)
+        self._start, self._raises = common.game_options(game, seat, opening_plies, illegal)
         self._opponent = None if opponent is None else load_player(opponent, game)
         self._owns_opponent = is_spec(opponent)
         self._stream: int | None = None
@@ -146,7 +144,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     def _reply(self, position: Position) -> int:
         assert self._opponent is not None
         if isinstance(self._opponent, Bot):  # It may be shared with other environments, so the seed is ours.
-            return self._opponent.pick(position, derive_seed(self._game_seed, len(position.moves)))
+            return self._opponent.act_with_seed(position, derive_seed(self._game_seed, len(position.moves)))
         return ask(self._opponent, position)
 
     def _in_space(self, action: Any) -> int:

@@ -10,9 +10,9 @@ from gymnasium.vector.utils import batch_space
 
 from ..agents.player import Bot, ask, close_player, reset_player
 from ..agents.specs import PlayerLike, is_spec, load_player
-from ..games.errors import IllegalActionError, PlygroundError, check_seed, whole_number
-from ..games.game import Game
-from ..games.position import Position, bitboards, rewind
+from ..core.errors import IllegalActionError, PlygroundError, check_seed, whole_number
+from ..games.game import Game, Position, rewind
+from ..games.position import bitboards
 from ..games.registry import make_game
 from ..games.rules import ONGOING
 from . import common, kernels
@@ -33,7 +33,9 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 def _start_args(start: Start) -> kernels.StartArgs:
     position = start.position
-    return (*bitboards(position), position.to_move, len(position.moves), *start.opening_plies, start.seat)
+    return kernels.StartArgs(
+        *bitboards(position), position.to_move, len(position.moves), *start.opening_plies, start.seat
+    )
 
 
 class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarray]):
@@ -68,15 +70,13 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self.render_mode = common.check_render_mode(render_mode)
         self._mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self._mode}
-        self._raises = common.one_of("illegal= choice", illegal, ("lose", "raise")) == "raise"
-        seat_number = common.SEATS[common.one_of("seat", seat, common.SEATS)]
-        self._start = Start(game.start(), common.opening_range(game, opening_plies), seat_number)
+        self._start, self._raises = common.game_options(game, seat, opening_plies, illegal)
         self._start_args = _start_args(self._start)
         self._threads = whole_number("threads", threads, 1, 256)
         self._opponent = None if opponent is None else load_player(opponent, game)
         self._owns_opponent = is_spec(opponent)
         self._boards, self._slots = np.zeros((count, 2), np.int64), np.zeros(count, kernels.SLOT)
-        self._batch = (self._boards, self._slots, np.zeros((count, game.max_plies), np.uint8))
+        self._batch = kernels.Batch(self._boards, self._slots, np.zeros((count, game.max_plies), np.uint8))
         self._origins: dict[int, tuple[int, Position]] = {}  # by board: (game number, where its history starts)
         self._all = np.ones(count, bool)
         self._seeded = self._running = False
@@ -118,7 +118,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         slot = self._slots[index]
         game_number, position = self._origins.get(index, (-1, self.game.start()))
         position = position if game_number == slot["games"] else self.game.start()
-        for action in self._batch[2][index, : slot["plies"]].tolist():
+        for action in self._batch.history[index, : slot["plies"]].tolist():
             position = position.play(action)
         return position
 
@@ -194,7 +194,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
 
     def _note_origin(self, indices: np.ndarray, position: Position) -> None:
         if position is not self._start.position or self._origins:
-            self._batch[2][indices, : len(position.moves)] = position.moves
+            self._batch.history[indices, : len(position.moves)] = position.moves
             origin = rewind(position, 0)
             self._origins.update({i: (int(self._slots["games"][i]), origin) for i in indices.tolist()})
 
@@ -210,7 +210,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         if isinstance(opponent, Bot):
             seeds = np.empty(len(waiting), np.int64)
             kernels.reply_seeds(slots, waiting, seeds)
-            actions = opponent.choose(self._boards[waiting], seeds, self._threads)
+            actions = opponent.act_on_boards(self._boards[waiting], seeds, self._threads)
         else:
             actions = np.array([ask(opponent, self.position(i)) for i in waiting.tolist()], np.int64)
         kernels.play_replies(self.game.rules, self._batch, waiting, actions)
@@ -222,7 +222,11 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         rewards, terminated = np.empty(count), np.empty(count, bool)
         to_move, illegal = np.empty(count, np.int64), np.empty(count, bool)
         kernels.report(
-            self._batch, self._opponent is None, observations, masks, (rewards, terminated, to_move, illegal)
+            self._batch,
+            self._opponent is None,
+            observations,
+            masks,
+            kernels.Outcomes(rewards, terminated, to_move, illegal),
         )
         if self.render_mode == "human":
             self.render()

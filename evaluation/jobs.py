@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
-from ..games.errors import PlayerError, PlygroundError, whole_number
+from ..core.errors import PlayerError, PlygroundError, whole_number
 from .roster import Roster
 
 Task = TypeVar("Task")

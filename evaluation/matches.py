@@ -2,30 +2,42 @@
 
 import contextlib
 import itertools
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from ..agents.specs import PlayerLike, is_spec
-from ..games.bits import derive_seed
-from ..games.errors import PlygroundError, check_seed, whole_number
+from ..core.bits import derive_seed
+from ..core.errors import PlygroundError, check_seed, whole_number
+from ..core.files import File
+from ..core.keywords import keywords_of
+from ..core.progress import Bar
 from ..games.game import Game
 from ..games.registry import make_game
+from .formats.records import GameRecord, RecordWriter
 from .intervals import effective_games, score_interval
 from .jobs import check_jobs, run_tasks
 from .openings import OpeningList, Openings, make_openings
 from .playing import GameTask, play_game
-from .progress import Bar
-from .records import GameRecord, RecordWriter
 from .roster import Roster, shown_name
 
 MAX_GAMES = 10_000_000
 DEFAULT_GAMES = 200
 DEFAULT_OPPONENTS = ("random", *(f"alphabeta:depth={depth}" for depth in (1, 2, 4, 6)))
 
-File = str | os.PathLike[str]
+
+@dataclass(frozen=True)
+class MatchOptions:
+    """The keywords of `match`, `evaluate` and `tournament`."""
+
+    opening_plies: int | None = None
+    openings: OpeningList | None = None
+    seed: int = 0
+    jobs: int = 1
+    record: File | None = None
+    progress: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,27 +102,21 @@ def play_matches(
     game: Game,
     players: Sequence[PlayerLike],
     pairings: Sequence[tuple[int, int]],
-    *,
     games: int | None,
-    opening_plies: int | None,
-    openings: OpeningList | None,
-    seed: int,
-    jobs: int,
-    record: File | None,
-    progress: bool,
+    options: MatchOptions,
     shared_openings: bool = True,
 ) -> list[MatchResult]:
     """One match for each pairing of indices into `players`."""
-    seed, jobs = check_seed(seed), check_jobs(jobs)
-    starts = make_openings(game, opening_plies, openings)
+    seed, jobs = check_seed(options.seed), check_jobs(options.jobs)
+    starts = make_openings(game, options.opening_plies, options.openings)
     games = 2 * len(starts.listed) or DEFAULT_GAMES if games is None else games
     pairs = (whole_number("games", games, 1, MAX_GAMES) + 1) // 2
     total = 2 * pairs * len(pairings)
     with contextlib.ExitStack() as stack:
         roster = stack.enter_context(Roster())
         keys = [roster.add(game, player) for player in players]
-        writer = stack.enter_context(RecordWriter(record))
-        bar = stack.enter_context(Bar("Playing", total, progress and not roster.has_human))
+        writer = stack.enter_context(RecordWriter(options.record))
+        bar = stack.enter_context(Bar("Playing", total, options.progress and not roster.has_human))
         tasks = itertools.chain.from_iterable(
             _tasks(starts, keys[a], keys[b], pairs, seed if shared_openings else derive_seed(seed, -2 - number))
             for number, (a, b) in enumerate(pairings)
@@ -128,18 +134,13 @@ def play_matches(
         return results
 
 
+@keywords_of(MatchOptions)
 def evaluate(
     game: Game | str,
     player: PlayerLike,
     against: PlayerLike | Sequence[PlayerLike] | None = None,
     games: int | None = None,
-    *,
-    opening_plies: int | None = None,
-    openings: OpeningList | None = None,
-    seed: int = 0,
-    jobs: int = 1,
-    record: File | None = None,
-    progress: bool = False,
+    **options: Any,
 ) -> Evaluation:
     """One match against each opponent, on the same openings. The default is random, and alpha-beta at 1, 2, 4 and 6."""
     game = make_game(game)
@@ -148,44 +149,17 @@ def evaluate(
     if not opponents:
         raise PlygroundError("the list of opponents is empty")
     pairings = [(0, index + 1) for index in range(len(opponents))]
-    results = play_matches(
-        game,
-        [player, *opponents],
-        pairings,
-        games=games,
-        opening_plies=opening_plies,
-        openings=openings,
-        seed=seed,
-        jobs=jobs,
-        record=record,
-        progress=progress,
-    )
+    results = play_matches(game, [player, *opponents], pairings, games, MatchOptions(**options))
     return Evaluation(game.name, results[0].player, results)
 
 
+@keywords_of(MatchOptions)
 def match(
     game: Game | str,
     a: PlayerLike,
     b: PlayerLike,
     games: int | None = None,
-    *,
-    opening_plies: int | None = None,
-    openings: OpeningList | None = None,
-    seed: int = 0,
-    jobs: int = 1,
-    record: File | None = None,
-    progress: bool = False,
+    **options: Any,
 ) -> MatchResult:
     """Play `games` single games (200, or two for each listed opening), rounded up to even. Scores are A's."""
-    return evaluate(
-        game,
-        a,
-        [b],
-        games,
-        opening_plies=opening_plies,
-        openings=openings,
-        seed=seed,
-        jobs=jobs,
-        record=record,
-        progress=progress,
-    ).results[0]
+    return evaluate(game, a, [b], games, **options).results[0]

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..games.bits import derive_seed
-from ..games.errors import PlygroundError, whole_number
-from ..games.game import Game
-from ..games.notation import position_text
+from ..core.bits import derive_seed
+from ..core.errors import PlygroundError, whole_number
+from ..games.game import Game, Position
 from ..games.openings import random_opening
-from ..games.position import Position
-from .lines import data_lines
+from ..games.position import position_text
+from .formats.lines import data_lines
 
 OpeningList = str | os.PathLike[str] | Iterable[str | Position]
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from ..agents.player import ask, reset_player
-from ..games.bits import derive_seed
-from ..games.notation import position_text
-from ..games.position import rewind
+from ..core.bits import derive_seed
+from ..games.game import rewind
+from ..games.position import position_text
 from ..games.registry import make_game
-from .records import GameRecord
+from .formats.records import GameRecord
 from .roster import Roster, shown_name
 
 
@@ -22,8 +22,8 @@ class GameTask:
 def play_game(task: GameTask, roster: Roster | None = None) -> GameRecord:
     """The result depends on the task alone. A roster only saves loading the players again."""
     if roster is None:
-        with Roster() as own:
-            return play_game(task, own)
+        with Roster() as fresh:
+            return play_game(task, fresh)
     game = make_game(task.game)
     first, second = task.players
     players = roster.get(game, first), roster.get(game, second, copy=int(first == second))

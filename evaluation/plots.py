@@ -4,8 +4,8 @@ import io
 from pathlib import Path
 from typing import Any
 
-from ..agents.storage import write_whole
-from ..games.errors import PlygroundError, import_extra
+from ..core.errors import PlygroundError, import_extra
+from ..core.files import write_whole
 from .tournaments import Rating, Tournament
 
 _FORMATS = (".png", ".svg", ".pdf")

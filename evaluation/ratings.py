@@ -52,8 +52,8 @@ def _maximise(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     strengths, padded = np.zeros(len(points)), points
     for _ in range(_MAX_STEPS):
         plain = _Fit.at(strengths, points)
-        own = np.diag(plain.covariance)
-        padded = points + plain.information * (own[:, None] + own[None, :] - 2 * plain.covariance) / 2
+        variances = np.diag(plain.covariance)
+        padded = points + plain.information * (variances[:, None] + variances[None, :] - 2 * plain.covariance) / 2
         fit = _Fit.at(strengths, padded)
         step = fit.covariance @ fit.gradient
         strengths = strengths + _damped(step)

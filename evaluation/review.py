@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.player import analysis_of, reset_player
-from ..games.game import Game
-from ..games.position import Position, rewind
-from . import wthor
-from .lines import data_lines
-from .records import parse_record, result_text
+from ..games.game import Game, Position, rewind
+from .formats import wthor
+from .formats.lines import data_lines
+from .formats.records import parse_record, result_text
 
 
 @dataclass(frozen=True)

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from ..agents.player import ask, reset_player
 from ..agents.specs import PlayerLike
-from ..games.bits import derive_seed
-from ..games.errors import PlygroundError, check_seed, whole_number
+from ..core.bits import derive_seed
+from ..core.errors import PlygroundError, check_seed, whole_number
+from ..core.files import File
+from ..core.progress import Bar
 from ..games.game import Game
 from ..games.registry import make_game
+from .formats.suite_files import Problem, read_problems
 from .jobs import check_jobs, run_tasks
-from .matches import File
-from .progress import Bar
 from .roster import Roster, shown_name
-from .suite_files import Problem, read_problems
 
 MAX_POSITIONS = 1_000_000
 

@@ -3,15 +3,16 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..agents.specs import PlayerLike, is_spec
-from ..games.errors import PlygroundError, whole_number
+from ..core.errors import PlygroundError, whole_number
+from ..core.keywords import keywords_of
 from ..games.game import Game
 from ..games.registry import make_game
-from .matches import File, MatchResult, play_matches
-from .openings import OpeningList
+from .matches import MatchOptions, MatchResult, play_matches
 from .ratings import fit_ratings
 
 MAX_PLAYERS = 100
@@ -33,17 +34,12 @@ class Tournament:
     matches: list[MatchResult]
 
 
+@keywords_of(MatchOptions)
 def tournament(
     game: Game | str,
     players: Sequence[PlayerLike],
     games: int | None = None,
-    *,
-    opening_plies: int | None = None,
-    openings: OpeningList | None = None,
-    seed: int = 0,
-    jobs: int = 1,
-    record: File | None = None,
-    progress: bool = False,
+    **options: Any,
 ) -> Tournament:
     """A match of `games` games between every two players."""
     game = make_game(game)
@@ -55,13 +51,8 @@ def tournament(
         game,
         players,
         pairings,
-        games=games,
-        opening_plies=opening_plies,
-        openings=openings,
-        seed=seed,
-        jobs=jobs,
-        record=record,
-        progress=progress,
+        games,
+        MatchOptions(**options),
         shared_openings=False,  # The fit takes the matches as independent.
     )
     scores, played, effective = np.zeros((3, count, count))

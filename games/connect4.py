@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .game import Game, straight_lines
-from .jit import implements, inline
-from .lanes import fold, load, splat
+from ..core.jit import implements, inline
+from ..core.lanes import fold, load, splat
+from .game import Game
+from .geometry import straight_lines
 from .rules import ONGOING, play, status
 
 
@@ -56,8 +57,8 @@ def threats(own: int, other: int) -> int:
 def _status(rules: Connect4, own: int, other: int) -> tuple[int, int]:
     if has_four(other):
         return 0, -1
-    moves = ~(own | other) & TOP
-    return moves, ONGOING if moves else 0
+    legal = ~(own | other) & TOP
+    return legal, ONGOING if legal else 0
 
 
 @implements(play, Connect4)

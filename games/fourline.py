@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from .bits import shr
-from .game import Game, square_names, straight_lines
-from .jit import implements, inline
+from ..core.bits import shr
+from ..core.jit import implements, inline
+from .game import Game
+from .geometry import square_names, straight_lines
 from .rules import ONGOING, play, status
 
 
@@ -25,8 +26,8 @@ def _four(pieces: int, step: int) -> int:
 def _status(rules: FourLine, own: int, other: int) -> tuple[int, int]:
     if (_four(other, 1) & ROW_STARTS) | _four(other, 8):
         return 0, -1
-    moves = ~(own | other)
-    return moves, ONGOING if moves else 0
+    legal = ~(own | other)
+    return legal, ONGOING if legal else 0
 
 
 @implements(play, FourLine)

@@ -1,35 +1,29 @@
-"""A game: its board, its notation and its compiled rules."""
+"""`Game` and `Position`. They share a file because each makes and names the other."""
 
 import functools
+import io
 import operator
-from collections.abc import Callable
+import pkgutil
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.errors import IllegalActionError, quote
+from ..core.jit import bind
 from . import notation
-from .errors import IllegalActionError, quote
-from .jit import bind
-from .position import Position
-from .registry import make_game
-from .rules import PASS, Rules, observe, observe_all, status_of, successor
+from .drawing.diagram import diagram
+from .drawing.scene import Scene, caption, changes, filled_lines, labels
+from .rules import ONGOING, PASS, Rules, observe, observe_all, status_of, successor
 
 
-def square_names(rows: int, columns: int) -> tuple[str, ...]:
-    return tuple(f"{'abcdefgh'[column]}{row + 1}" for row in range(rows) for column in range(columns))
+class Origin(NamedTuple):
+    """The board that a position's moves start from."""
 
-
-def straight_lines(rows: int, columns: int, length: int, diagonals: bool) -> tuple[tuple[int, ...], ...]:
-    """The squares of every straight line of `length` cells."""
-    steps = [(0, 1), (1, 0), (1, 1), (1, -1)] if diagonals else [(0, 1), (1, 0)]
-    return tuple(
-        tuple(8 * (row + down * k) + column + right * k for k in range(length))
-        for down, right in steps
-        for column in range(columns)
-        for row in range(rows)
-        if row + down * (length - 1) < rows and 0 <= column + right * (length - 1) < columns
-    )
+    own: int
+    other: int
+    to_move: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,17 +55,24 @@ class Game:
         return f"make_game({self.name!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return make_game, (self.name,)
+        return pkgutil.resolve_name, (f"{type(self.rules).__module__}:GAME",)
 
-    def start(self) -> Position:
+    def start(self) -> "Position":
         return self._start
 
-    def parse(self, text: str) -> Position:
+    def parse(self, text: str) -> "Position":
         """The position after a list of moves, as people type it. Raises `PlygroundError`, naming the bad move."""
-        return notation.parse_position(self, text)
+        board, words = notation.split_position(text, self.action_names, self.takes_board_lines)
+        position = self.start() if board is None else self.from_board(*board)
+        for number, word in enumerate(words, start=1):
+            try:
+                position = play_written(position, self.parse_action(word))
+            except IllegalActionError as error:
+                raise IllegalActionError(f"move {number}: {error}") from None
+        return position
 
     def parse_action(self, text: str) -> int:
-        return notation.parse_action(self, text)
+        return notation.parse_action(text, self.action_names, self.name)
 
     def action_name(self, action: int) -> str:
         return self.action_names[self.check_action(action)]
@@ -97,9 +98,11 @@ class Game:
         """(rows, columns): each cell's bit."""
         return 8 * np.arange(self.rows)[:, None] + np.arange(self.columns)
 
-    def from_board(self, own: int, other: int, to_move: int) -> Position:
+    def from_board(self, own: int, other: int, to_move: int) -> "Position":
         """A position with no history."""
-        return Position(self, (own, other, *status_of(self.rules, own, other)), to_move, (), (own, other, to_move))
+        return Position(
+            self, (own, other, *status_of(self.rules, own, other)), to_move, (), Origin(own, other, to_move)
+        )
 
     def observe_boards(self, boards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The observations and action masks of an (n, 2) array of boards."""
@@ -109,7 +112,7 @@ class Game:
         return observations, masks
 
     @functools.cached_property
-    def _start(self) -> Position:
+    def _start(self) -> "Position":
         return self.from_board(*self.start_board, 0)
 
     @functools.cached_property
@@ -119,3 +122,143 @@ class Game:
     @functools.cached_property
     def observe(self) -> Callable[..., None]:
         return bind(observe, 0, 0, 0, 0, np.empty((1, 1, 2), np.int8), np.empty(1, np.int8))
+
+
+class Position:
+    """A board and the side to move. Get one from `game.start()`, `game.parse(...)` or `play`."""
+
+    __slots__ = ("_game", "_legal", "_moves", "_origin", "_other", "_own", "_result", "_to_move")
+
+    def __init__(
+        self,
+        game: Game,
+        state: tuple[int, int, int, int],
+        to_move: int,
+        moves: tuple[int, ...],
+        origin: Origin,
+    ) -> None:
+        self._game = game
+        self._own, self._other, self._legal, self._result = state  # as `successor` gives them
+        self._to_move = to_move
+        self._moves = moves
+        self._origin = origin
+
+    @property
+    def game(self) -> Game:
+        return self._game
+
+    @property
+    def moves(self) -> tuple[int, ...]:
+        """The actions played since the start, or since a board line."""
+        return self._moves
+
+    @property
+    def to_move(self) -> int:
+        """0 for the first player, 1 for the second."""
+        return self._to_move
+
+    @property
+    def is_over(self) -> bool:
+        return self._result != ONGOING
+
+    @property
+    def winner(self) -> int | None:
+        """0 or 1; None for a draw or an unfinished game."""
+        result = self._result
+        return self._to_move if result == 1 else 1 - self._to_move if result == -1 else None
+
+    def legal_actions(self) -> list[int]:
+        """In ascending order; empty when the game is over."""
+        if self._legal == 0:
+            return [PASS] if self._result == ONGOING else []
+        actions, legal = [], self._legal & 2**64 - 1
+        while legal:
+            actions.append((legal & -legal).bit_length() - 1)
+            legal &= legal - 1
+        return actions
+
+    def play(self, action: int) -> "Position":
+        """The position after `action`. Raises `IllegalActionError` if it is not legal."""
+        game = self._game
+        if type(action) is not int or not 0 <= action < game.num_actions:
+            action = game.check_action(action)
+        if not (action < PASS and self._legal >> action & 1 if self._legal else action == PASS and not self.is_over):
+            legal = " ".join(game.action_names[a] for a in self.legal_actions())
+            reason = f"the legal moves are {legal}" if legal else "the game is over"
+            raise IllegalActionError(f"{game.action_names[action]} (action {action}) is illegal: {reason}")
+        state = game.successor(game.rules, self._own, self._other, action)
+        return Position(game, state, 1 - self._to_move, (*self._moves, action), self._origin)
+
+    def board(self) -> np.ndarray:
+        """int8 (rows, columns), top row first: +1 for the first player, -1 for the second, 0 for empty."""
+        planes = self.observation()
+        difference = planes[..., 0] - planes[..., 1]
+        return -difference if self._to_move else difference
+
+    def observation(self) -> np.ndarray:
+        """int8 (rows, columns, 2), top row first: the discs of the side to move, then the other side's."""
+        return self._observe()[0]
+
+    def action_mask(self) -> np.ndarray:
+        """int8 (num_actions,): 1 for each legal action."""
+        return self._observe()[1]
+
+    def _observe(self) -> tuple[np.ndarray, np.ndarray]:
+        game = self._game
+        observation = np.empty((game.rows, game.columns, 2), np.int8)
+        mask = np.empty(game.num_actions, np.int8)
+        game.observe(self._own, self._other, self._legal, self._result, observation, mask)
+        return observation, mask
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Position):
+            return NotImplemented
+        return self._game is other._game and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash((self._game.name, self._key()))
+
+    def _key(self) -> tuple[int, int, int]:
+        return self._own, self._other, self._to_move
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return replay, (self._game, tuple(self._origin), self._moves)
+
+    def __repr__(self) -> str:
+        return diagram(scene_of(self))
+
+    def _repr_png_(self) -> bytes:
+        from .drawing.picture import picture
+
+        file = io.BytesIO()
+        picture(scene_of(self)).save(file, "PNG")
+        return file.getvalue()
+
+
+def replay(game: Game, origin: Origin, moves: Sequence[int]) -> Position:
+    position = game.from_board(*origin)
+    for action in moves:
+        position = position.play(action)
+    return position
+
+
+def rewind(position: Position, plies: int) -> Position:
+    """The position after only the first `plies` of its moves."""
+    return replay(position.game, position._origin, position.moves[:plies])
+
+
+def play_written(position: Position, action: int) -> Position:
+    """Play an action from a record that may leave forced passes out."""
+    if action != PASS and position.game.has_pass and position.legal_actions() == [PASS]:
+        position = position.play(PASS)
+    return position.play(action)
+
+
+def scene_of(position: Position) -> Scene:
+    """What a drawing of the position shows."""
+    game, board, winner = position.game, position.board(), position.winner
+    last = changes(rewind(position, -1).board(), board)[0] if position.moves else None
+    winning = [] if winner is None else filled_lines(board == 1 - 2 * winner, game.lines)
+    to_move = None if position.is_over else position.to_move
+    words = caption(game.seat_names, to_move, winner, None if game.lines else board)
+    return Scene(board, game.style, *labels(board, game.style), last, winning, words)

@@ -1,15 +1,13 @@
-"""Moves and positions as text."""
+"""Reading moves and boards from text. It knows a game's names for its actions, and none of its rules."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
-from .bits import bitboard
-from .errors import IllegalActionError, PlygroundError, quote
-from .position import Position, rewind
+from ..core.bits import bitboard
+from ..core.errors import IllegalActionError, PlygroundError, quote
 from .rules import PASS
 
-if TYPE_CHECKING:
-    from .game import Game
+Board = tuple[int, int, int]  # own, other, and the seat to move
 
 MAX_TEXT = 10_000
 _PASS_WORDS = ("pass", "pa", "ps", "--")
@@ -27,20 +25,18 @@ def _clean(text: object) -> str:
     return text.replace("\ufeff", "").strip().lower()
 
 
-def parse_action(game: "Game", text: str) -> int:
+def parse_action(text: str, names: Sequence[str], game: str) -> int:
     name = _clean(text)
-    if game.has_pass and name in _PASS_WORDS:
+    if len(names) > PASS and name in _PASS_WORDS:
         return PASS
-    if name not in game.action_names:
-        last = game.action_names[min(game.num_actions, PASS) - 1]
-        raise IllegalActionError(
-            f"{quote(text)} is not a move of {game.name}: they run from {game.action_names[0]} to {last}"
-        )
-    return game.action_names.index(name)
+    if name not in names:
+        last = names[min(len(names), PASS) - 1]
+        raise IllegalActionError(f"{quote(text)} is not a move of {game}: they run from {names[0]} to {last}")
+    return names.index(name)
 
 
-def _words(game: "Game", text: str) -> list[str]:
-    if not game.action_names[0].isdigit():
+def _words(text: str, names: Sequence[str]) -> list[str]:
+    if not names[0].isdigit():
         return [
             word
             for word in _NAMED_MOVE.findall(_MOVE_NUMBER.sub(" ", text))
@@ -60,10 +56,11 @@ def _counts(word: str, text: str) -> bool:
     return len(word) <= 3 and re.match(r"1\s+[a-z]", text) is not None
 
 
-def _split_board_line(game: "Game", text: str) -> tuple[Position, str]:
-    """The position that the text starts from, and the moves after it."""
-    if not game.takes_board_lines or not re.match(r"(?:[xo*.-]\s*){12}", text):
-        return game.start(), text
+def split_position(text: str, names: Sequence[str], takes_board_lines: bool) -> tuple[Board | None, list[str]]:
+    """The board that the text starts from, if it gives one, and the words of the moves after it."""
+    text = _clean(text)
+    if not takes_board_lines or not re.match(r"(?:[xo*.-]\s*){12}", text):
+        return None, _words(text, names)
     line = _BOARD_LINE.fullmatch(text)
     if line is None:
         raise PlygroundError("a board line is 64 of X, O and -, then a space and the side to move (X or O)")
@@ -72,42 +69,4 @@ def _split_board_line(game: "Game", text: str) -> tuple[Position, str]:
     second = bitboard(square for square, cell in enumerate(cells) if cell == "o")
     if not line[1][-1].isspace() and line[3]:
         raise PlygroundError("a board line has 64 squares, and this one has more")
-    start = game.from_board(first, second, 0) if line[2] in "x*b" else game.from_board(second, first, 1)
-    return start, line[3] or ""
-
-
-def play_written(position: Position, action: int) -> Position:
-    """Play an action from a record that may leave forced passes out."""
-    if action != PASS and position.game.has_pass and position.legal_actions() == [PASS]:
-        position = position.play(PASS)
-    return position.play(action)
-
-
-def parse_position(game: "Game", text: str) -> Position:
-    position, moves = _split_board_line(game, _clean(text))
-    for number, word in enumerate(_words(game, moves), start=1):
-        try:
-            position = play_written(position, parse_action(game, word))
-        except IllegalActionError as error:
-            raise IllegalActionError(f"move {number}: {error}") from None
-    return position
-
-
-def move_list(game: "Game", actions: "tuple[int, ...] | list[int]") -> str:
-    return " ".join(game.action_names[action] for action in actions)
-
-
-def position_text(position: Position) -> str:
-    """Text that `parse` turns back into this position."""
-    origin = rewind(position, 0)
-    moves = move_list(position.game, position.moves)
-    if origin == position.game.start():
-        return moves
-    cells = "".join("-XO"[cell] for cell in origin.board().flat)
-    return f"{cells} {'XO'[origin.to_move]} {moves}".strip()
-
-
-def describe(position: Position) -> str:
-    """For error messages."""
-    text = position_text(position)
-    return f"the position '{text}'" if text else "the starting position"
+    return (first, second, 0) if line[2] in "x*b" else (second, first, 1), _words(line[3] or "", names)

@@ -1,7 +1,8 @@
 """Random openings."""
 
-from .bits import derive_seed
-from .position import Position, bitboards
+from ..core.bits import derive_seed
+from .game import Position
+from .position import bitboards
 from .rules import opening_action_of
 
 

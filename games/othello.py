@@ -4,14 +4,15 @@ The four lanes of a vector follow four directions at once: along a row (1), down
 diagonals (7, 9). Shifting the other way gives the other four.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .bits import bitboard, popcount
-from .game import Game, square_names
-from .jit import implements, inline
-from .lanes import Vector, fold, load, splat, where_set
+from ..core.bits import bitboard, popcount
+from ..core.jit import implements, inline
+from ..core.lanes import Vector, fold, load, splat, where_set
+from .game import Game, Position
+from .geometry import square_names
 from .rules import ONGOING, PASS, play, status
 
 
@@ -62,11 +63,23 @@ def exposed(own: int, other: int) -> int:
     return fold((up & down_from_empty) | (down & up_from_empty))
 
 
+@inline
+def final_margin(own_discs: Any, other_discs: Any) -> Any:
+    """A finished game's score: the lead in discs, with the empty squares given to the winner. Arrays work too."""
+    lead = own_discs - other_discs
+    return lead + np.sign(lead) * (64 - own_discs - other_discs)
+
+
+def black_margin(position: Position) -> int:
+    board = position.board()
+    return int(final_margin((board > 0).sum(), (board < 0).sum()))
+
+
 @implements(status, Othello)
 def _status(rules: Othello, own: int, other: int) -> tuple[int, int]:
-    moves = legal_moves(own, other)
-    if moves or legal_moves(other, own):
-        return moves, ONGOING
+    legal = legal_moves(own, other)
+    if legal or legal_moves(other, own):
+        return legal, ONGOING
     return 0, max(-1, min(1, popcount(own) - popcount(other)))
 
 

@@ -4,7 +4,7 @@ import importlib
 import re
 from typing import TYPE_CHECKING
 
-from .errors import unknown
+from ..core.errors import unknown
 
 if TYPE_CHECKING:
     from .game import Game

@@ -14,19 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from .bits import draw, lowest, popcount, random_square
-from .jit import generic, inline, kernel
-from .lanes import load, store
+from ..core.bits import draw, lowest, popcount, random_square
+from ..core.jit import generic, inline, kernel
+from ..core.lanes import load, store
 
 Rules = Any
 
 ONGOING = 2  # a result; the others are +1, 0 and -1, for the side to move
-PASS = 64  # `lowest` of no moves, so a loop over moves meets the pass with no special case
+PASS = 64  # `lowest` of no bits, so a loop over the legal actions meets the pass with no special case
 
 
 @generic
 def status(rules: Rules, own: int, other: int) -> tuple[int, int]:
-    """(moves, result). Bit `a` of moves is set if action `a` is legal. No moves in an ongoing game forces a pass."""
+    """(legal, result). Bit `a` of `legal` is set if action `a` is legal. In an ongoing game, no bit forces a pass."""
     raise NotImplementedError
 
 
@@ -37,11 +37,17 @@ def play(rules: Rules, own: int, other: int, action: int) -> tuple[int, int]:
 
 
 @inline
-def is_legal(moves: int, action: int) -> bool:
-    """Whether an ongoing game with these moves allows the action."""
-    if moves == 0:
+def is_legal(legal: int, action: int) -> bool:
+    """Whether an ongoing game with these legal bits allows the action."""
+    if legal == 0:
         return action == PASS
-    return 0 <= action < PASS and (moves >> action) & 1 == 1
+    return 0 <= action < PASS and (legal >> action) & 1 == 1
+
+
+@inline
+def without_action(legal: int, action: int) -> int:
+    """The legal bits less one action. The pass has no bit, and is legal only where there is none."""
+    return legal & ~(1 << (action & 63))
 
 
 @kernel
@@ -51,23 +57,23 @@ def status_of(rules: Rules, own: int, other: int) -> tuple[int, int]:
 
 @kernel
 def successor(rules: Rules, own: int, other: int, action: int) -> tuple[int, int, int, int]:
-    """(own, other, moves, result) after a legal action."""
+    """(own, other, legal, result) after a legal action."""
     own, other = play(rules, own, other, action)
-    moves, result = status(rules, own, other)
-    return own, other, moves, result
+    legal, result = status(rules, own, other)
+    return own, other, legal, result
 
 
 @kernel
-def random_action(moves: int, seed: int) -> int:
-    return random_square(moves, seed)
+def random_action(legal: int, seed: int) -> int:
+    return random_square(legal, seed)
 
 
 @kernel
 def simple_actions(rules: Rules, boards: np.ndarray, seeds: np.ndarray, at_random: bool, actions: np.ndarray) -> None:
     """For each board, a random legal action or the lowest one."""
     for i in range(len(boards)):
-        moves, _ = status(rules, boards[i, 0], boards[i, 1])
-        actions[i] = random_square(moves, seeds[i]) if at_random else lowest(moves)
+        legal, _ = status(rules, boards[i, 0], boards[i, 1])
+        actions[i] = random_square(legal, seeds[i]) if at_random else lowest(legal)
 
 
 @kernel
@@ -100,44 +106,44 @@ def write_observation(own: int, other: int, rows: int, columns: int, out: np.nda
 
 
 @inline
-def write_mask(moves: int, result: int, num_actions: int, out: np.ndarray, index: int) -> None:
+def write_mask(legal: int, result: int, num_actions: int, out: np.ndarray, index: int) -> None:
     """Fill the `index`th action mask of `out`. It spills into the next one, so fill them in order."""
     start = index * num_actions
     for first in range(0, min(num_actions, PASS), 8):
-        byte = (moves >> first) & 255
+        byte = (legal >> first) & 255
         if start + first + 8 <= out.size:
             store(out, start + first, load(_CELLS, byte * 8, 8))
         else:
             for bit in range(num_actions - first):
                 store(out, start + first + bit, load(_CELLS, byte * 8 + bit, 1))
     if num_actions > PASS:
-        store(out, start + PASS, load(_CELLS, 8 * (moves == 0 and result == ONGOING), 1))
+        store(out, start + PASS, load(_CELLS, 8 * (legal == 0 and result == ONGOING), 1))
 
 
 @kernel
-def observe(own: int, other: int, moves: int, result: int, observation: np.ndarray, mask: np.ndarray) -> None:
+def observe(own: int, other: int, legal: int, result: int, observation: np.ndarray, mask: np.ndarray) -> None:
     write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
-    write_mask(moves, result, mask.size, mask, 0)
+    write_mask(legal, result, mask.size, mask, 0)
 
 
 @kernel
 def observe_all(rules: Rules, boards: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
     for i in range(len(boards)):
-        moves, result = status(rules, boards[i, 0], boards[i, 1])
+        legal, result = status(rules, boards[i, 0], boards[i, 1])
         write_observation(boards[i, 0], boards[i, 1], observations.shape[1], observations.shape[2], observations, i)
-        write_mask(moves, result, masks.shape[1], masks, i)
+        write_mask(legal, result, masks.shape[1], masks, i)
 
 
 @inline
 def opening_action(rules: Rules, own: int, other: int, seed: int) -> int:
     """A random action that does not end the game, or -1 if there is none."""
-    moves, _ = status(rules, own, other)
-    for attempt in range(max(1, popcount(moves))):
-        action = random_square(moves, draw(seed, attempt))
+    legal, _ = status(rules, own, other)
+    for attempt in range(max(1, popcount(legal))):
+        action = random_square(legal, draw(seed, attempt))
         next_own, next_other = play(rules, own, other, action)
         if status(rules, next_own, next_other)[1] == ONGOING:
             return action
-        moves &= ~(1 << (action & 63))
+        legal = without_action(legal, action)
     return -1
 
 

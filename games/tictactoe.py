@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from .game import Game, square_names, straight_lines
-from .jit import implements, inline
+from ..core.jit import implements, inline
+from .game import Game
+from .geometry import square_names, straight_lines
 from .rules import ONGOING, play, status
 
 
@@ -21,8 +22,8 @@ def _status(rules: TicTacToe, own: int, other: int) -> tuple[int, int]:
     if _three(other, 1) | _three(other, 7) | _three(other, 8) | _three(other, 9):
         return 0, -1
     empty = ~(own | other)
-    moves = (empty & 0o7) | ((empty >> 5) & 0o70) | ((empty >> 10) & 0o700)
-    return moves, ONGOING if moves else 0
+    legal = (empty & 0o7) | ((empty >> 5) & 0o70) | ((empty >> 10) & 0o700)
+    return legal, ONGOING if legal else 0
 
 
 @implements(play, TicTacToe)

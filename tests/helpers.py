@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from plyground.agents.networks.pattern_network import PatternNetwork
 from plyground.games.position import bitboards
 
 DATA = Path(__file__).parent / "data"
@@ -57,3 +58,11 @@ def resaved(text):
     yield text.rstrip("\n")
     yield text.upper()
     yield "My favourite games\n\n# a comment\n" + text.replace("\n", "\n\n,,\n")
+
+
+def noisy_network(game):
+    generator = np.random.default_rng(0)
+    network = PatternNetwork.fresh(game, 64, generator)
+    network.table[:] = generator.integers(-50, 50, network.table.shape, np.int16)
+    network.body[:] += generator.normal(0, 0.05, network.body.shape)
+    return network

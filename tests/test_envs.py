@@ -11,6 +11,7 @@ from gymnasium.vector import AutoresetMode
 from helpers import LAST_CELL_WINS, MUST_PASS
 
 from plyground import IllegalActionError, PlayerError, PlygroundError, load_player, make_game
+from plyground.games.position import bitboards
 from plyground.games.registry import GAMES
 
 
@@ -251,5 +252,5 @@ def test_rendering_marks_the_last_move(game, capsys):
     assert frames("human")[0] is None and text in capsys.readouterr().out
     image = frames("rgb_array")[0]
     assert image.dtype == np.uint8 and image.shape == (48 * game.rows + 48, 48 * game.columns + 48, 3)
-    unmarked = game.from_board(*position._state[:2], position.to_move)
+    unmarked = game.from_board(*bitboards(position), position.to_move)
     assert position._repr_png_().startswith(b"\x89PNG") and position._repr_png_() != unmarked._repr_png_()

@@ -1,8 +1,10 @@
 import csv
 import dataclasses
+import inspect
 import io
 import itertools
 import json
+import os
 import pickle
 
 import numpy as np
@@ -118,6 +120,28 @@ def test_games_before_a_failure_are_kept(tmp_path):
     with pytest.raises(PlayerError, match="failed to move"):
         plyground.match("connect4", Counting(fails_in=4), "random", record=tmp_path / "g.jsonl")
     assert len(list(read_games(make_game("connect4"), tmp_path / "g.jsonl"))) == 3
+
+
+def test_a_worker_that_dies_is_reported_and_the_games_before_are_kept(tmp_path):
+    class Fatal:
+        moves = 0
+
+        def act(self, position):
+            self.moves += 1
+            if self.moves > 3000:
+                os._exit(1)
+            return position.legal_actions()[0]
+
+    with pytest.raises(PlayerError, match="a worker process died"):
+        plyground.match("tictactoe", Fatal(), "first", games=10_000, jobs=2, record=tmp_path / "g.jsonl")
+    assert 0 < len(list(read_games(make_game("tictactoe"), tmp_path / "g.jsonl"))) < 10_000
+
+
+def test_the_match_options_are_named_keywords():
+    for function in (plyground.match, plyground.evaluate, plyground.tournament):
+        assert inspect.signature(function).parameters["jobs"].default == 1
+    with pytest.raises(TypeError, match="sede"):
+        plyground.match("tictactoe", "first", "first", sede=1)
 
 
 def test_evaluate(cli):

@@ -10,7 +10,7 @@ from helpers import MUST_PASS, PLYGROUND, fake_engine
 
 import plyground
 from plyground import load_player, make_game
-from plyground.agents.gtp_server import GtpServer
+from plyground.agents.gtp.server import GtpServer
 from plyground.evaluation.review import read_games
 
 OTHELLO = make_game("othello")

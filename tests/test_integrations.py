@@ -14,7 +14,7 @@ from stable_baselines3.common.env_checker import check_env
 
 import plyground
 from plyground import load_player, make_game
-from plyground.agents.checkpoint import shipped_path
+from plyground.agents.networks.checkpoint import shipped_path
 from plyground.games.registry import GAMES
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import plyground
 from plyground import OutOfReachError, PlygroundError, load_player, make_game
-from plyground.agents import mcts
-from plyground.agents.values import plies_to_end
+from plyground.agents.search import mcts_player
+from plyground.agents.search.values import plies_to_end
 
 seeds = st.integers(0, 2**32)
 solver_for = functools.cache(lambda name: load_player("solver", name, seed=0))
@@ -59,6 +59,27 @@ def test_connect4_solver_equals_a_search_to_the_end():
         assert solver_for("connect4").score(position) == expected
         checked += plies is None or plies > 6
     assert checked > 10
+
+
+def test_othello_solver_equals_a_plain_search_where_its_table_is_at_work():
+    def at_least(position, bar):
+        if position.is_over:
+            return final_score(position) >= bar
+        after = sorted(map(position.play, position.legal_actions()), key=lambda one: len(one.legal_actions()))
+        return any(not at_least(one, 1 - bar) for one in after)
+
+    for seed in range(9):
+        position = late_position(make_game("othello"), seed, empty=10 + seed % 3)
+        score = solver_for("othello").score(position)
+        assert at_least(position, score) and not at_least(position, score + 1)
+
+
+def test_othello_scores_do_not_depend_on_what_the_table_holds():
+    fresh, used = load_player("solver", "othello"), solver_for("othello")
+    for seed in range(6):
+        position = late_position(make_game("othello"), seed, empty=16)
+        assert fresh.score(position) == max(-used.score(position.play(a)) for a in position.legal_actions())
+        assert fresh.score(position) == used.score(position)
 
 
 def test_a_wipe_out_scores_64():
@@ -121,7 +142,7 @@ def test_mcts_playouts_are_uniform():
 
 
 def test_mcts_plays_on_with_a_full_tree(monkeypatch):
-    monkeypatch.setattr(mcts, "MAX_NODES", 100)
+    monkeypatch.setattr(mcts_player, "MAX_NODES", 100)
     view = load_player("mcts:sims=20000", "connect4", seed=0).analyze(make_game("connect4").parse("12131"))
     assert (view.action, view.nodes) == (0, 20000)
 

@@ -5,27 +5,18 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import torch
-from helpers import DATA, MUST_PASS, boards_of, python, random_game, random_position
+from helpers import DATA, MUST_PASS, boards_of, noisy_network, python, random_game, random_position
 
 import plyground
 from plyground import CheckpointError, PlygroundError, load_player, make_game
-from plyground.agents import storage
-from plyground.agents.checkpoint import SHIPPED, read_checkpoint, shipped_path
-from plyground.agents.knowledge import knowledge_of
-from plyground.agents.network_player import TorchSearchPlayer
-from plyground.agents.pattern_network import PatternNetwork
-from plyground.agents.torch_networks import PatternModule
+from plyground.agents.knowledge.contract import knowledge_of
+from plyground.agents.networks import storage
+from plyground.agents.networks.checkpoint import SHIPPED, read_checkpoint, shipped_path
+from plyground.agents.networks.torch_networks import PatternModule
+from plyground.agents.networks.torch_search import TorchSearchPlayer
+from plyground.core.files import write_whole
+from plyground.games.position import bitboards, legal_bits
 from plyground.training.config import as_dict, make_config, read_settings
-from plyground.training.pattern_learner import PatternLearner, learn_samples
-from plyground.training.replay import PLY
-
-
-def noisy_network(game):
-    generator = np.random.default_rng(0)
-    network = PatternNetwork.fresh(game, 64, generator)
-    network.table[:] = generator.integers(-50, 50, network.table.shape, np.int16)
-    network.body[:] += generator.normal(0, 0.05, network.body.shape)
-    return network
 
 
 def test_the_compiled_forward_pass_equals_torch(game):
@@ -56,33 +47,15 @@ def test_rows_follow_the_patterns():
     game = make_game("othello")
     network, patterns = noisy_network(game), knowledge_of(game).patterns()
     for position in random_game(game, 3)[:-1]:
-        own, other, _, _ = position._state
+        own, other = bitboards(position)
         safe = other
         for action in position.legal_actions():
-            safe &= position.play(action)._state[0]
-        planes = [own, other, position._state[2], game.from_board(other, own, 0)._state[2], safe]
+            safe &= bitboards(position.play(action))[0]
+        planes = [own, other, legal_bits(position), legal_bits(game.from_board(other, own, 0)), safe]
         indices = [
             min(p.size - 1, sum(w for plane, square, w in p.terms if planes[plane] >> square & 1)) for p in patterns
         ]
         assert (network.inputs(boards_of([position]))[0][0] - network.layout["pattern_starts"]).tolist() == indices
-
-
-def test_the_compiled_gradient_equals_torchs():
-    game = make_game("connect4")
-    network, boards = noisy_network(game), boards_of([game.parse("44536")])
-    module = PatternModule(network)
-    logit = module(*map(torch.tensor, network.inputs(boards)))
-    loss = torch.nn.functional.binary_cross_entropy_with_logits(2 * logit, torch.tensor([0.9]))
-    loss.backward()
-
-    learner = PatternLearner(network, make_config(game, {}))
-    learner.optimiser.rows[:, 0] = 1
-    before = learner.arrays.table.copy()
-    found, _ = learn_samples(learner.arrays, learner.optimiser, np.array([(*boards[0], 0.8, 0)], PLY), 1, 0)
-    assert found == pytest.approx(loss.item(), rel=1e-4)
-    np.testing.assert_allclose(before - learner.arrays.table, module.table.grad.ravel(), atol=1e-5)
-    body = torch.cat([module.body[name].grad.flatten(1) for name in network.body_parts()], dim=1)
-    np.testing.assert_allclose(learner.optimiser.gradient, body.ravel(), atol=1e-5)
 
 
 def test_the_compiled_search_over_a_network_equals_one_in_python(game):
@@ -154,10 +127,10 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
     def full(descriptor):
         raise OSError(28, "No space left on device")
 
-    storage.write_whole(tmp_path / "model", b"earlier")
+    write_whole(tmp_path / "model", b"earlier")
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(PlygroundError, match="No space left"):
-        storage.write_whole(tmp_path / "model", b"later")
+        write_whole(tmp_path / "model", b"later")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"earlier"]
 
 

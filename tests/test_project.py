@@ -1,44 +1,15 @@
-import ast
-import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import time
-import tomllib
 
 import pytest
-from helpers import PLYGROUND, ROOT, python
+from helpers import ROOT, python
 
 import plyground
-from plyground.games.jit import source_stamp
-from plyground.games.registry import GAMES
 
-LAYERS = ["games", "agents", "envs", "evaluation", "training", "web", "cli"]
-SOURCES = [path for layer in LAYERS for path in sorted((ROOT / layer).glob("*.py"))]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def test_imports_run_one_way():
-    for path in SOURCES:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level == 2 and node.module:
-                assert LAYERS.index(node.module.split(".")[0]) < LAYERS.index(path.parent.name), path
-
-
-def test_only_a_games_own_files_and_adapters_name_it():
-    adapters = {"registry", "knowledge", "gtp_engine", "wthor", "kaggle_export", "tensor_rules", "aec"}
-    for path in SOURCES:
-        if path.parent.name != "cli" and path.stem not in adapters and not path.stem.startswith(tuple(GAMES)):
-            assert not re.search(f"[\"'.]({'|'.join(GAMES)})\\b", path.read_text()), path
-
-
-def test_the_install_lists_every_folder_and_no_stray_module():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {path.parent.name for path in ROOT.glob("*/__init__.py")} | {"checkpoints"}
-    assert set(listed) == {"plyground", *(f"plyground.{folder}" for folder in folders)}
-    assert {path.name for path in ROOT.glob("*.py")} == {"__init__.py", "__main__.py"}
 
 
 def test_every_public_name_exists_and_is_documented():
@@ -67,31 +38,6 @@ def test_links_lead_somewhere():
     for page in [*PAGES, ROOT / "checkpoints/README.md"]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
-
-
-def test_two_processes_share_a_cold_cache_and_a_third_finds_it_warm(tmp_path):
-    def start(game, player):
-        command = [*PLYGROUND, "analyze", game, "--player", player, "--json"]
-        cache = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
-        return subprocess.Popen(
-            command, env=cache, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-        )
-
-    def outputs():
-        return [process.communicate() for process in [start("connect4", "dqn:depth=3"), start("tictactoe", "dqn")]]
-
-    for (cold, cold_notice), (warm, warm_notice) in zip(outputs(), outputs(), strict=True):
-        assert cold_notice.count("Compiling") == 1 and warm_notice == ""
-        assert cold.partition('"seconds"')[0] == warm.partition('"seconds"')[0] != ""
-
-
-def test_editing_the_rules_makes_the_search_stale(tmp_path):
-    for layer in ("games", "agents"):
-        shutil.copytree(ROOT / layer, tmp_path / layer, ignore=shutil.ignore_patterns("__pycache__"))
-    assert source_stamp.__wrapped__(tmp_path, "agents") == source_stamp(ROOT, "agents")
-    with (tmp_path / "games/connect4.py").open("a") as file:
-        file.write("# edited")
-    assert source_stamp.__wrapped__(tmp_path, "agents") != source_stamp(ROOT, "agents")
 
 
 def test_ctrl_c_ends_a_solve():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plyground import IllegalActionError, PlygroundError, make_game
-from plyground.games.notation import position_text
+from plyground.games.position import position_text
 from plyground.games.rules import ONGOING, play_all
 
 seeds = st.integers(0, 2**32)

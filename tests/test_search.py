@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plyground import OutOfReachError, PlygroundError, load_player, make_game
-from plyground.agents.knowledge import knowledge_of
-from plyground.agents.values import WIN_VALUE
-from plyground.agents.watch import time_cap
+from plyground.agents.knowledge.contract import knowledge_of
+from plyground.agents.search.values import WIN_VALUE
+from plyground.agents.search.watch import time_cap
 
 seeds = st.integers(0, 2**32)
 HEURISTICS = [
@@ -122,7 +122,7 @@ def test_threads_do_not_change_a_batch(spec):
         boards_of([random_position(game, seed) for seed in range(50)]),
         load_player(spec, game),
     )
-    assert (player.choose(boards, np.arange(50), threads=3) == player.choose(boards, np.arange(50))).all()
+    assert (player.act_on_boards(boards, np.arange(50), threads=3) == player.act_on_boards(boards, np.arange(50))).all()
 
 
 @pytest.mark.parametrize("spec", ["minimax:depth=12", "mcts:sims=1000000000", "solver"])

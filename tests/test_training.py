@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -9,21 +10,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, MUST_PASS, PLYGROUND, ROOT, boards_of, resaved
+from helpers import DATA, PLYGROUND, ROOT, resaved
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import plyground
 from plyground import CheckpointError, PlygroundError, load_player, make_game
-from plyground.agents.checkpoint import read_checkpoint, snapshots_of
-from plyground.games.rules import ONGOING, play_all
-from plyground.training import learners, run_folder
-from plyground.training.acting import Actor, explore
-from plyground.training.config import SETTINGS, as_dict, checked_settings, make_config, read_settings, split_weight
+from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
+from plyground.training import learners
+from plyground.training.config import as_dict, make_config, read_settings, split_weight
 from plyground.training.dqn import Dqn
-from plyground.training.opponents import Opponents
-from plyground.training.replay import PLY, Replay
-from plyground.training.starting import resumed_config
-from plyground.training.targets import lambda_returns
+from plyground.training.run import folder as run_folder
+from plyground.training.run.starting import resumed_config
+from plyground.training.settings import SETTINGS
 from plyground.training.torch_learner import PatternModuleLearner
 
 MIX = ["self", "pool", "curriculum", "random", "mcts:sims=4@0.1"]
@@ -51,73 +49,22 @@ def after_rounds(monkeypatch, count, do):
     monkeypatch.setattr(Dqn, "play_round", counted)
 
 
-def test_targets_on_a_worked_case():
-    # Black passes, White explores, Black wins. The next game's reset and first ply follow.
-    best, chosen = np.array([[0.2, 0.1, 1.0, 0, 0.3]]).T, np.array([[0.2, -0.5, 1.0, 0, 0.3]]).T
-    on_policy, ended = np.array([[1, 0, 1, 1, 1]], bool).T, np.array([[0, 0, 1, 0, 0]], bool).T
-    values, actions = lambda_returns(best, chosen, on_policy, ended * 1.0, ended, trace=0.5, discount=1)
-    assert values[[0, 1, 2, 4], 0] == pytest.approx([0.2 + 0.5 * (-0.1 - 0.2), 0.1, 1, 0.3])
-    assert actions[:3, 0] == pytest.approx([-0.1, -1, 1])  # The loser sees its -1.
-
-
-def test_one_step_targets_are_the_best_legal_value_passes_included():
-    game = make_game("othello")
-    config = make_config(
-        game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "margin_scale": 0})
-    )
-    network = load_player("dqn", game).network
-    plies = Actor(game, config, Opponents(game, config), learns_actions=False).collect(network, network, 0).plies
-    boards = np.stack([plies["own"], plies["other"]], axis=1)
-    values = network.action_values(boards)
-    assert np.isfinite(values[np.arange(len(plies)), plies["action"]]).all()  # No reset step is among them.
-    np.testing.assert_allclose(plies["target"], values.max(axis=1), atol=1e-6)
-    assert (plies["action"] == 64).any()
-    results = np.empty(len(boards), np.int64)
-    play_all(game.rules, boards, plies["action"].astype(np.int64), results)
-    assert (results != ONGOING).sum() >= 64
-    passing = game.parse(MUST_PASS)
-    from_search = load_player("dqn:depth=1", game).analyze(passing).value
-    assert network.action_values(boards_of([passing]))[0, 64] == pytest.approx(from_search, abs=1e-3)
-
-
-@pytest.mark.parametrize("learns_actions", [False, True])
-def test_an_othello_games_last_target_is_its_margin(learns_actions):
-    game = make_game("othello")
-    settings = {"seed": 0, "envs": 64, "round_length": 70, "epsilon": 0, "temperature": 0, "opponent": "self"}
-    config = make_config(game, checked_settings({**settings, "opening_plies": 40, "margin_scale": 20}))
-    network, solver, margins = load_player("dqn", game).network, load_player("solver", game), []
-    for ply in Actor(game, config, Opponents(game, config), learns_actions).collect(network, network, 0).plies:
-        position = game.from_board(int(ply["own"]), int(ply["other"]), 0)
-        if (final := position.play(int(ply["action"]))).is_over:
-            margins.append(-solver.score(final))
-            assert ply["target"] == pytest.approx(np.tanh(margins[-1] / 20), abs=1e-6)
-    assert min(margins) < -10 and max(margins) > 10
-
-
-def test_exploration_keeps_to_legal_actions():
-    values = np.tile(np.array([-np.inf, 0.5, -np.inf, 0.4, -0.9], np.float32), (20_000, 1))
-    actions, greedy = np.empty((2, len(values)), np.int64)
-    explore(values, 0.3, 0.1, 1, actions, greedy)
-    softmax = 1 / (1 + np.exp(-1))
-    assert np.bincount(actions) / len(values) == pytest.approx(
-        [0, 0.1 + 0.7 * softmax, 0, 0.8 - 0.7 * softmax, 0.1], abs=0.01
-    )
-    assert (greedy == 1).all()
-
-
-def test_replay_keeps_the_latest_plies():
-    replay, plies = Replay(5), np.zeros(8, PLY)
-    plies["action"] = range(8)
-    replay.add(plies[:4])
-    assert len(replay.plies) == 4
-    replay.add(plies[4:])
-    assert sorted(replay.plies["action"]) == [3, 4, 5, 6, 7]
-
-
 def test_a_short_run_beats_random_from_both_seats(trained):
     result = plyground.match("connect4", trained.checkpoint, "random", games=400, opening_plies=0)
     assert min(result.score_first, result.score_second) > 0.97 and trained.steps == 300_000
     assert plyground.match("connect4", trained.checkpoint, "alphabeta:depth=1").score > 0.7
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "opponent"), [("othello", 200_000, "alphabeta:depth=1"), ("fourline", 100_000, "random")]
+)
+def test_the_other_games_learn_too(tmp_path, name, steps, opponent):
+    plyground.train(name, steps=10, seed=0, out=tmp_path / "untrained", threads=1)
+    plyground.train(name, steps=steps, seed=0, out=tmp_path / "trained", threads=1)
+    against_untrained, against_bot = plyground.evaluate(
+        name, tmp_path / "trained", [tmp_path / "untrained", opponent], 100
+    ).results
+    assert against_untrained.score > 0.85 and against_bot.score > 0.7
 
 
 def test_tensorboard_gets_the_curves(trained):
@@ -352,6 +299,9 @@ def test_config_files(tmp_path):
     assert split_weight("runs/a@b@0.5") == ("runs/a@b", 0.5) and split_weight("runs/a@b") == ("runs/a@b", 1)
 
 
-def test_every_setting_is_documented():
-    page = (ROOT / "docs/training.md").read_text()
-    assert [name for name in SETTINGS if f"| `{name}`" not in page] == []
+def test_the_manual_and_the_command_line_give_each_settings_own_help(cli):
+    page = (ROOT / "docs/training.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
+    rows = [(name, setting.metadata["shown"], setting.metadata["help"]) for name, setting in SETTINGS.items()]
+    assert re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", page, re.MULTILINE) == rows
+    shown = "".join(cli("train", "--help").out.split())
+    assert [name for name, _, about in rows if "".join(about.split()) not in shown] == []

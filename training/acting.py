@@ -1,60 +1,41 @@
 """Acting: games played through the vector environment, a round at a time."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.checkpoint import Network
-from ..agents.knowledge import knowledge_of
-from ..agents.watch import TimeCapError, check_time_cap
+from ..agents.knowledge.contract import knowledge_of
+from ..agents.networks.checkpoint import Network
+from ..agents.search.watch import TimeCapError, check_time_cap
+from ..core.bits import derive_seed
 from ..envs.kernels import SLOT
 from ..envs.vector import BoardVectorEnv, batch_of
-from ..games.bits import below, derive_seed, draw, unit
 from ..games.game import Game
-from ..games.jit import inline, kernel
-from ..games.lanes import scratch
 from ..games.position import bitboards, legal_bits
 from ..games.rules import ONGOING
-from .config import Config
+from .exploration import explore
 from .opponents import Opponents
 from .replay import PLY
+from .settings import Config
 from .targets import lambda_returns
 
 _NEAR_GREEDY = 0.05  # A move within this of the best Q keeps the trace going.
+_STORED_AS = {"legal": "moves"}  # a slot's fields that the training state names otherwise
 
 
-@inline
-def _sample(values: np.ndarray, legal: np.ndarray, count: int, top: float, temperature: float, word: int) -> int:
-    """One of the first `count` legal actions, from the softmax of their values."""
-    totals, total = scratch(np.float32, 65), np.float32(0)
-    for k in range(count):
-        gap = (values[legal[k]] - top) / np.float32(temperature)
-        total += np.exp(gap) if gap > -12 else np.float32(0)
-        totals[k] = total
-    threshold, k = unit(word) * total, 0
-    while k < count - 1 and totals[k] <= threshold:
-        k += 1
-    return legal[k]
+class Step(NamedTuple):
+    """One ply in every game; stacked, a round's plies as (plies, games). Values are from the mover's side."""
 
-
-@kernel
-def explore(
-    values: np.ndarray, epsilon: float, temperature: float, seed: int, actions: np.ndarray, greedy: np.ndarray
-) -> None:
-    """For each row of action values: the action to play, and the best one. Both are 0 where none is legal."""
-    legal = scratch(np.uint8, 66)
-    for i in range(len(values)):
-        row, count, best = values[i], 0, 0
-        for action in range(len(row)):
-            legal[count] = action
-            count += row[action] != -np.inf
-        for k in range(count):
-            best = legal[k] if k == 0 or row[legal[k]] > row[best] else best
-        greedy[i] = actions[i] = best
-        if count > 1 and unit(draw(seed, 2 * i)) < epsilon:
-            actions[i] = legal[below(draw(seed, 2 * i + 1), count)]
-        elif count > 1 and temperature > 0:
-            actions[i] = _sample(row, legal, count, row[best], temperature, draw(seed, 2 * i + 1))
+    boards: np.ndarray
+    actions: np.ndarray
+    live: np.ndarray  # false where a finished board spends the step on its reset, which is no transition
+    best: np.ndarray  # the target network's Q for the greedy action
+    chosen: np.ndarray  # and for the action played
+    gaps: np.ndarray  # how far the action played is below the greedy one, to the acting network
+    rewards: np.ndarray
+    ended: np.ndarray
+    lengths: np.ndarray  # of each game so far
 
 
 @dataclass(frozen=True)
@@ -85,19 +66,22 @@ class Actor:
         except TimeCapError:
             if not steps:
                 return Round(np.empty(0, PLY), np.empty(0), 0.0)
-        boards, actions, live, best, chosen, gaps, rewards, ended, lengths = map(np.stack, zip(*steps, strict=True))
-        config = self._config
-        targets = lambda_returns(best, chosen, gaps <= _NEAR_GREEDY, rewards, ended, config.trace, config.discount)
-        explored = float((gaps[live] > 0).mean()) if live.any() else 0.0
-        if self._learns_actions:
-            live[-1] &= ended[-1]  # Its target would be its own estimate.
-        plies = np.empty(live.shape, PLY)
-        plies["own"], plies["other"] = boards[..., 0], boards[..., 1]
-        plies["action"], plies["target"] = actions, targets[self._learns_actions]
-        return Round(plies.ravel().compress(live.ravel()), lengths[ended], explored)
+        return self._round(Step(*map(np.stack, zip(*steps, strict=True))))
 
-    def _step(self, acting: Network, target: Network, seed: int) -> tuple[np.ndarray, ...]:
-        # A finished board spends this step on its reset, which is no transition.
+    def _round(self, steps: Step) -> Round:
+        config, live, on_policy = self._config, steps.live, steps.gaps <= _NEAR_GREEDY
+        targets = lambda_returns(
+            steps.best, steps.chosen, on_policy, steps.rewards, steps.ended, config.trace, config.discount
+        )
+        explored = float((steps.gaps[live] > 0).mean()) if live.any() else 0.0
+        if self._learns_actions:
+            live[-1] &= steps.ended[-1]  # Its target would be its own estimate.
+        plies = np.empty(live.shape, PLY)
+        plies["own"], plies["other"] = steps.boards[..., 0], steps.boards[..., 1]
+        plies["action"], plies["target"] = steps.actions, targets.actions if self._learns_actions else targets.values
+        return Round(plies.ravel().compress(live.ravel()), steps.lengths[steps.ended], explored)
+
+    def _step(self, acting: Network, target: Network, seed: int) -> Step:
         boards, live = self._boards.copy(), self._slots["result"] == ONGOING
         values = acting.action_values(boards)
         actions, greedy = np.empty((2, len(boards)), np.int64)
@@ -118,13 +102,13 @@ class Actor:
             rewards[ended] = np.tanh(-self._final_margins(self._boards[ended]) / self._config.margin_scale)
             if not self._learns_actions:  # Its Q for a last move is the bare result, which the reward replaces.
                 best, chosen = np.where(ended & (gaps == 0), rewards, best), np.where(ended, rewards, chosen)
-        return boards, actions, live, best, chosen, gaps, rewards, ended, self._slots["plies"].copy()
+        return Step(boards, actions, live, best, chosen, gaps, rewards, ended, self._slots["plies"].copy())
 
     def state(self) -> dict[str, np.ndarray]:
         return {
             "boards": self._boards,
             "history": self._history,
-            **{name: self._slots[name] for name in SLOT.names or ()},
+            **{_STORED_AS.get(name, name): self._slots[name] for name in SLOT.names or ()},
         }
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
@@ -134,7 +118,7 @@ class Actor:
             raise ValueError("a game is too long")
         for i, slot in enumerate(self._slots):  # Kernels trust these, so each game must follow from its moves.
             position = self._env.position(i)
-            if (*bitboards(position), legal_bits(position)) != (*self._boards[i].tolist(), slot["moves"]) or (
+            if (*bitboards(position), legal_bits(position)) != (*self._boards[i].tolist(), slot["legal"]) or (
                 position.is_over == (slot["result"] == ONGOING)
             ):
                 raise ValueError("a board does not follow from its moves")

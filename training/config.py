@@ -1,4 +1,4 @@
-"""A run's settings: their ranges and defaults, and their form as TOML."""
+"""From what a user gives to a run's `Config`: the checks, the defaults that vary, and the form as TOML."""
 
 import dataclasses
 import math
@@ -6,18 +6,18 @@ import os
 import re
 import secrets
 import tomllib
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from ..agents.knowledge import knowledge_of
-from ..agents.pattern_kernels import LANES, MAX_WIDTH
-from ..games.errors import PlygroundError, quote, real_number, unknown, whole_number
+from ..agents.knowledge.contract import knowledge_of
+from ..agents.networks.pattern_kernels import LANES
+from ..core.errors import PlygroundError, quote, real_number, unknown, whole_number
+from ..core.text import read_text
 from ..games.game import Game
 from ..games.registry import make_game
-from ..games.text import read_text
+from .settings import SETTINGS, Config
 
 VERSION = 1
 DEFAULT_MINUTES = 2.0
@@ -26,40 +26,6 @@ MAX_OPPONENTS = 32
 MAX_REPLAY = 1 << 23  # plies
 
 
-def _setting(default: Any, low: float = 0, high: float = 0) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
-
-
-@dataclass(frozen=True)
-class Config:
-    """docs/training.md says what each means. A game, or a network other than `pattern`, changes a few defaults."""
-
-    game: str = _setting("")
-    minutes: float | None = _setting(None, 0.0001, 1e6)
-    steps: int | None = _setting(None, 1, 10**15)
-    seed: int = _setting(0, 0, 2**63 - 1)
-    opponent: tuple[str, ...] = _setting(("self@0.92", "curriculum@0.03", "random@0.05"))
-    network: str = _setting("pattern")
-    width: int = _setting(32, 1, MAX_WIDTH)
-    stored_rows: int | None = _setting(None, 1, 2**28)
-    init: str | None = _setting(None)
-    envs: int = _setting(1024, 1, 1 << 14)
-    round_length: int = _setting(16, 2, 256)
-    replay_rounds: int = _setting(6, 1, 1024)
-    reuse: float = _setting(2.0, 0.01, 64)
-    batch_size: int = _setting(1024, 1, 1 << 16)
-    learning_rate: float = _setting(0.0007, 0, 1e9)
-    table_rate: float = _setting(0.004, 0, 1e9)
-    trace: float = _setting(0.65, 0, 1)
-    discount: float = _setting(1.0, 0.5, 1)
-    margin_scale: float | None = _setting(None, 0, 1000)
-    epsilon: float = _setting(0.03, 0, 1)
-    temperature: float = _setting(0.03, 0, 10)
-    opening_plies: int = _setting(10, 0, 62)
-    curriculum_depth: int = _setting(3, 1, 8)
-
-
-SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}
 _TORCH_DEFAULTS = {"envs": 128, "round_length": 16, "replay_rounds": 16, "batch_size": 256, "epsilon": 0.08}
 _NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
     "pattern": {},

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..agents.pattern_network import Tensors
-from ..games.bits import derive_seed
+from ..agents.networks.pattern_network import Tensors
+from ..agents.networks.storage import section
+from ..core.bits import derive_seed
 from ..games.game import Game
 from .acting import Actor, Round
-from .config import Config, replay_capacity
+from .config import replay_capacity
 from .learners import Learner
-from .opponents import Opponents, section
+from .opponents import Opponents
 from .replay import Replay
+from .settings import Config
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..agents.checkpoint import Network
-from ..agents.pattern_network import PatternNetwork, Tensors
+from ..agents.networks.checkpoint import Network
+from ..agents.networks.pattern_network import PatternNetwork, Tensors
 from ..games.game import Game
-from .config import Config
 from .pattern_learner import PatternLearner
+from .settings import Config
 
 
 class Learner(Protocol):
@@ -24,12 +24,14 @@ class Learner(Protocol):
     def restore(self, state: Tensors) -> None: ...
 
 
-def fresh_network(game: Game, config: Config, own: Any) -> Network:
+def fresh_network(game: Game, config: Config, user_network: Any) -> Network:
     if config.network == "pattern":
         return PatternNetwork.fresh(game, config.width, np.random.default_rng(config.seed))
-    from ..agents.torch_networks import TorchNetwork
+    from ..agents.networks.torch_networks import TorchNetwork
 
-    return TorchNetwork.fresh(game, own if config.network == "custom" else config.network, config.width, config.seed)
+    return TorchNetwork.fresh(
+        game, user_network if config.network == "custom" else config.network, config.width, config.seed
+    )
 
 
 def make_learner(network: Any, config: Config, device: str, threads: int) -> Learner:
@@ -37,7 +39,7 @@ def make_learner(network: Any, config: Config, device: str, threads: int) -> Lea
         return PatternLearner(network, config)
     import torch
 
-    from ..agents.torch_networks import find_device
+    from ..agents.networks.torch_networks import find_device
     from .torch_learner import ActionLearner, PatternModuleLearner
 
     torch.set_num_threads(threads)

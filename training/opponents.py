@@ -1,19 +1,20 @@
 """Who the agent plays. Each opponent keeps a share of the game slots, and its seat is drawn anew for each game."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ..agents.checkpoint import Network
-from ..agents.network_player import NetworkPlayer
+from ..agents.networks.checkpoint import Network
+from ..agents.networks.greedy_player import NetworkPlayer
+from ..agents.networks.storage import section
 from ..agents.player import Bot, Player, ask, close_player, reset_player
+from ..agents.search.watch import check_time_cap
 from ..agents.specs import load_player
-from ..agents.watch import check_time_cap
 from ..envs.kernels import reply_seeds
 from ..envs.vector import BoardVectorEnv, batch_of
 from ..games.game import Game
-from .config import Config, split_weight
+from .config import split_weight
+from .settings import Config
 
 SELF, POOL, CURRICULUM = "self", "pool", "curriculum"
 _POOL_SIZE = 3
@@ -62,7 +63,7 @@ class Opponents:
             seeds = np.empty(len(waiting), np.int64)
             reply_seeds(slots, waiting, seeds)
             if isinstance(player, Bot):
-                actions[waiting] = player.choose(boards[waiting], seeds)
+                actions[waiting] = player.act_on_boards(boards[waiting], seeds)
                 continue
             for index, seed in zip(waiting.tolist(), seeds.tolist(), strict=True):
                 check_time_cap()
@@ -106,8 +107,3 @@ class Opponents:
         """Until there is a snapshot, the pool's slots are self-play."""
         pool = [(player, self._slots[POOL][k :: len(self._pool)]) for k, player in enumerate(self._pool)]
         return [(self._players[name], owned) for name, owned in self._slots.items() if name != POOL] + [*pool]
-
-
-def section(state: dict[str, Any], name: str) -> dict[str, Any]:
-    """The entries under `name/`, without that prefix."""
-    return {key.removeprefix(f"{name}/"): value for key, value in state.items() if key.startswith(f"{name}/")}

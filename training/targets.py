@@ -1,6 +1,13 @@
 """Targets: what each position's value should become."""
 
+from typing import NamedTuple
+
 import numpy as np
+
+
+class Targets(NamedTuple):
+    values: np.ndarray  # for each position
+    actions: np.ndarray  # for the Q of the action played
 
 
 def lambda_returns(
@@ -11,14 +18,12 @@ def lambda_returns(
     ended: np.ndarray,
     trace: float,
     discount: float,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Targets:
     """Watkins's Q(lambda) for two players who alternate. A pass is a ply like any other, so the sign always flips.
 
     All arrays are (plies, games), each entry from the side of that ply's mover. `best` is the target network's highest
     Q among the legal actions, and `chosen` its Q for the action played. `on_policy` is false after an exploratory move,
     which cuts the trace.
-
-    Returns the targets for each position's value, and for the Q of the action played.
     """
     value_targets, action_targets = np.empty_like(best), np.empty_like(best)
     following = chosen[-1]  # What follows the round's last ply is not known yet, so the estimate stands.
@@ -27,4 +32,4 @@ def lambda_returns(
         surprise = np.where(on_policy[ply], action_targets[ply] - chosen[ply], 0)
         value_targets[ply] = np.clip(discount * (best[ply] + trace * surprise), -1, 1)
         following = -value_targets[ply]
-    return value_targets, action_targets
+    return Targets(value_targets, action_targets)

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..agents.pattern_network import PatternNetwork, Tensors
-from ..agents.torch_networks import PatternModule, TorchNetwork
-from .config import Config
-from .opponents import section
+from ..agents.networks.pattern_network import PatternNetwork, Tensors
+from ..agents.networks.storage import section
+from ..agents.networks.torch_networks import PatternModule, TorchNetwork
+from .settings import Config
 
 
 class _AdamLearner:

@@ -7,23 +7,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..agents.checkpoint import Checkpoint, Network
-from ..agents.network_player import NetworkPlayer
+from ..agents.networks.checkpoint import Checkpoint, Network
+from ..agents.networks.greedy_player import NetworkPlayer
+from ..agents.networks.storage import section
 from ..agents.specs import load_player
+from ..core.errors import CheckpointError, PlygroundError, quote, whole_number
+from ..core.files import File
+from ..core.progress import Bar
 from ..evaluation.jobs import core_count
-from ..evaluation.matches import File
-from ..evaluation.progress import Bar
-from ..games.errors import CheckpointError, PlygroundError, quote, whole_number
 from ..games.game import Game
 from ..games.registry import make_game
-from .config import Config, checked_settings
+from .config import checked_settings
 from .dqn import Dqn
 from .learners import make_learner
-from .opponents import Opponents, section
-from .run import Run, yardstick
-from .run_folder import RunFolder, check_free, default_path
-from .scoring import pair_scores
-from .starting import fresh_start, resumed_config
+from .opponents import Opponents
+from .run.folder import RunFolder, check_free, default_path
+from .run.run import Run, yardstick
+from .run.scoring import pair_scores
+from .run.starting import fresh_start, resumed_config
+from .settings import Config
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,9 @@ def train(
     `KeyboardInterrupt`.
     """
     game = make_game(game)
-    own = None if network is None or isinstance(network, str) else network
+    user_network = None if network is None or isinstance(network, str) else network
     named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "init": init}
-    named["network"] = network if own is None else "custom"
+    named["network"] = network if user_network is None else "custom"
     given = checked_settings(settings) | checked_settings(named)
     threads = core_count() if threads is None else whole_number("threads", threads, 1, 1024)
     if resume is not None and (
@@ -82,14 +84,14 @@ def train(
         if resume is None:
             folder = RunFolder(default_path(game.name) if out is None else Path(out), resuming=False)
             check_free(folder.path)
-            chosen, start = fresh_start(game, given, config, own)
+            chosen, start = fresh_start(game, given, config, user_network)
             header: dict[str, Any] = {"seconds": 0.0, "best_steps": 0}
             state = None
         else:
             folder = stack.enter_context(RunFolder(Path(resume), resuming=True))
             header, state = folder.read_state()
             with _reading_state(folder):
-                start = Checkpoint(folder.path, header, section(state, "best")).network(game, own)
+                start = Checkpoint(folder.path, header, section(state, "best")).network(game, user_network)
                 chosen = resumed_config(game, header, given)
         opponents = stack.enter_context(contextlib.closing(Opponents(game, chosen)))
         dqn = Dqn(game, chosen, make_learner(start.copy(), chosen, device, threads), opponents)

@@ -12,8 +12,8 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field
 
-from ..agents.watch import TimeCap, time_cap
-from ..games.errors import PlygroundError
+from ..agents.search.watch import TimeCap, time_cap
+from ..core.errors import PlygroundError
 from ..games.registry import GAMES, make_game
 from .guard import Guard
 from .players import MAX_SECONDS, Catalogue, Players

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..agents.builders import BUILDERS
+from ..agents.networks.storage import peek
 from ..agents.specs import load_player, parse_spec
-from ..agents.storage import peek
-from ..games.errors import PlygroundError, quote, unknown
+from ..core.errors import PlygroundError, quote, unknown
 from ..games.game import Game
 
-BOTS = ("dqn", "alphabeta", "minimax", "mcts", "solver", "random", "first")
+BOTS = [name for name in BUILDERS if name != "human"]
 MAX_SECONDS = 10.0
 MAX_CHECKPOINTS = 500
 _KEPT = 12

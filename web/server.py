@@ -12,7 +12,7 @@ from typing import Any, cast
 
 import uvicorn
 
-from ..games.errors import PlygroundError
+from ..core.errors import PlygroundError
 from .app import make_app
 
 

@@ -3,19 +3,18 @@
 import time
 from typing import Any
 
-from ..agents.knowledge import knowledge_of
+from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import check_turn
-from ..agents.values import plies_to_end, value_text
-from ..games.diagram import Cell, changes, labels, winning_cells
-from ..games.game import Game
-from ..games.notation import position_text
-from ..games.position import Position, rewind
+from ..agents.search.values import plies_to_end, value_text
+from ..games.drawing.scene import Cell, changes, labels
+from ..games.game import Game, Position, rewind, scene_of
+from ..games.position import position_text
 
 Json = dict[str, Any]
 
 
 def game_view(game: Game) -> Json:
-    columns, rows = labels(game.start())
+    columns, rows = labels(game.start().board(), game.style)
     knowledge = knowledge_of(game)
     return {
         "name": game.name,
@@ -30,6 +29,10 @@ def game_view(game: Game) -> Json:
     }
 
 
+def _winning_cells(position: Position) -> list[Cell]:
+    return [] if position.winner is None else scene_of(position).winning
+
+
 def _position_view(position: Position, before: Position | None) -> Json:
     """Cells are numbered row by row from the top left."""
     game = position.game
@@ -39,9 +42,9 @@ def _position_view(position: Position, before: Position | None) -> Json:
 
     legal = []
     for action in position.legal_actions():
-        cell, flipped = changes(position, position.play(action))
+        cell, flipped = changes(position.board(), position.play(action).board())
         legal.append({"move": game.action_name(action), "cell": number(cell), "flips": len(flipped)})
-    last, flipped = (None, []) if before is None else changes(before, position)
+    last, flipped = (None, []) if before is None else changes(before.board(), position.board())
     return {
         "move": None if before is None else game.action_name(position.moves[-1]),
         "cells": position.board().ravel().tolist(),
@@ -51,7 +54,7 @@ def _position_view(position: Position, before: Position | None) -> Json:
         "legal": legal,
         "last": number(last),
         "flipped": list(map(number, flipped)),
-        "winning": list(map(number, winning_cells(position))),
+        "winning": list(map(number, _winning_cells(position))),
     }
 
 

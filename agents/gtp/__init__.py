@@ -1,0 +1,1 @@
+"""Both ends of the Go Text Protocol, for Othello."""

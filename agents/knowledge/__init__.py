@@ -1,0 +1,1 @@
+"""What the players know about each game beyond its rules: evaluation functions, patterns and solvers."""

@@ -1,0 +1,79 @@
+"""Connect4's evaluation function and patterns."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.bits import bitboard, popcount
+from ...core.jit import implements, inline
+from ...core.lanes import count_bits, load, splat
+from ...games.connect4 import BOARD, GAME, STEPS, Connect4, playable, threats
+from .connect4_solver import Connect4Solver
+from .connect4_table import TABLE_WORDS
+from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .patterns import OTHER, OWN, Pattern, count, digits, images, product
+
+
+class Windows(NamedTuple):
+    pass
+
+
+# The first square of each window, for each step to its next square.
+_STARTS = np.array([bitboard(line[0] for line in GAME.lines if line[1] - line[0] == step) for step in STEPS])
+
+
+@inline
+def _window_discs(own: int, other: int) -> int:
+    """Adds up each open window's discs in two bits, which is enough: an ongoing game has no window of four."""
+    step = load(STEPS, 0, 4)
+    double, mine, unblocked = step + step, splat(own, step), splat(~other, step)
+    unblocked = unblocked & (unblocked >> step)
+    is_open = load(_STARTS, 0, 4) & unblocked & (unblocked >> double)
+    one, two = mine ^ (mine >> step), mine & (mine >> step)  # among a square and the next
+    ones, twos = one ^ (one >> double), two | (two >> double) | (one & (one >> double))
+    return count_bits(is_open & ones) + 2 * count_bits(is_open & twos)
+
+
+@implements(evaluate, Windows)
+def _windows(evaluator: Windows, own: int, other: int) -> int:
+    return _window_discs(own, other) - _window_discs(other, own)
+
+
+_PLAYABLE, _EMPTY, _OWN_THREATS, _OTHER_THREATS, _SECOND_TO_MOVE = 2, 3, 4, 5, 6
+
+
+@implements(write_planes, Connect4)
+def _write_planes(rules: Connect4, own: int, other: int, planes: np.ndarray) -> None:
+    discs = own | other
+    planes[OWN], planes[OTHER], planes[_PLAYABLE], planes[_EMPTY] = own, other, playable(discs), BOARD & ~discs
+    planes[_OWN_THREATS], planes[_OTHER_THREATS] = threats(own, other), threats(other, own)
+    planes[_SECOND_TO_MOVE] = popcount(discs) & 1
+
+
+def _patterns() -> list[Pattern]:
+    cells = {OWN: 1, OTHER: 2, _PLAYABLE: 3}
+    left_half = [line for line in GAME.lines if line[1] - line[0] == 9 or (line[1] - line[0] == 1 and line[0] % 8 < 2)]
+    patterns = [digits(line, line, cells, base=4) for line in left_half]
+    for column in range(4):
+        patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
+        # An empty cell is a digit from 1 to 4, by whose threat it is, and empty cells are always the top ones.
+        marks = digits(
+            ("threats", column), range(column, 48, 8), {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}, base=4
+        )
+        patterns.append(dataclasses.replace(marks, size=(4**7 - 1) // 3))
+    mirrors = [lambda square: square, lambda square: square + 6 - 2 * (square % 8)]
+    side = count("side", [0], [_SECOND_TO_MOVE], 1)  # Odd and even rows mean different things to the two players.
+    sided = [product(image, side) for pattern in patterns for image in images(pattern, mirrors)]
+    return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
+
+
+KNOWLEDGE = Knowledge(
+    heuristics={"windows": Heuristic(Windows, unit=0.25)},
+    patterns=_patterns,
+    wide=7,
+    max_minimax_depth=12,
+    max_alphabeta_depth=24,
+    solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS),
+    training={"opening_plies": 16, "temperature": 0.04, "trace": 0.8, "learning_rate": 0.002},
+)

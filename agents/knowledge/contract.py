@@ -1,0 +1,70 @@
+"""What the players know about each game beyond its rules. Each game fills this in, in the file of its name."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...core.jit import generic
+from ...games.game import Game
+from ...games.rules import Rules
+from .patterns import Pattern
+
+Evaluator = Any  # a NamedTuple that `evaluate` is implemented for
+Solver = Any  # a NamedTuple that `probe_score` is implemented for
+
+
+@generic
+def evaluate(evaluator: Evaluator, own: int, other: int) -> int:
+    """The value of an ongoing board for the side to move, well within 2**24 either way."""
+    raise NotImplementedError
+
+
+@generic
+def write_planes(rules: Rules, own: int, other: int, planes: np.ndarray) -> None:
+    """Fill in the bitboards that the game's patterns read. Checkpoints refer to them by number, so only append."""
+    raise NotImplementedError
+
+
+@generic
+def probe_score(solver: Solver, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    """A lower bound on the exact score that is at least `beta`, or else an upper bound below it.
+
+    The board may be finished. Count in `work.nodes`, and once that passes `work.limit`, return and store nothing.
+    """
+    raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Heuristic:
+    make: Callable[[], Evaluator]
+    unit: float = 1.0  # what 1 from `evaluate` is worth
+
+
+@dataclass(frozen=True)
+class Solvable:
+    solver: Solver
+    max_score: int
+    max_empty: int  # the most empty squares that are in reach
+    table_words: int
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    heuristics: dict[str, Heuristic]  # the first is the default
+    patterns: Callable[[], list[Pattern]]
+    wide: int  # the number of legal moves in a wide position
+    max_minimax_depth: int  # with these, one move can take minutes; past them, hours or days
+    max_alphabeta_depth: int
+    default_depth: int | None = None
+    solvable: Solvable | None = None
+    # For a game that is won by a margin: that of each finished board (n, 2), for the side to move.
+    final_margins: Callable[[np.ndarray], np.ndarray] | None = None
+    training: dict[str, Any] = field(default_factory=dict)  # the settings whose defaults differ for this game
+
+
+def knowledge_of(game: Game) -> Knowledge:
+    knowledge: Knowledge = importlib.import_module(f".{game.name}", __package__).KNOWLEDGE
+    return knowledge

@@ -1,0 +1,142 @@
+"""Othello's evaluation functions and patterns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.bits import bitboard, popcount, shr
+from ...core.jit import implements, inline
+from ...games.othello import Othello, exposed, final_margin, legal_moves
+from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .othello_solver import OthelloSolver
+from .othello_table import TABLE_WORDS
+from .patterns import OTHER, OWN, Pattern, count, digits, images, product, square_symmetries
+
+_SYMMETRIES = square_symmetries(8)
+
+
+def _all_images(*squares: int) -> int:
+    return bitboard(symmetry(square) for square in squares for symmetry in _SYMMETRIES)
+
+
+_CORNERS = _all_images(0)
+_BESIDE_CORNERS = _all_images(1)
+_DIAGONAL_TO_CORNERS = _all_images(9)
+_EDGES = _all_images(2, 3)
+_INSIDE_EDGES = _all_images(10, 11)
+_CENTRE = _all_images(18, 19, 27)
+_A1, _H1, _A8, _H8 = (bitboard([square]) for square in (0, 7, 56, 63))
+
+
+class Mobility(NamedTuple):
+    pass
+
+
+class Dynamic(NamedTuple):
+    pass
+
+
+class Discs(NamedTuple):
+    pass
+
+
+@inline
+def _lead(own: int, other: int, squares: int) -> int:
+    return popcount(own & squares) - popcount(other & squares)
+
+
+@implements(evaluate, Mobility)
+def _mobility(evaluator: Mobility, own: int, other: int) -> int:
+    mobility = popcount(legal_moves(own, other)) - popcount(legal_moves(other, own))
+    return (
+        10 * mobility
+        + 90 * _lead(own, other, _CORNERS)
+        - 60 * _lead(own, other, _BESIDE_CORNERS)
+        - 80 * _lead(own, other, _DIAGONAL_TO_CORNERS)
+        + 10 * _lead(own, other, _EDGES)
+        + 5 * _lead(own, other, _INSIDE_EDGES)
+        + _lead(own, other, _CENTRE)
+    )
+
+
+@inline
+def _dynamic_changes(holder: int, rival: int) -> int:
+    """What the holder's corners and edge squares change in the two tables, to the holder's gain."""
+    a1, h1, a8, h8 = holder & _A1, holder & _H1, holder & _A8, holder & _H8
+    diagonal = (a1 << 9) | (h1 << 7) | shr(a8, 7) | shr(h8, 9)
+    beside = ((a1 | a8) << 1 & ~shr(holder, 1)) | (shr(h1 | h8, 1) & ~(holder << 1))
+    beside |= ((a1 | h1) << 8 & ~shr(holder, 8)) | (shr(a8 | h8, 8) & ~(holder << 8))
+    edges = holder & _EDGES
+    inside = ((edges & 0xFF) << 8) | (shr(edges, 56) << 48)
+    inside |= ((edges & 0x0001010101010100) << 1) | shr(edges & 0x0080808080808000, 1)
+    gained = (3 + 24) * popcount(holder & diagonal) + (2 + 4) * popcount(holder & inside)
+    conceded = (-4 + 24) * popcount(rival & diagonal) + (-4 - 6) * popcount(rival & beside)
+    return gained - conceded - (-1 + 4) * popcount(rival & inside)
+
+
+@implements(evaluate, Dynamic)
+def _dynamic(evaluator: Dynamic, own: int, other: int) -> int:
+    table = (
+        48 * _lead(own, other, _CORNERS)
+        + 6 * _lead(own, other, _BESIDE_CORNERS | _EDGES)
+        - 24 * _lead(own, other, _DIAGONAL_TO_CORNERS)
+        - 4 * _lead(own, other, _INSIDE_EDGES)
+        + _lead(own, other, _CENTRE)
+    )
+    return table + _dynamic_changes(own, other) - _dynamic_changes(other, own)
+
+
+@implements(evaluate, Discs)
+def _discs(evaluator: Discs, own: int, other: int) -> int:
+    return popcount(own) - popcount(other)
+
+
+_OWN_MOVES, _OTHER_MOVES, _OTHER_SAFE = 2, 3, 4
+
+
+@implements(write_planes, Othello)
+def _write_planes(rules: Othello, own: int, other: int, planes: np.ndarray) -> None:
+    planes[OWN], planes[OTHER] = own, other
+    planes[_OWN_MOVES], planes[_OTHER_MOVES] = legal_moves(own, other), legal_moves(other, own)
+    planes[_OTHER_SAFE] = other & ~exposed(own, other)
+
+
+def _patterns() -> list[Pattern]:
+    diagonals = [range(start, 64 - 8 * start, 9) for start in range(5)]
+    blocks = [[0, 1, 2, 8, 9, 10, 16, 17, 18], [0, 1, 2, 3, 4, 8, 9, 10, 11, 12]]
+    patterns = [digits(tuple(squares), squares) for squares in [*diagonals, *blocks]]
+    patterns.append(digits("edge", range(8), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
+    # Here an empty square also says who can play on it: neither side, one of them, or both.
+    with_moves = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
+    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [0, 1, 2, 8, 9, 16], [0, 1, 2, 9, 10], [9, 10, 17, 18, 27]]
+    groups += [range(8, 13), range(9, 15), range(16, 21)]
+    patterns += [digits(tuple(squares), squares, with_moves, base=6) for squares in groups]
+    # Who can move in a quadrant, and how full it is, tell who will move there last.
+    quadrant = [8 * row + column for row in range(4) for column in range(4)]
+    mobility = product(count("quadrant", quadrant, [_OWN_MOVES], 7), count("", quadrant, [_OTHER_MOVES], 7))
+    corner = product(digits("", [0], with_moves, base=6), digits("", [9]))
+    patterns.append(product(product(mobility, corner), count("", quadrant, [OWN, OTHER], 16)))
+    board = range(64)
+    return [image for pattern in patterns for image in images(pattern, _SYMMETRIES)] + [
+        product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
+        # A wipe-out is near when few discs are safe. Counts past a pattern's size all share its last row.
+        product(count("safe", board, [OTHER], 64), count("", board, [_OTHER_SAFE], 4)),
+        product(count("discs", board, [OWN], 64), count("", board, [OTHER], 64)),
+    ]
+
+
+def _final_margins(boards: np.ndarray) -> np.ndarray:
+    return np.asarray(final_margin(*np.bitwise_count(boards.view(np.uint64)).astype(np.int64).T))
+
+
+KNOWLEDGE = Knowledge(
+    heuristics={"mobility": Heuristic(Mobility), "dynamic": Heuristic(Dynamic), "discs": Heuristic(Discs)},
+    patterns=_patterns,
+    wide=20,
+    max_minimax_depth=10,
+    max_alphabeta_depth=18,
+    solvable=Solvable(OthelloSolver(), max_score=64, max_empty=26, table_words=TABLE_WORDS),
+    final_margins=_final_margins,
+    training={"margin_scale": 16.0},
+)

@@ -1,0 +1,121 @@
+"""Exact Othello scores: the final disc difference, with empty squares given to the winner."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.bits import bitboard, lowest, popcount, shr, without_lowest
+from ...core.jit import implements, inline, recursive
+from ...core.lanes import prefetch, scratch
+from ...games.othello import final_margin, flips, legal_moves
+from .contract import probe_score
+from .ordering import FIRST, ranked, take_best
+from .othello_table import Known, look_up, pair_of, remember
+
+_SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
+_CORNERS = bitboard([0, 7, 56, 63])
+_QUADRANT = 0x0F0F0F0F
+_NOT_A, _NOT_H = ~0x0101010101010101, 0x7F7F7F7F7F7F7F7F
+_HALF_ROWS = np.array([[18, 4, 16, 12], [4, 2, 6, 8], [16, 6, 14, 10], [12, 8, 10, 0]])
+_SQUARE_RANKS = np.pad(_HALF_ROWS, ((0, 4), (0, 4)), mode="symmetric").ravel()
+
+
+class OthelloSolver(NamedTuple):
+    pass
+
+
+@inline
+def _final_score(own: int, other: int) -> int:
+    return final_margin(popcount(own), popcount(other))
+
+
+@inline
+def _last_square(own: int, other: int, square: int) -> int:
+    lead = 2 * popcount(own) - 63
+    gained = popcount(flips(own, other, square))
+    if gained:
+        return lead + 2 * gained + 1
+    lost = popcount(flips(other, own, square))
+    return lead - 2 * lost - 1 if lost or lead < 0 else lead + 1
+
+
+@inline
+def _odd_quadrants(empty: int) -> int:
+    """Moving where an odd number of squares is left tends to get the last move there."""
+    odd = 0
+    for shift in (0, 4, 32, 36):
+        odd |= (_QUADRANT << shift) & -(popcount(empty & _QUADRANT << shift) & 1)
+    return odd
+
+
+@recursive
+def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
+    work.nodes += 1
+    empty = ~(own | other)
+    if popcount(empty) == 1:
+        return _last_square(own, other, lowest(empty))
+    legal = legal_moves(own, other)
+    if legal == 0:
+        if legal_moves(other, own) == 0:
+            return _final_score(own, other)
+        return -_probe_shallow(work, other, own, 1 - beta)
+    best, odd = -64, _odd_quadrants(empty)
+    while legal and best < beta:
+        square = lowest(legal & odd or legal)
+        legal ^= 1 << square
+        flipped = flips(own, other, square)
+        best = max(best, -_probe_shallow(work, other ^ flipped, own | flipped | 1 << square, 1 - beta))
+    return best
+
+
+@inline
+def _promise(own: int, other: int, square: int) -> int:
+    """How good a move looks, from the board after it: the fewer replies, now and later, the sooner it is proven."""
+    replies = legal_moves(other, own)
+    beside = (own << 1 & _NOT_A) | (shr(own, 1) & _NOT_H) | own
+    frontier = (beside | beside << 8 | shr(beside, 8)) & ~(own | other)
+    reply_cost = 32 * (popcount(replies) + popcount(replies & _CORNERS))
+    return _SQUARE_RANKS[square] + 6 * popcount(legal_moves(own, other)) - reply_cost - 6 * popcount(frontier)
+
+
+@inline
+def _rank_moves(own: int, other: int, legal: int, hint: int, ranks: np.ndarray) -> None:
+    for index in range(popcount(legal)):
+        square = lowest(legal)
+        legal = without_lowest(legal)
+        flipped = flips(own, other, square)
+        promise = FIRST if square == hint else _promise(own | flipped | 1 << square, other ^ flipped, square)
+        ranks[index] = ranked(promise, square)
+
+
+@recursive
+def _probe(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    if popcount(~(own | other)) <= _SHALLOW:
+        return _probe_shallow(work, own, other, beta)
+    work.nodes += 1
+    prefetch(table, pair_of(own, other))
+    legal = legal_moves(own, other)
+    if legal == 0:
+        return -_probe(work, table, other, own, 1 - beta) if legal_moves(other, own) else _final_score(own, other)
+    lower, upper, hint = look_up(table, own, other)
+    if lower >= beta or upper < beta:
+        return lower if lower >= beta else upper
+
+    ranks, count = scratch(np.int64, 64), popcount(legal)
+    _rank_moves(own, other, legal, hint, ranks)
+    best = -65
+    while count and best < beta:
+        square = take_best(ranks, count)
+        count -= 1
+        flipped = flips(own, other, square)
+        best = max(best, -_probe(work, table, other ^ flipped, own | flipped | 1 << square, 1 - beta))
+        if work.nodes > work.limit:
+            return 0
+    remember(table, own, other, Known(best, upper, square) if best >= beta else Known(lower, best, hint))
+    return best
+
+
+@implements(probe_score, OthelloSolver)
+def _probe_score(solver: OthelloSolver, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    # Scores are even, so an odd bar is the same as the even one above it.
+    return _probe(work, table, own, other, beta + (beta & 1))

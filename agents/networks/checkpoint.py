@@ -1,0 +1,103 @@
+"""The checkpoint format: one safetensors file that describes itself. docs/formats.md lists its contents."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from ...core.errors import CheckpointError, PlygroundError, quote
+from ...games.game import Game
+from ...games.registry import GAMES, make_game
+from .pattern_network import PatternNetwork, Tensors
+from .storage import pack, unpack
+
+VERSION = 1
+MODEL_FILE = "model.safetensors"
+SNAPSHOT_FOLDER = "snapshots"
+SHIPPED = Path(__file__).parents[2] / "checkpoints"
+
+
+class Network(Protocol):
+    game: Game
+
+    def action_values(self, boards: np.ndarray) -> np.ndarray: ...
+    def tensors(self) -> Tensors: ...
+    def describe(self) -> dict[str, Any]: ...
+    def copy(self) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    header: dict[str, Any]
+    tensors: Tensors
+
+    @property
+    def game(self) -> Game:
+        return make_game(self.header["game"])
+
+    def network(self, game: Game, user_network: Any = None) -> Network:
+        """The network, for `game`. `user_network` is the caller's module or class, if it was trained with one."""
+        if self.game is not game:
+            raise CheckpointError(f"{self.path} is a checkpoint for {self.game.name}, not for {game.name}")
+        description = self.header["network"]
+        if description["name"] == "custom" and user_network is None:
+            raise CheckpointError(
+                f"{self.path} holds the weights of your own class {quote(description.get('class'))}: "
+                "pass it in Python, as load_player(path, game, network=...)"
+            )
+        try:
+            if description["name"] == "pattern":
+                return PatternNetwork.from_tensors(game, self.tensors)
+            from .torch_networks import TorchNetwork
+
+            return TorchNetwork.from_tensors(game, self.tensors, description, user_network)
+        except CheckpointError as error:
+            raise CheckpointError(f"{self.path} cannot be used: {error}") from None
+
+
+def all_finite(tensors: Tensors) -> bool:
+    return all(np.isfinite(values).all() for values in tensors.values())
+
+
+def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed: int) -> bytes:
+    """The same weights and settings give the same bytes, so a checkpoint holds no date and no duration."""
+    tensors = network.tensors()
+    if not all_finite(tensors):
+        raise PlygroundError("the network's weights are not all finite")
+    header = {"game": network.game.name, "network": network.describe(), "config": config, "steps": steps, "seed": seed}
+    return pack("checkpoint", VERSION, header, tensors)
+
+
+def shipped_path(game: Game) -> Path:
+    return SHIPPED / f"{game.name}.safetensors"
+
+
+def snapshot_name(steps: int) -> str:
+    return f"step-{steps:012d}.safetensors"
+
+
+def snapshots_of(run: Path) -> dict[int, Path]:
+    """A run's snapshots by their steps, earliest first."""
+    paths = (run / SNAPSHOT_FOLDER).glob("step-*.safetensors")
+    return dict(sorted((int(path.stem[5:]), path) for path in paths if path.stem[5:].isdecimal()))
+
+
+def read_checkpoint(path: "str | os.PathLike[str]") -> Checkpoint:
+    """Read a checkpoint, or a run's best one. Raises `CheckpointError`."""
+    file = Path(os.path.expanduser(path))
+    if os.path.isdir(file):
+        file /= MODEL_FILE
+    header, tensors = unpack(file, "checkpoint", VERSION)
+    kinds = {"game": str, "network": dict, "config": dict, "steps": int, "seed": int}
+    if not all(isinstance(header.get(key), kind) for key, kind in kinds.items()) or not isinstance(
+        header["network"].get("name"), str
+    ):
+        raise CheckpointError(f"{file} is altered or damaged: its header is incomplete")
+    if header["game"] not in GAMES:
+        raise CheckpointError(f"{file} is for the game {quote(header['game'])}, which this release does not have")
+    if not all_finite(tensors):
+        raise CheckpointError(f"{file} holds weights that are not finite")
+    return Checkpoint(file, header, tensors)

@@ -1,0 +1,196 @@
+"""The pattern network's forward pass, compiled. `PatternModule` is the same function in torch.
+
+    rows   = one table row for each pattern
+    sums   = the sum of those rows                                  (width,)
+    hidden = relu(relu(sums) @ hidden_weight + hidden_bias)         (32,)
+    logit  = hidden @ output_weight + sums @ skip_weight
+    value  = tanh(logit), for the side to move
+
+The weights after the table depend on the stage: the phase of the game, and whether the number of discs is odd.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.bits import float32, int64, lowest, popcount, without_lowest
+from ...core.jit import implements, inline, kernel, subroutine
+from ...core.lanes import (
+    Vector,
+    fold,
+    load,
+    multiply_add,
+    prefetch,
+    scratch,
+    splat,
+    store,
+    to_floats,
+    to_int32,
+    where_set,
+)
+from ...games.rules import ONGOING, Rules, play, status
+from ..knowledge.contract import evaluate, write_planes
+from ..knowledge.patterns import MAX_PLANES
+
+LANES = 32  # the hidden layer's size; the width is a multiple of it
+BLOCK = 128  # patterns whose indices are added up together
+MAX_PATTERNS = 256
+MAX_WIDTH = 512
+TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
+SEARCH_SCALE = 4096  # search sees a logit as an integer, times this
+UNPROVEN = 1 - 2.0**-20  # keeps an estimate below the value of a finished game
+
+PLAN = np.dtype(
+    [
+        ("patterns", np.int64),
+        ("width", np.int64),
+        ("planes", np.int64),
+        ("first_row", np.uint32, (MAX_PATTERNS,)),
+        ("last_index", np.uint16, (MAX_PATTERNS,)),
+        ("body_start", np.uint32, (65,)),  # by the number of discs
+    ],
+    align=True,
+)
+
+
+class PatternArrays(NamedTuple):
+    """All flat."""
+
+    rules: Rules
+    plan: Any
+    weights: np.ndarray  # (blocks, planes, 64, BLOCK): what each bit adds to each pattern's index
+    table: np.ndarray  # (rows, width)
+    body: np.ndarray  # for each stage: hidden_weight (width, 32), hidden_bias, output_weight, skip_weight
+
+
+@inline
+def find_rows(
+    net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray, rows: np.ndarray
+) -> None:
+    """Each pattern's row. `planes` and `indices` are those of the last board read, so only changed bits cost time."""
+    plan, fresh = net.plan, scratch(np.int64, MAX_PLANES)
+    fresh[:] = 0
+    write_planes(net.rules, own, other, fresh)
+    for block in range((plan.patterns + BLOCK - 1) // BLOCK):
+        total = load(indices, block * BLOCK, BLOCK)
+        for plane in range(plan.planes):
+            changed, first = fresh[plane] ^ planes[plane], (block * MAX_PLANES + plane) * 64
+            while changed:
+                square = lowest(changed)
+                changed = without_lowest(changed)
+                sign = splat(2 * (fresh[plane] >> square & 1) - 1, total)
+                total = total + sign * load(net.weights, (first + square) * BLOCK, BLOCK)
+        store(indices, block * BLOCK, total)
+    store(planes, 0, load(fresh, 0, MAX_PLANES))
+    for pattern in range(plan.patterns):  # The clamp keeps even a hostile checkpoint inside its table.
+        rows[pattern] = plan.first_row[pattern] + min(indices[pattern], plan.last_index[pattern])
+
+
+@inline
+def read_board(net: PatternArrays, own: int, other: int, rows: np.ndarray) -> None:
+    """`find_rows` with no earlier board."""
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes[:], indices[:] = 0, 0
+    find_rows(net, own, other, planes, indices, rows)
+
+
+@inline
+def _fetch_rows(net: PatternArrays, rows: np.ndarray) -> None:
+    for start in range(0, net.plan.width, LANES):
+        for pattern in range(net.plan.patterns):
+            prefetch(net.table, rows[pattern] * net.plan.width + start)
+
+
+@inline
+def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
+    width = net.plan.width
+    for start in range(0, width, LANES):
+        total = to_int32(load(net.table, rows[0] * width + start, LANES))  # A long run's sums outgrow 16 bits.
+        for pattern in range(1, net.plan.patterns):
+            total = total + to_int32(load(net.table, rows[pattern] * width + start, LANES))
+        floats = to_floats(total)
+        store(sums, start, floats * splat(1 / TABLE_SCALE, floats))
+
+
+@inline
+def run_body(net: PatternArrays, at: int, sums: np.ndarray, active: np.ndarray) -> tuple[Vector, float]:
+    """(hidden, logit), with the stage's weights from `at` in the body. `active` gets relu(sums)."""
+    width = net.plan.width
+    bias_at = at + width * LANES
+    hidden = load(net.body, bias_at, LANES)
+    output = more = splat(0, hidden)
+    for start in range(0, width, LANES):
+        chunk = load(sums, start, LANES)
+        store(active, start, where_set(chunk, chunk))
+        output = multiply_add(chunk, load(net.body, bias_at + 2 * LANES + start, LANES), output)
+    for pair in range(width // 2):  # Two chains of additions, so that neither waits for the other.
+        weights_at = at + 2 * pair * LANES
+        hidden = multiply_add(splat(active[2 * pair], hidden), load(net.body, weights_at, LANES), hidden)
+        more = multiply_add(splat(active[2 * pair + 1], more), load(net.body, weights_at + LANES, LANES), more)
+    hidden = where_set(hidden + more, hidden + more)
+    return hidden, fold(multiply_add(hidden, load(net.body, bias_at + LANES, LANES), output))
+
+
+@subroutine
+def _logit(net: PatternArrays, rows: np.ndarray, discs: int) -> float:
+    sums, active = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
+    _sum_rows(net, rows, sums)
+    return run_body(net, int64(net.plan.body_start[popcount(discs)]), sums, active)[1]
+
+
+@inline
+def tanh(logit: float) -> float:
+    """Several times quicker than the C library's."""
+    return float32(1) - float32(2) / (math.exp(float32(2) * float32(logit)) + float32(1))
+
+
+@implements(evaluate, PatternArrays)
+def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
+    rows = scratch(np.uint32, MAX_PATTERNS)
+    read_board(evaluator, own, other, rows)
+    logit = _logit(evaluator, rows, own | other)
+    return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
+
+
+@kernel
+def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
+    """Q(s, a) = -V(the board after a), or the true result if that ends the game. Illegal actions are left alone."""
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes[:], indices[:] = 0, 0
+    rows, fetched = scratch(np.uint32, MAX_PATTERNS), scratch(np.uint32, MAX_PATTERNS)
+    due, due_action, due_discs = -1, 0, 0  # the board and action whose rows are in `fetched`
+    for i in range(len(boards)):
+        legal, result = status(net.rules, boards[i, 0], boards[i, 1])
+        for _ in range(max(1, popcount(legal)) if result == ONGOING else 0):
+            action = lowest(legal)
+            legal = without_lowest(legal)
+            own, other = play(net.rules, boards[i, 0], boards[i, 1], action)
+            after = status(net.rules, own, other)[1]
+            if after != ONGOING:
+                values[i, action] = -after
+                continue
+            find_rows(net, own, other, planes, indices, rows)
+            _fetch_rows(net, rows)  # The table outgrows the cache, so the board before is valued meanwhile.
+            if due >= 0:
+                values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
+            rows, fetched, due, due_action, due_discs = fetched, rows, i, action, own | other
+    if due >= 0:
+        values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
+
+
+@kernel
+def write_rows(net: PatternArrays, boards: np.ndarray, rows: np.ndarray) -> None:
+    for i in range(len(boards)):
+        read_board(net, boards[i, 0], boards[i, 1], rows[i])
+
+
+@inline
+def fixed_point(weight: float) -> int:
+    return int64(np.rint(min(float32(32767), max(float32(-32767), weight * float32(TABLE_SCALE)))))
+
+
+@kernel
+def write_table(weights: np.ndarray, table: np.ndarray) -> None:
+    for k in range(len(table)):
+        table[k] = fixed_point(weights[k])

@@ -1,0 +1,175 @@
+"""The pattern network's weights, laid out for the kernels. It needs no torch."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import CheckpointError
+from ...core.lanes import aligned
+from ...games.game import Game
+from ..knowledge.contract import knowledge_of
+from ..knowledge.patterns import MAX_PLANES, pattern_tensors
+from .pattern_kernels import (
+    BLOCK,
+    LANES,
+    MAX_PATTERNS,
+    MAX_WIDTH,
+    PLAN,
+    SEARCH_SCALE,
+    TABLE_SCALE,
+    PatternArrays,
+    write_action_values,
+    write_rows,
+    write_table,
+)
+
+Tensors = dict[str, np.ndarray]
+
+LAYOUT = ("pattern_weights", "pattern_starts", "pattern_sizes", "stages")
+_PHASES = 6
+
+
+def search_value(value: int) -> float:
+    """What search got from the network, as a value in [-1, 1]."""
+    return math.tanh(value / SEARCH_SCALE)
+
+
+def pruned(tensors: Tensors, most: int) -> Tensors:
+    """A pattern network's tensors with only the `most` largest rows. The smallest are those that were seldom seen."""
+    table = tensors["table"]
+    sizes = np.einsum("ij,ij->i", table, table, dtype=np.int64)
+    kept = np.sort(np.argsort(-sizes, kind="stable")[:most])
+    used = np.zeros_like(tensors["table_used"])
+    used[np.flatnonzero(tensors["table_used"])[kept]] = True
+    return {**tensors, "table": table[kept], "table_used": used}
+
+
+class PatternNetwork:
+    def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
+        """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
+        self.game, self.layout, self.width = game, layout, table.shape[1]
+        knowledge_of(game)  # This registers the game's `write_planes`, which the kernels compile against.
+        plan, weights = _plan(layout, self.width, body.shape[1])
+        self.arrays = PatternArrays(game.rules, plan, weights, aligned(table), aligned(body))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PatternNetwork, (self.game, self.layout, self.table, self.body)
+
+    @classmethod
+    def fresh(cls, game: Game, width: int, generator: np.random.Generator) -> "PatternNetwork":
+        layout = pattern_tensors(knowledge_of(game).patterns())
+        discs = np.arange(65)
+        phase = np.minimum(discs * _PHASES // (game.rows * game.columns), _PHASES - 1)
+        layout["stages"] = (2 * phase + discs % 2).astype(np.int32)
+        # Rows start at zero, so that one never seen adds nothing; only the last pattern's start as a random bias.
+        # All stages start alike, so that they agree on what the sums mean.
+        table = np.zeros((int((layout["pattern_starts"] + layout["pattern_sizes"]).max()), width), np.int16)
+        table[layout["pattern_starts"][-1] :] = generator.normal(0, 0.3, width) * TABLE_SCALE
+        hidden = generator.normal(0, width**-0.5, width * LANES)
+        output, skip = generator.normal(0, 0.5 * LANES**-0.5, LANES), generator.normal(0, 0.5 * width**-0.5, width)
+        stage = np.concatenate([hidden, np.full(LANES, 0.1), output, skip]).astype(np.float32)
+        return cls(game, layout, table, np.tile(stage, (2 * _PHASES, 1)))
+
+    @classmethod
+    def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
+        _check(tensors)
+        used = tensors["table_used"]
+        table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
+        table[used] = tensors["table"]
+        parts = [tensors[name] for name in ("hidden_weight", "hidden_bias", "output_weight", "skip_weight")]
+        body = np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1).astype(np.float32)
+        return cls(game, {name: tensors[name] for name in LAYOUT}, table, body)
+
+    def tensors(self) -> Tensors:
+        """As a checkpoint stores them: without the table's rows that are all zero."""
+        used = np.asarray(self.table.any(axis=1))
+        return {**self.layout, "table_used": used, "table": self.table[used], **self.body_parts()}
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": "pattern", "width": self.width, "patterns": len(self.layout["pattern_sizes"])}
+
+    @property
+    def table(self) -> np.ndarray:
+        return self.arrays.table.reshape(-1, self.width)
+
+    @property
+    def body(self) -> np.ndarray:
+        return self.arrays.body.reshape(-1, (self.width + 2) * LANES + self.width)
+
+    def float_table(self) -> np.ndarray:
+        return self.table.astype(np.float32) / TABLE_SCALE
+
+    def set_table(self, weights: np.ndarray) -> None:
+        write_table(np.ascontiguousarray(weights, np.float32).reshape(self.arrays.table.shape), self.arrays.table)
+
+    def body_parts(self) -> Tensors:
+        """Views of the body, by name."""
+        hidden, bias, output, skip = np.split(self.body, np.array([0, 1, 2]) * LANES + self.width * LANES, axis=1)
+        hidden = hidden.reshape(-1, self.width, LANES)
+        return {"hidden_weight": hidden, "hidden_bias": bias, "output_weight": output, "skip_weight": skip}
+
+    def copy(self) -> "PatternNetwork":
+        twin = object.__new__(PatternNetwork)
+        twin.game, twin.layout, twin.width = self.game, self.layout, self.width
+        twin.arrays = self.arrays._replace(table=aligned(self.arrays.table), body=aligned(self.arrays.body))
+        return twin
+
+    def action_values(self, boards: np.ndarray) -> np.ndarray:
+        """float32 (n, num_actions), for the side to move; -inf where an action is illegal."""
+        values = np.full((len(boards), self.game.num_actions), -np.inf, np.float32)
+        write_action_values(self.arrays, boards, values)
+        return values
+
+    def inputs(self, boards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `PatternModule` takes: table rows (n, patterns) and stages (n,)."""
+        rows = np.empty((len(boards), len(self.layout["pattern_sizes"])), np.int64)
+        write_rows(self.arrays, boards, rows)
+        discs = np.bitwise_count((boards[:, 0] | boards[:, 1]).view(np.uint64))
+        return rows, self.layout["stages"][discs].astype(np.int64)
+
+
+def _plan(layout: Tensors, width: int, stage_size: int) -> tuple[Any, np.ndarray]:
+    count = len(layout["pattern_sizes"])
+    weights = np.pad(layout["pattern_weights"], ((0, -count % BLOCK), (0, 0), (0, 0)))
+    plan = np.zeros(1, PLAN)[0]
+    plan["patterns"], plan["width"] = count, width
+    plan["planes"] = 1 + np.flatnonzero(weights.any(axis=(0, 2))).max(initial=0)
+    plan["first_row"][:count] = layout["pattern_starts"]
+    plan["last_index"][:count] = layout["pattern_sizes"] - 1
+    plan["body_start"] = layout["stages"] * stage_size
+    return plan, aligned(weights.reshape(-1, BLOCK, MAX_PLANES, 64).transpose(0, 2, 3, 1))
+
+
+def _check(tensors: Tensors) -> None:
+    """Kernels check no index, so every shape and range in a file is checked here."""
+    try:
+        count, (stored, width) = len(tensors["pattern_sizes"]), tensors["table"].shape
+        stages, rows = len(tensors["hidden_bias"]), len(tensors["table_used"])
+        expected = {
+            "pattern_weights": ((count, MAX_PLANES, 64), np.uint16),
+            "pattern_starts": ((count,), np.int32),
+            "pattern_sizes": ((count,), np.int32),
+            "stages": ((65,), np.int32),
+            "table_used": ((rows,), np.bool_),
+            "table": ((stored, width), np.int16),
+            "hidden_weight": ((stages, width, LANES), np.float32),
+            "hidden_bias": ((stages, LANES), np.float32),
+            "output_weight": ((stages, LANES), np.float32),
+            "skip_weight": ((stages, width), np.float32),
+        }
+        starts, sizes = tensors["pattern_starts"].astype(np.int64), tensors["pattern_sizes"]
+        fits = (
+            all((tensors[name].shape, tensors[name].dtype) == form for name, form in expected.items())
+            and 1 <= count <= MAX_PATTERNS
+            and width in range(LANES, MAX_WIDTH + 1, LANES)
+            and rows * width <= 2**28
+            and stages <= 65
+            and tensors["table_used"].sum() == stored
+            and ((starts >= 0) & (sizes >= 1) & (sizes <= 2**16) & (starts + sizes <= rows)).all()
+            and ((tensors["stages"] >= 0) & (tensors["stages"] < stages)).all()
+        )
+    except (KeyError, TypeError, ValueError):
+        fits = False
+    if not fits:
+        raise CheckpointError("its tensors do not form a pattern network")

@@ -1,0 +1,76 @@
+"""Tensor files with a header, a version and a checksum."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from ...core.errors import CheckpointError
+
+MAX_FILE_BYTES = 2**31
+_KEY = "plyground"  # One metadata key: safetensors writes several in no fixed order.
+
+
+def _checksum(header: dict[str, Any], tensors: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
+    for name, values in sorted(tensors.items()):
+        digest.update(f"{name} {values.dtype} {values.shape}".encode())
+        digest.update(values.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
+def pack(kind: str, version: int, header: dict[str, Any], tensors: dict[str, np.ndarray]) -> bytes:
+    # The safetensors writer ignores strides.
+    tensors = {name: np.asarray(values, order="C") for name, values in tensors.items()}
+    header = {**header, "format": kind, "version": version}
+    text = json.dumps({**header, "checksum": _checksum(header, tensors)}, sort_keys=True)
+    return safetensors.numpy.save(tensors, metadata={_KEY: text})
+
+
+def peek(path: Path) -> dict[str, Any]:
+    """The header alone and unchecked, for listings; empty if there is none."""
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            return dict(json.loads(file.metadata()[_KEY]))
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError):
+        return {}
+
+
+def unpack(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and the tensors of a file that `pack` made, in this version or an earlier one."""
+    try:
+        if not path.is_file():
+            raise CheckpointError(f"there is no {kind} at {path}")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise CheckpointError(f"{path} is larger than the 2 GB that a {kind} may be")
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {}).get(_KEY, "{}"))
+            if not isinstance(header, dict) or header.get("format") != kind:
+                raise CheckpointError(f"{path} is a safetensors file, but not a Plyground {kind}")
+            if header["version"] > version:
+                raise CheckpointError(
+                    f"{path} has the newer format version {header['version']}, and this release reads up to "
+                    f"{version}: upgrade Plyground"
+                )
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        checksum = header.pop("checksum")
+    except CheckpointError:
+        raise
+    except OSError as error:
+        raise CheckpointError(f"cannot read {path}: {error.strerror or error}") from error
+    except safetensors.SafetensorError as error:
+        raise CheckpointError(f"{path} is cut short, or is not a Plyground {kind} ({error})") from None
+    except (KeyError, TypeError, ValueError, RecursionError):
+        raise CheckpointError(f"{path} is altered or damaged: its header cannot be read") from None
+    if checksum != _checksum(header, tensors):
+        raise CheckpointError(f"{path} is altered or damaged: its checksum does not match")
+    return header, tensors
+
+
+def section(state: dict[str, Any], name: str) -> dict[str, Any]:
+    """The entries under `name/`, without that prefix."""
+    return {key.removeprefix(f"{name}/"): value for key, value in state.items() if key.startswith(f"{name}/")}

@@ -1,0 +1,66 @@
+"""The MCTS player: it grows a tree in slices, and reads its move and values from it."""
+
+import math
+import time
+
+import numpy as np
+
+from ...games.game import Game, Position
+from ...games.position import bitboards
+from ..player import Analysis, Bot, by_priority
+from .mcts import NODE, action_of, first_child, simulate
+from .watch import check_time_cap
+
+MAX_SIMULATIONS = 10**9
+MAX_NODES = 1 << 22  # 84 MB; a full tree stops growing, and its leaves keep gathering playouts
+_SLICE = 512  # simulations between looks at the clock
+
+
+class MctsPlayer(Bot):
+    thread_safe = True
+
+    def __init__(self, game: Game, name: str, simulations: int | None, seconds: float | None, c: float) -> None:
+        super().__init__(game, name)
+        self._simulations, self._seconds, self._c = simulations or MAX_SIMULATIONS, seconds, c
+        simulate(game.rules, np.zeros(1, NODE), 1, game.start_board, 0, c, 0)  # No timed move pays for the compile.
+
+    def act_with_seed(self, position: Position, seed: int) -> int:
+        return self._most_visited(self._children(self._grow(position, seed), 0, position), seed)
+
+    def analyze(self, position: Position) -> Analysis:
+        """A value is the mean result of the playouts, from -1 to 1; a move that was never tried has 0."""
+        seed, started = self._begin(position), time.perf_counter()
+        tree = self._grow(position, seed)
+        children = self._children(tree, 0, position)
+        values = {a: 2 * float(node["mean"]) - 1 if node["visits"] else 0.0 for a, node in sorted(children.items())}
+        line = []
+        while children:
+            line.append(self._most_visited(children, seed))
+            position = position.play(line[-1])
+            children = self._children(tree, children[line[-1]], position)
+        nodes = int(tree[0]["visits"])
+        return Analysis(
+            line[0], values[line[0]], values, len(line), nodes, False, tuple(line), time.perf_counter() - started
+        )
+
+    def _grow(self, position: Position, seed: int) -> np.ndarray:
+        deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
+        tree = np.empty(min(MAX_NODES, 1 + self._simulations * self.game.num_actions), NODE)
+        tree[0], size = 0, 1
+        for done in range(0, self._simulations, _SLICE):
+            count = min(_SLICE, self._simulations - done)
+            size = simulate(self.game.rules, tree, size, bitboards(position), count, self._c, seed)
+            check_time_cap()
+            if time.perf_counter() >= deadline:
+                break
+        return tree
+
+    @staticmethod
+    def _children(tree: np.ndarray, node: "int | np.void", position: Position) -> dict[int, np.void]:
+        first = first_child(int((tree[node] if isinstance(node, int) else node)["link"]))
+        nodes = tree[first : first + (len(position.legal_actions()) if first else 0)]
+        return {action_of(int(child["link"])): child for child in nodes}
+
+    @staticmethod
+    def _most_visited(children: dict[int, np.void], seed: int) -> int:
+        return max(by_priority(list(children), seed), key=lambda action: int(children[action]["visits"]))

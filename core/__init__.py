@@ -1,0 +1,1 @@
+"""What no game owns: compiling and its cache, bits and vectors, errors, files and progress."""

@@ -1,0 +1,70 @@
+"""How kernels are declared. docs/kernels.md is the guide to writing one.
+
+No kernel allocates: callers pass the arrays in. That lets Numba's reference counting stay off, which halves the cost
+of a call between kernels. Only a file that imports from this one, or that has a comment starting "Kernels read",
+makes the cache stale, so the constants that a kernel reads must live in such a file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import overload, register_jitable
+
+from .cache import KernelCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """A compiled function that Python calls. It is cached on disk, and runs without the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    return cast(F, dispatcher)
+
+
+def recursive(function: F) -> F:
+    """A function that kernels call and that calls itself. Pass it no literals: each would compile another copy."""
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """A function that is compiled into each kernel that calls it."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def subroutine(function: F) -> F:
+    """A function that kernels call, too large to copy into each caller."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
+_IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
+
+
+def generic(declaration: F) -> F:
+    """A function for kernels, whose code is chosen at compile time by the NamedTuple class of its first argument."""
+    by_class = _IMPLEMENTATIONS[declaration] = {}
+
+    @overload(declaration, strict=False, jit_options={"forceinline": True, **_OPTIONS})
+    def select(*arguments: Any) -> Any:
+        return by_class[arguments[0].instance_class]
+
+    return declaration
+
+
+def implements(declaration: Callable[..., Any], tag: type) -> Callable[[F], F]:
+    """Register the code of a `generic` function for one NamedTuple class."""
+
+    def register(function: F) -> F:
+        _IMPLEMENTATIONS[declaration][tag] = function
+        return function
+
+    return register
+
+
+def bind(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
+    """A kernel's entry point for arguments typed like `example`. It is quicker to call, since it checks no types."""
+    signature = tuple(numba.typeof(argument) for argument in example)
+    return cast(Callable[..., Any], cast(Any, function).compile(signature))

@@ -1,0 +1,107 @@
+"""Game records in JSON Lines: one game a line, each with the format's version. See docs/formats.md."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import PlygroundError, quote
+from ...games.game import Game, Position
+from ...games.registry import make_game
+
+VERSION = 1
+_FORMAT = "plyground-game"
+_RESULTS = {0: "1-0", 1: "0-1", None: "1/2-1/2"}
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    game: str
+    players: tuple[str, str]  # by seat
+    seed: int
+    start: str  # a board line, or empty for the usual start
+    opening_plies: int
+    moves: tuple[int, ...]  # the opening's too
+    winner: int | None
+
+
+def result_text(position: Position) -> str:
+    return _RESULTS[position.winner] if position.is_over else "unfinished"
+
+
+def record_line(record: GameRecord) -> str:
+    names = [make_game(record.game).action_names[action] for action in record.moves]
+    fields = {
+        "format": _FORMAT,
+        "version": VERSION,
+        "game": record.game,
+        "players": record.players,
+        "seed": record.seed,
+    }
+    if record.start:
+        fields["start"] = record.start
+    return json.dumps(
+        {**fields, "opening": names[: record.opening_plies], "moves": names, "result": _RESULTS[record.winner]}
+    )
+
+
+def parse_record(game: Game, line: str) -> tuple[Position, tuple[str, str]]:
+    """The final position and the players. The players are only ever shown, never loaded."""
+    try:
+        fields: Any = {key.lower(): value for key, value in json.loads(line).items()}
+    except (ValueError, RecursionError, AttributeError):
+        raise PlygroundError("not a whole JSON object; each game is one line") from None
+    if str(fields.get("format")).lower() != _FORMAT or type(fields.get("version")) is not int:
+        raise PlygroundError("not a Plyground game record")
+    if fields["version"] > VERSION:
+        raise PlygroundError(f"the record has the newer format version {fields['version']}: upgrade Plyground")
+    if make_game(fields.get("game")) is not game:
+        raise PlygroundError(f"a game of {fields['game']}, not of {game.name}")
+    moves, players = fields.get("moves"), fields.get("players")
+    if not isinstance(moves, list) or not isinstance(players, list) or len(players) != 2:
+        raise PlygroundError("a record needs a list of moves and two players")
+    position = game.parse(" ".join(map(str, [fields.get("start", ""), *moves])))
+    if fields.get("result") != result_text(position):
+        raise PlygroundError(
+            f"the result is given as {quote(fields.get('result'))}, but the moves give {result_text(position)}"
+        )
+    return position, (str(players[0]), str(players[1]))
+
+
+class RecordWriter:
+    """Adds games to the end of a file, each as it arrives. With no path, it does nothing."""
+
+    def __init__(self, path: "str | os.PathLike[str] | None") -> None:
+        self._path = None if path is None else Path(path)
+        self._separator = b""
+        if self._path is None:
+            return
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            if self._path.is_file() and self._path.stat().st_size:
+                with self._path.open("rb") as file:
+                    if _FORMAT.encode() not in file.read(4096):
+                        raise PlygroundError(f"{path} exists and holds no game records, so games are not added to it")
+                    file.seek(-1, os.SEEK_END)
+                    self._separator = b"" if file.read(1) == b"\n" else b"\n"
+            self._file = self._path.open("ab")
+        except OSError as error:
+            raise PlygroundError(f"cannot write {path}: {error.strerror or error}") from None
+
+    def __enter__(self) -> "RecordWriter":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._path is not None:
+            self._file.raw.close()  # Every game is flushed, so all that a failed write can leave is its own remainder.
+
+    def write(self, record: GameRecord) -> None:
+        if self._path is None:
+            return
+        try:
+            self._file.write(self._separator + record_line(record).encode() + b"\n")
+            self._file.flush()
+        except OSError as error:
+            raise PlygroundError(f"cannot write {self._path}: {error.strerror or error}") from None
+        self._separator = b""

@@ -1,0 +1,53 @@
+"""WTHOR, the French Othello Federation's database of games."""
+
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...core.errors import PlygroundError
+from ...games.game import Game, Position, play_written
+from ...games.othello import black_margin
+
+SUFFIX = ".wtb"
+_HEADER = struct.Struct("<4xI4xB3x")  # the number of games, and the board's size (0 also means 8)
+_GAME = struct.Struct("<2xHHBx60s")  # black's and white's numbers, black's final discs, and the moves
+
+
+def black_score(position: Position) -> int:
+    """Black's discs at the end, with the empty squares given to the winner."""
+    return 32 + black_margin(position) // 2
+
+
+def _replay(game: Game, moves: bytes, recorded: int) -> Position:
+    position = game.start()
+    for number, code in enumerate(moves.rstrip(b"\0"), start=1):
+        row, column = divmod(code, 10)
+        if not (1 <= row <= 8 and 1 <= column <= 8):
+            raise PlygroundError(f"move {number}: {code} is not a square")
+        try:
+            position = play_written(position, 8 * (row - 1) + column - 1)
+        except PlygroundError as error:
+            raise PlygroundError(f"move {number}: {error}") from None
+    # A game that was resigned or lost on time stops early, and its recorded score is then not the board's.
+    if position.is_over and black_score(position) != recorded:
+        raise PlygroundError(f"black is recorded with {recorded} discs, but the moves give {black_score(position)}")
+    return position
+
+
+def read_wthor(game: Game, path: Path) -> Iterator[tuple[int, Position, tuple[str, str]]]:
+    """(game number, final position, players). The players' names are in another file, so they come as numbers."""
+    if game.name != "othello":
+        raise PlygroundError(f"{path} is a WTHOR file, which holds games of othello, not of {game.name}")
+    try:
+        with path.open("rb") as file:
+            count, size = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
+            if size not in (0, 8) or path.stat().st_size != _HEADER.size + count * _GAME.size:
+                raise PlygroundError(f"{path} is cut short, or is not a WTHOR file of 8x8 games")
+            for number in range(1, count + 1):
+                black, white, recorded, moves = _GAME.unpack(file.read(_GAME.size))
+                try:
+                    yield number, _replay(game, moves, recorded), (f"player {black}", f"player {white}")
+                except PlygroundError as error:
+                    raise PlygroundError(f"{path}, game {number}: {error}") from None
+    except OSError as error:
+        raise PlygroundError(f"cannot read {path}: {error.strerror or error}") from None

@@ -1,0 +1,33 @@
+"""Writing a network for other programs to run."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..agents.networks.checkpoint import read_checkpoint
+from ..core.errors import PlygroundError, import_extra
+from ..core.files import write_whole
+
+
+def export(
+    checkpoint: "str | os.PathLike[str]", out: "str | os.PathLike[str]", *, network: Any = None, force: bool = False
+) -> None:
+    """Write `out`: ONNX if it ends in .onnx, or a Kaggle ConnectX agent if in .py. See docs/integrations.md.
+
+    `network` is your own torch module or its class, for a checkpoint trained with one. `force` replaces a file.
+    """
+    path = Path(out)
+    if path.suffix.lower() not in (".onnx", ".py"):
+        raise PlygroundError(f"{path} must end in .onnx, or in .py for a Kaggle ConnectX agent")
+    if os.path.lexists(path) and not force:
+        raise PlygroundError(f"{path} exists: choose another name, or replace it with --force")
+    found = read_checkpoint(checkpoint)
+    if path.suffix.lower() == ".py":
+        from .kaggle_export import kaggle_source
+
+        write_whole(path, kaggle_source(found).encode())
+    else:
+        import_extra("onnxscript", "onnx")
+        from .onnx_export import onnx_bytes
+
+        write_whole(path, onnx_bytes(found.network(found.game, network)))

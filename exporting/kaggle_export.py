@@ -1,0 +1,21 @@
+"""A Connect4 checkpoint as one Python file for Kaggle's ConnectX."""
+
+import base64
+import io
+from pathlib import Path
+
+import numpy as np
+
+from ..agents.networks.checkpoint import Checkpoint
+from ..core.errors import PlygroundError
+
+
+def kaggle_source(checkpoint: Checkpoint) -> str:
+    if checkpoint.game.name != "connect4":
+        raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
+    if checkpoint.header["network"]["name"] == "custom":
+        raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX, with plyground.export")
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
+    template = Path(__file__).with_name("kaggle_agent.py").read_text(encoding="utf-8")
+    return template.replace('WEIGHTS = ""', f'WEIGHTS = "{base64.b64encode(archive.getvalue()).decode()}"')

@@ -1,0 +1,169 @@
+"""The update for the pattern network on a CPU: backpropagation by hand, compiled.
+
+The loss is the cross-entropy between (value + 1) / 2 and (target + 1) / 2, whose slope at the logit is value - target.
+The body learns by Adam, once a batch. A table row learns at once from each sample, while it is still in the cache, at
+a rate of its own: RMSprop with one running mean square for the whole row.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents.networks.pattern_kernels import (
+    LANES,
+    MAX_PATTERNS,
+    MAX_WIDTH,
+    PatternArrays,
+    fixed_point,
+    read_board,
+    run_body,
+    tanh,
+)
+from ..core.bits import below, draw, int64, popcount
+from ..core.jit import inline, kernel
+from ..core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, where_set
+
+_BETA_1, _BETA_2 = 0.9, 0.995
+_LOSS_EVERY = 8  # The loss is only shown, so a share of the samples is enough.
+
+
+class Optimiser(NamedTuple):
+    gradient: np.ndarray  # of the body, summed over the batch so far
+    mean: np.ndarray
+    mean_square: np.ndarray
+    rows: np.ndarray  # (rows, 2): each row's rate, and its sum of squared gradients in this round
+
+
+@inline
+def _accumulate(array: np.ndarray, at: int, scale: float, vector: Vector) -> None:
+    store(array, at, multiply_add(splat(scale, vector), vector, load(array, at, LANES)))
+
+
+@inline
+def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
+    width = net.plan.width
+    for start in range(0, width, LANES):
+        total = load(net.table, rows[0] * width + start, LANES)
+        for pattern in range(1, net.plan.patterns):
+            total = total + load(net.table, rows[pattern] * width + start, LANES)
+        store(sums, start, total)
+
+
+@inline
+def _backward(
+    net: PatternArrays,
+    gradient: np.ndarray,
+    at: int,
+    sums: np.ndarray,
+    hidden: Vector,
+    error: float,
+    slopes: np.ndarray,
+) -> float:
+    """Add to the body's gradient, and put the loss's slope at each sum in `slopes`. Returns their mean square."""
+    width = net.plan.width
+    bias_at = at + width * LANES
+    hidden_slope = where_set(hidden, splat(error, hidden) * load(net.body, bias_at + LANES, LANES))
+    _accumulate(gradient, bias_at, 1, hidden_slope)
+    _accumulate(gradient, bias_at + LANES, error, hidden)
+    active, count = scratch(np.uint16, MAX_WIDTH), 0
+    for unit in range(width):
+        active[np.uint16(count)] = unit
+        count += sums[unit] > 0
+    for k in range(count):
+        weights_at = at + int64(active[k]) * LANES
+        slopes[active[k]] = fold(load(net.body, weights_at, LANES) * hidden_slope)
+        _accumulate(gradient, weights_at, sums[active[k]], hidden_slope)
+    squares = splat(0, hidden)
+    for start in range(0, width, LANES):
+        chunk, skip_at = load(sums, start, LANES), bias_at + 2 * LANES + start
+        slope = where_set(chunk, load(slopes, start, LANES))
+        slope = multiply_add(splat(error, slope), load(net.body, skip_at, LANES), slope)
+        store(slopes, start, slope)
+        squares = multiply_add(slope, slope, squares)
+        _accumulate(gradient, skip_at, error, chunk)
+    return fold(squares) / np.float32(width)
+
+
+@inline
+def _update_rows(net: PatternArrays, optimiser: Optimiser, rows: np.ndarray, slopes: np.ndarray, square: float) -> None:
+    for pattern in range(net.plan.patterns):
+        optimiser.rows[rows[pattern], 1] += square
+    for start in range(0, net.plan.width, LANES):
+        slope = load(slopes, start, LANES)
+        for pattern in range(net.plan.patterns):
+            _accumulate(net.table, rows[pattern] * net.plan.width + start, -optimiser.rows[rows[pattern], 0], slope)
+
+
+@inline
+def _update_body(body: np.ndarray, optimiser: Optimiser, rate: float, batch: int) -> None:
+    """One step of Adam, with its correction for the first batches."""
+    step = np.float32(rate * math.sqrt(1 - _BETA_2 ** np.float64(batch)) / (1 - _BETA_1 ** np.float64(batch)))
+    gradient, mean, mean_square, _ = optimiser
+    tiny = np.float32(1e-12)  # Added to keep an idle weight's averages from decaying into slow denormal numbers.
+    for k in range(len(body)):
+        mean[k] += np.float32(1 - _BETA_1) * (gradient[k] + tiny - mean[k])
+        mean_square[k] += np.float32(1 - _BETA_2) * (gradient[k] * gradient[k] + tiny - mean_square[k])
+        body[k] -= step * mean[k] / (math.sqrt(mean_square[k]) + np.float32(1e-4))
+        gradient[k] = 0
+
+
+@kernel
+def learn_samples(
+    net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, count: int, seed: int
+) -> tuple[float, float]:
+    """Learn from `count` random plies, all but the body's update. Returns the mean loss and the slopes' squares."""
+    rows, sums = scratch(np.uint32, MAX_PATTERNS), scratch(np.float32, MAX_WIDTH)
+    active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
+    loss = squares = 0.0
+    for sample in range(count):
+        prefetch(plies, below(draw(seed, sample + 2), len(plies)))
+        ply = plies[below(draw(seed, sample), len(plies))]
+        at = int64(net.plan.body_start[popcount(ply.own | ply.other)])
+        read_board(net, ply.own, ply.other, rows)
+        _sum_rows(net, rows, sums)
+        hidden, logit = run_body(net, at, sums, active)
+        square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - ply.target, slopes)
+        _update_rows(net, optimiser, rows, slopes, square)
+        squares += square
+        if sample % _LOSS_EVERY == 0:
+            loss += abs(logit) + math.log1p(math.exp(-2 * abs(logit))) - ply.target * logit
+    return loss / ((count + _LOSS_EVERY - 1) // _LOSS_EVERY), squares
+
+
+@kernel
+def learn_batches(
+    net: PatternArrays,
+    optimiser: Optimiser,
+    plies: np.ndarray,
+    batches: tuple[int, int],
+    size: int,
+    rate: float,
+    seed: int,
+) -> tuple[float, float]:
+    loss = squares = 0.0
+    for batch in range(batches[0], batches[1]):
+        batch_loss, batch_squares = learn_samples(net, optimiser, plies, size, draw(seed, batch))
+        _update_body(net.body, optimiser, rate, batch + 1)
+        loss, squares = loss + batch_loss, squares + batch_squares
+    return loss / max(1, batches[1] - batches[0]), squares
+
+
+@kernel
+def set_row_rates(rows: np.ndarray, squares: np.ndarray, rate: float, floor: float) -> None:
+    for row in range(len(squares)):
+        rows[row, 0], rows[row, 1] = np.float32(rate) / math.sqrt(squares[row] + np.float32(floor)), 0
+
+
+@kernel
+def average_squares(rows: np.ndarray, squares: np.ndarray, share: float, scale: float) -> None:
+    for row in range(len(squares)):
+        squares[row] += np.float32(share) * (np.float32(scale) * rows[row, 1] + np.float32(1e-20) - squares[row])
+
+
+@kernel
+def copy_changed_rows(rows: np.ndarray, weights: np.ndarray, table: np.ndarray) -> None:
+    for row in range(len(rows)):
+        if rows[row, 1] != 0:
+            for k in range(table.shape[1]):
+                table[row, k] = fixed_point(weights[row, k])

@@ -1,0 +1,1 @@
+"""What surrounds the learning loop: a run's folder, milestones, curves and signals."""

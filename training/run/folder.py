@@ -1,0 +1,90 @@
+"""A run's folder. docs/formats.md lists what it holds."""
+
+import itertools
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name, snapshots_of
+from ...agents.networks.pattern_network import Tensors
+from ...agents.networks.storage import pack, unpack
+from ...core.errors import PlygroundError
+from ...core.files import write_whole
+from ..config import as_toml
+from ..settings import Config
+
+STATE_VERSION = 1
+MAX_SNAPSHOT_BYTES = 200_000_000
+_STATE_KIND, _STATE_FILE, _CONFIG_FILE = "training state", "resume.safetensors", "config.toml"
+
+
+def default_path(game: str) -> Path:
+    stem = f"{game}-{time.strftime('%Y%m%d-%H%M%S')}"
+    paths = (Path("runs", stem + (f"-{k}" if k > 1 else "")) for k in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def check_free(path: Path) -> None:
+    if os.path.exists(path / _STATE_FILE):
+        raise PlygroundError(f"{path} already holds a run: continue it with --resume, or choose another --out")
+    for name in (MODEL_FILE, _CONFIG_FILE, SNAPSHOT_FOLDER):
+        if os.path.exists(path / name):
+            raise PlygroundError(f"{path} already holds {name}, which a run would overwrite: choose another --out")
+
+
+class RunFolder:
+    """Holds the folder's lock from `with` to its end. The system frees the lock if the process dies."""
+
+    def __init__(self, path: Path, resuming: bool) -> None:
+        self.path, self._resuming = path, resuming
+        self.model = path / MODEL_FILE
+        self._lock = filelock.FileLock(path / ".lock", timeout=0)
+
+    def __enter__(self) -> "RunFolder":
+        if self._resuming and not os.path.isfile(self.path / _STATE_FILE):
+            raise PlygroundError(f"{self.path} holds no run to resume: it has no {_STATE_FILE}")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise PlygroundError(f"another trainer is writing to {self.path}") from None
+        except OSError as error:
+            raise PlygroundError(f"cannot use {self.path} as a run's folder: {error.strerror or error}") from None
+        try:
+            if not self._resuming:
+                check_free(self.path)
+            for folder in (self.path, self.path / SNAPSHOT_FOLDER):  # what a killed trainer left half written
+                for leftover in folder.glob(".*.safetensors.*.tmp"):
+                    leftover.unlink()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._lock.release()
+
+    def write_config(self, config: Config) -> None:
+        write_whole(self.path / _CONFIG_FILE, as_toml(config).encode())
+
+    def write_model(self, checkpoint: bytes) -> None:
+        write_whole(self.model, checkpoint)
+
+    def write_state(self, header: dict[str, Any], tensors: Tensors) -> None:
+        write_whole(self.path / _STATE_FILE, pack(_STATE_KIND, STATE_VERSION, header, tensors))
+
+    def read_state(self) -> tuple[dict[str, Any], Tensors]:
+        return unpack(self.path / _STATE_FILE, _STATE_KIND, STATE_VERSION)
+
+    def add_snapshot(self, steps: int, checkpoint: bytes) -> None:
+        """Past the size limit, drop the snapshots that lie closest to their neighbours, so the rest stay spread out."""
+        (self.path / SNAPSHOT_FOLDER).mkdir(exist_ok=True)
+        write_whole(self.path / SNAPSHOT_FOLDER / snapshot_name(steps), checkpoint)
+        kept = snapshots_of(self.path)
+        while len(kept) > 1 and sum(path.stat().st_size for path in kept.values()) > MAX_SNAPSHOT_BYTES:
+            marks = [0, *kept]
+            crowded = min(range(1, len(kept)), key=lambda k: marks[k + 1] - marks[k - 1])
+            kept.pop(marks[crowded]).unlink()

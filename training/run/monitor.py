@@ -1,0 +1,91 @@
+"""What a run shows as it goes: TensorBoard events, and the progress bar."""
+
+import contextlib
+import os
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from ...core.errors import PlygroundError
+from ...core.progress import Bar
+from ..dqn import RoundReport
+from ..settings import Config
+
+_POINTS = 500  # on each curve
+_MAX_ROUNDS_A_POINT = 10_000
+
+
+class _Tally(NamedTuple):
+    """What the curves keep of a round."""
+
+    loss: float | None
+    explored: float
+    plies: float  # of the games that ended
+    games: int
+
+
+class Monitor:
+    """It writes events itself: TensorBoard's own writer uses a thread, which turns a full disk into a traceback."""
+
+    def __init__(self, folder: Path, config: Config, steps: int, bar: Bar) -> None:
+        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._config, self._bar = config, bar
+        self._reports: list[_Tally] = []
+        self._scores = ""
+        self._began = self._logged = (time.perf_counter(), steps)
+        self._point = -1
+        # START tells TensorBoard to forget the later steps of a killed run, which are about to be played again.
+        self._write(
+            Event(file_version="brain.Event:2"),
+            Event(step=steps + bool(steps), session_log=SessionLog(status=SessionLog.START)),
+        )
+
+    def note_round(self, report: RoundReport, steps: int, progress: float, depth: int | None) -> None:
+        lengths = report.played.game_lengths
+        self._reports.append(_Tally(report.loss, report.played.explored, float(lengths.sum()), len(lengths)))
+        self._bar.update(progress, f"{self._speed(self._began, steps):,.0f} moves/s  {self._scores}")
+        if int(progress * _POINTS) == self._point and len(self._reports) < _MAX_ROUNDS_A_POINT:
+            return
+        losses, explored, plies, games = zip(*self._reports, strict=True)
+        known = [loss for loss in losses if loss is not None]
+        self._scalars(
+            steps,
+            {
+                "train/loss": np.mean(known) if known else None,
+                "train/exploration": np.mean(explored),
+                "train/epsilon": self._config.epsilon,
+                "train/moves_per_second": self._speed(self._logged, steps),
+                "train/game_length": sum(plies) / sum(games) if sum(games) else None,
+                "train/curriculum_depth": depth,
+            },
+        )
+        self._reports, self._logged, self._point = [], (time.perf_counter(), steps), int(progress * _POINTS)
+
+    def note_scores(self, steps: int, seconds: float, against_random: float, against_search: float) -> None:
+        self._scalars(steps, {"score/random": against_random, "score/alphabeta": against_search})
+        self._scores = f"random {against_random:.2f}  alphabeta {against_search:.2f}"
+        self._bar.note(
+            f"{seconds:6.0f} s {steps:>13,} moves {self._speed(self._began, steps):>9,.0f}/s   {self._scores}"
+        )
+
+    @staticmethod
+    def _speed(since: tuple[float, int], steps: int) -> float:
+        return (steps - since[1]) / (time.perf_counter() - since[0])
+
+    def _scalars(self, steps: int, values: dict[str, Any]) -> None:
+        present = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items() if value is not None]
+        self._write(Event(step=steps, summary=Summary(value=present)))
+
+    def _write(self, *events: Any) -> None:
+        try:
+            with contextlib.closing(RecordWriter(self._path.open("ab"))) as writer:
+                for event in events:
+                    event.wall_time = time.time()
+                    writer.write(event.SerializeToString())
+        except OSError as error:
+            raise PlygroundError(f"cannot write {self._path}: {error.strerror or error}") from None

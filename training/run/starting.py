@@ -1,0 +1,81 @@
+"""The settings and the network that a run starts from, fresh or resumed."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ...agents.builders import RUNS_PROGRAMS
+from ...agents.networks.checkpoint import Network, read_checkpoint
+from ...core.errors import PlygroundError, quote
+from ...games.game import Game
+from ..config import checked_settings, make_config, read_settings, split_weight
+from ..learners import fresh_network
+from ..settings import Config
+
+_BUDGET = {"minutes", "steps"}
+
+
+def fresh_start(
+    game: Game, given: dict[str, Any], file: "str | os.PathLike[str] | None", user_network: Any
+) -> tuple[Config, Network]:
+    """The caller's settings win over the file's, and a budget replaces the file's whole."""
+    stored = {} if file is None else read_settings(file)
+    if given.keys() & _BUDGET:
+        stored = {name: value for name, value in stored.items() if name not in _BUDGET}
+    if "opponent" not in given:
+        _check_repeated(stored.get("opponent", ()), (), file)
+    settings = stored | given
+    if "init" not in settings:
+        config = make_config(game, settings)
+        if config.network == "custom" and user_network is None:
+            raise PlygroundError(
+                "these settings are for your own network: pass it in Python, as train(game, network=...)"
+            )
+        return config, fresh_network(game, config, user_network)
+    start = read_checkpoint(settings["init"]).network(game, user_network)
+    description = start.describe()
+    shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
+    for name, value in shape.items():
+        if settings.get(name, value) != value:
+            raise PlygroundError(
+                f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
+            )
+    return make_config(game, settings | shape), start
+
+
+def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) -> Config:
+    """The stored settings. Only the budget may change, and it counts from the run's very start."""
+    stored = checked_settings(header["config"])
+    repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
+    _check_repeated(stored["opponent"], repeated, "the run")
+    for name in given.keys() - _BUDGET:
+        same = (
+            set(repeated) <= {split_weight(e)[0] for e in stored[name]}
+            if name == "opponent"
+            else given[name] == stored.get(name)
+        )
+        if not same:
+            raise PlygroundError(
+                f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with --init"
+            )
+    budget = {name: given[name] for name in given.keys() & _BUDGET}
+    if budget.get("steps", header["steps"]) < header["steps"] or (
+        budget.get("minutes") != stored.get("minutes")
+        and 60 * budget.get("minutes", header["seconds"]) < header["seconds"]
+    ):
+        raise PlygroundError(
+            f"the budget is for the whole run, which is already at {header['steps']:,} steps "
+            f"and {header['seconds'] / 60:.2f} minutes: give a larger one"
+        )
+    kept = {name: value for name, value in stored.items() if not budget or name not in _BUDGET}
+    # A run that was stored without a margin_scale learned from wins and losses, whatever the game's default is.
+    return dataclasses.replace(make_config(game, kept | budget), margin_scale=stored.get("margin_scale"))
+
+
+def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
+    for spec, _ in map(split_weight, stored):
+        if spec.partition(":")[0].strip().lower() in RUNS_PROGRAMS and spec not in repeated:
+            raise PlygroundError(
+                f"{source} names the opponent {quote(spec)}, which runs a program: repeat it with --opponent"
+            )
