@@ -5,7 +5,7 @@ MINUTES ?= 2
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help train serve test quick lint bench check-install
+.PHONY: help train serve test quick lint bench check-install check-oldest
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -34,6 +34,13 @@ bench: $(VENV)/.extra-bench ## Run the benchmarks, or those in ONLY; DATA is the
 
 check-install: $(VENV)/.extra-test ## Install from a wheel and from git in clean environments, and use each
 	$(BIN)/python tests/check_install.py
+
+check-oldest: $(VENV)/.oldest ## Train, search and solve on the oldest Numba that pyproject.toml allows
+	PYTHONPATH=$(VENV)/oldest NUMBA_CACHE_DIR=$(VENV)/oldest/cache $(BIN)/python tests/check_oldest.py
+
+$(VENV)/.oldest: pyproject.toml | $(VENV)/.base
+	$(BIN)/python -m pip install --quiet --no-warn-conflicts --upgrade --target $(VENV)/oldest numba==$$(sed -n 's/.*"numba>=\([0-9.]*\).*/\1/p' pyproject.toml)
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Plyground needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -14,12 +14,12 @@ from .networks.checkpoint import read_checkpoint, shipped_path
 from .networks.greedy_player import NetworkPlayer
 from .networks.pattern_network import PatternNetwork, search_value
 from .networks.torch_search import TorchSearchPlayer
-from .player import Bot, Player
+from .player import Analyst, Bot, Player
 from .python_bot import PythonBot
 from .search.alphabeta import MAX_DEPTH
 from .search.alphabeta_player import SearchPlayer
 from .search.mcts_player import MAX_SIMULATIONS, MctsPlayer
-from .search.solver import SolverPlayer, SolvingPlayer, solvable
+from .search.solver_player import SolverPlayer, SolvingPlayer, solvable
 from .simple import FirstPlayer, RandomPlayer
 
 
@@ -90,7 +90,7 @@ def _dqn(
     game, label = order.game, order.label
     _check_limit("dqn", "depth", depth, time, example=None)
     network = read_checkpoint(shipped_path(game) if path is None else path).network(game, order.user_network)
-    bot: Bot
+    bot: Analyst
     if depth is None and time is None:
         bot = NetworkPlayer(network, label)
         bot.act_with_seed(game.start(), 0)  # No move pays for the compile.

@@ -41,7 +41,7 @@ class Bot:
     caller, and `act_on_boards` does that for many bare boards. A subclass defines one of those two.
     """
 
-    thread_safe = False  # whether `act_with_seed` may run on several threads at once
+    gains_from_threads = False  # Every bot is safe under threads. These spend their time outside the GIL.
 
     def __init__(self, game: Game, name: str) -> None:
         self.game = game
@@ -73,7 +73,7 @@ class Bot:
             own, other = boards[index].tolist()
             return self.act_with_seed(self.game.from_board(own, other, 0), int(seeds[index]))
 
-        if threads > 1 and self.thread_safe:
+        if threads > 1 and self.gains_from_threads:
             return np.array(map_on_threads(act_on, len(boards), threads), np.int64)
         return np.array([act_on(index) for index in range(len(boards))], np.int64)
 
@@ -82,6 +82,16 @@ class Bot:
         check_turn(self.game, position)
         self._draws += legal_bits(position) != 0  # Some callers ask for a forced pass and some do not.
         return derive_seed(self._seed, self._draws)
+
+
+class Analyst(Bot):
+    """A built-in player that gives values too."""
+
+    def analyze(self, position: Position) -> Analysis:
+        return self.analyze_with_seed(position, self._begin(position))
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        raise NotImplementedError
 
 
 def check_turn(game: Game, position: Position) -> None:
@@ -129,8 +139,8 @@ def ask(player: Player, position: Position, name: str | None = None) -> int:
 
 def analysis_of(player: Any, position: Position) -> Analysis:
     """Any player's `analyze`, checked."""
-    if isinstance(player, Bot):
-        return player.analyze(position)  # type: ignore[attr-defined]
+    if isinstance(player, Analyst):
+        return player.analyze(position)
 
     def analyze(position: Position) -> Analysis:
         view = player.analyze(position)

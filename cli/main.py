@@ -1,16 +1,22 @@
 """The `plyground` command."""
 
+import _thread
 import io
 import logging
 import signal
 import sys
-from typing import Annotated
+import threading
+from typing import Annotated, Any, cast
 
 import typer
 
 from .. import __version__
 from ..core.errors import PlygroundError
+from ..core.machine import is_out_of_memory
+from ..core.progress import Forgiving
+from ..core.signals import stop_signals
 from . import analyze, export, gtp, info, matches, play, review, serve, suite, tournament, train
+from .command import Command
 from .output import printable
 
 app = typer.Typer(
@@ -38,7 +44,7 @@ for _command in (
     info.info,
 ):
     app.command(
-        cls=train.ListsSettings if _command is train.train else None,
+        cls=train.ListsSettings if _command is train.train else Command,
         context_settings=_TAKES_DASHES if _command is analyze.analyze else None,
     )(_command)
 
@@ -72,17 +78,35 @@ def run(arguments: list[str]) -> int:
     log.addHandler(notices)
     try:
         return int(app(arguments, prog_name="plyground", standalone_mode=False) or 0)
-    except (PlygroundError, OSError, typer.TyperException) as error:
-        message = error.format_message() if isinstance(error, typer.TyperException) else str(error)
+    except Exception as error:
+        if isinstance(error, typer.TyperException):
+            message = error.format_message()
+        elif is_out_of_memory(error):
+            message = "out of memory: free some, or use smaller settings (such as width and envs) or fewer jobs"
+        elif isinstance(error, PlygroundError | OSError):
+            message = str(error)
+        else:
+            raise
         print(f"error: {printable(message)}", file=sys.stderr)
         return 2
     finally:
         log.removeHandler(notices)
 
 
+def _keep_interrupts(dropped: Any) -> None:
+    """Python drops an exception that a signal raises inside a destructor. Raise it again a moment later."""
+    if issubclass(dropped.exc_type, KeyboardInterrupt):
+        threading.Timer(0.01, _thread.interrupt_main, [signal.SIGTERM]).start()
+    else:
+        sys.__unraisablehook__(dropped)
+
+
 def main() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding ends the engines and workers.
+    sys.stderr = cast(Any, Forgiving(sys.stderr))
+    sys.unraisablehook = _keep_interrupts
+    for number in set(stop_signals()) - {signal.SIGINT}:
+        signal.signal(number, signal.default_int_handler)  # Unwinding ends the engines and workers.
     sys.exit(run(sys.argv[1:]))

@@ -8,7 +8,7 @@ from rich.console import Console
 from ..agents.human import QUIT, HumanPlayer, read_move
 from ..agents.player import Player, analysis_of, ask
 from ..agents.search.values import value_text
-from ..core.errors import PlygroundError
+from ..core.errors import PlygroundError, ResignedError
 from ..games.game import Position
 from ..games.position import position_text
 from ..games.rules import PASS
@@ -38,7 +38,7 @@ class TerminalGame:
         self._say(f"Moves: {position_text(self._history[-1]) or 'none'}")
 
     def _turn(self, position: Position) -> bool:
-        """Play or take back a move. False if the person leaves."""
+        """Play or take back a move. False if the person leaves, or an engine resigns."""
         seat = position.game.seat_names[position.to_move]
         if position.legal_actions() == [PASS]:
             self._say(f"{seat} has no move, and passes.")
@@ -48,7 +48,11 @@ class TerminalGame:
         else:
             time.sleep(self._delay)
             started = time.perf_counter()
-            action = ask(self._players[position.to_move], position, self._names[position.to_move])
+            try:
+                action = ask(self._players[position.to_move], position, self._names[position.to_move])
+            except ResignedError:
+                self._say(f"{seat} resigns, so {position.game.seat_names[1 - position.to_move]} wins.")
+                return False
             self._say(f"{seat} plays {position.game.action_name(action)} ({time.perf_counter() - started:.2f} s).")
         self._history.append(position.play(action))
         return True

@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ..core.errors import PlygroundError
+from ..core.files import check_output
 from ..core.keywords import keywords_of
 from .options import GameName, Json, MatchFlags
 from .output import print_json, print_table, quiet_stdout
@@ -31,6 +33,10 @@ def csv_text(result: "Tournament") -> str:
     return text.getvalue()
 
 
+def _check_csv(path: Path) -> None:
+    check_output(path, "a table of ratings", re.compile(rb"\W*player\W+elo\W", re.IGNORECASE).match)
+
+
 def _print_ratings(result: "Tournament") -> None:
     ranks = [str(rank) for rank in range(1, len(result.ratings) + 1)]
     rows = [
@@ -50,7 +56,9 @@ def _print_ratings(result: "Tournament") -> None:
 def tournament(
     game: GameName,
     players: Annotated[list[str] | None, Argument(metavar="SPEC...", help="The players.")] = None,
-    snapshots: Annotated[Path | None, Option(metavar="RUN", help="Add every snapshot of this run.")] = None,
+    snapshots: Annotated[
+        list[Path] | None, Option(metavar="RUN", help="Add every snapshot of this run; repeat for more.")
+    ] = None,
     csv_file: Annotated[
         Path | None, Option("--csv", metavar="FILE", help="Write the table as CSV; - is stdout.")
     ] = None,
@@ -63,24 +71,30 @@ def tournament(
     from ..core.files import write_whole
     from ..evaluation import plots, tournaments
 
-    steps = {} if snapshots is None else {str(path): step for step, path in snapshots_of(snapshots).items()}
-    if snapshots is not None and not steps:
-        raise PlygroundError(f"{snapshots} is not a run with snapshots")
+    runs = {str(run): {str(path): step for step, path in snapshots_of(run).items()} for run in snapshots or ()}
+    for run, steps in runs.items():
+        if not steps:
+            raise PlygroundError(f"{run} is not a run with snapshots")
     to_stdout = str(csv_file) == "-"
     if to_stdout and json:
         raise PlygroundError("--json and --csv - both want stdout: give --csv a file")
-    for path in (csv_file, plot):  # Fail before the games, not after them.
-        if path is not None and (path.is_dir() or not path.parent.is_dir()):
-            raise PlygroundError(f"cannot write {path}: it is a folder, or its folder does not exist")
+    outputs = [path.resolve() for path in (csv_file, plot, flags["record"]) if path is not None]
+    if len(set(outputs)) < len(outputs):
+        raise PlygroundError("--csv, --plot and --record each need a file of their own")
+    if csv_file is not None and not to_stdout:  # Fail before the games, not after them.
+        _check_csv(csv_file)
     if plot is not None:
         plots.check_plot(plot)
     with quiet_stdout():
-        result = tournaments.tournament(game, [*steps, *(players or ())], progress=True, **flags)
+        result = tournaments.tournament(
+            game, [*(path for steps in runs.values() for path in steps), *(players or ())], progress=True, **flags
+        )
     if to_stdout:
         print(csv_text(result), end="")
     else:
         print_json(result) if json else _print_ratings(result)
         if csv_file is not None:
+            _check_csv(csv_file)
             write_whole(csv_file, csv_text(result).encode(errors="replace"))
     if plot is not None:
-        plots.plot_ratings(result, steps, plot)
+        plots.plot_ratings(result, runs, plot)

@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option
-from typer.core import TyperCommand
 
 from ..core.errors import PlygroundError, quote
 from ..training.settings import SETTINGS, help_line
+from .command import Command
 from .matches import print_matches
 from .options import GameName, Json
 from .output import print_json, printable, quiet_stdout
 
 
-class ListsSettings(TyperCommand):
+class ListsSettings(Command):
     """A command whose help ends with the settings that have no flag of their own."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
@@ -38,7 +38,9 @@ def train(
     resume: Annotated[Path | None, Option(metavar="DIR", help="Continue this run.")] = None,
     init: Annotated[Path | None, Option(metavar="CHECKPOINT", help=help_line("init"))] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")] = None,
-    device: Annotated[str, Option(metavar="D", help="cpu, cuda or mps.")] = "cpu",
+    device: Annotated[
+        str | None, Option(metavar="D", help="cpu, cuda or mps.  [default: cpu, or the resumed run's]")
+    ] = None,
     evaluate: Annotated[bool, Option("--evaluate", help="Print the evaluation table afterwards.")] = False,
     json: Json = False,
 ) -> None:
@@ -58,7 +60,7 @@ def train(
         "network": network,
         "init": init,
     }
-    given = checked_settings(dict(item.split("=", 1) for item in settings or ())) | checked_settings(flags)
+    given = checked_settings([*(item.split("=", 1) for item in settings or ()), *flags.items()])
     if "game" in given:
         raise PlygroundError("the game is the command's first argument, not a --set")
     try:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import logging
 import numbers
 from collections.abc import Iterable
 from types import ModuleType
@@ -26,6 +27,10 @@ class PlayerError(PlygroundError):
     """A user's bot or an outside engine failed, or chose an illegal action."""
 
 
+class ResignedError(PlayerError):
+    """An outside engine gave up its game. Whoever runs the game counts that as its loss."""
+
+
 class OutOfReachError(PlygroundError):
     """A search or a solve that cannot finish within its limits."""
 
@@ -43,6 +48,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> PlygroundError:
     hint = f" (did you mean '{nearest[0]}'?)" if nearest else ""
     listing = f"choose from {', '.join(choices)}" if choices else "there are none"
     return PlygroundError(f"unknown {kind} {quote(name)}{hint}; {listing}")
+
+
+def report_repeat(name: str, kept: object) -> None:
+    logging.getLogger("plyground").warning("%s is given more than once, and only %s is used", name, quote(kept))
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
@@ -72,3 +81,13 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs the '{extra}' extra ({module} is missing): "
             f'in Plyground\'s folder, run pip install ".[{extra}]"'
         ) from error
+
+
+def as_number(text: str) -> Any:
+    """Text as a number if it is one, for the range checks to judge."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text

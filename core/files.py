@@ -1,31 +1,63 @@
-"""Writing files so that each is whole or absent."""
+"""Writing files so that each is whole or absent, and so that none of another kind is lost."""
 
+import contextlib
 import os
 import secrets
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from .errors import PlygroundError
 
 File = str | os.PathLike[str]
 
+_REPLACE_WAITS = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0)  # seconds
 
-def write_whole(path: Path, data: bytes) -> None:
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while another program is reading the target, which soon passes."""
+    for seconds in _REPLACE_WAITS:
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(seconds)
+    os.replace(source, target)
+
+
+def _sync_folder(path: Path) -> None:
+    """This makes a rename outlast a power cut. Windows and some network file systems refuse, and the file is fine."""
+    with contextlib.suppress(OSError):
+        folder = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def write_whole(path: Path, data: bytes, sync: bool = True) -> None:
     """Write to a temporary name, sync and rename. On failure, what was at `path` is untouched."""
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
         try:
             with temporary.open("xb") as file:
                 file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(temporary, path)
+                if sync:
+                    file.flush()
+                    os.fsync(file.fileno())
+            _replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
-        if os.name == "posix":
-            folder = os.open(path.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
     except OSError as error:
         raise PlygroundError(f"cannot write {path}: {error.strerror or error}") from error
+    if sync:
+        _sync_folder(path.parent)
+
+
+def check_output(path: Path, kind: str, is_that_kind: Callable[[bytes], object]) -> None:
+    """Refuse a path that cannot be written, or whose file is of another kind, as its first bytes tell."""
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise PlygroundError(f"cannot write {path}: it is not a plain file, or its folder does not exist")
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(4096)
+        if head and not is_that_kind(head):
+            raise PlygroundError(f"{path} exists and is not {kind}, so it is not replaced: choose another name")

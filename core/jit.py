@@ -5,23 +5,44 @@ of a call between kernels. Only a file that imports from this one, or that has a
 makes the cache stale, so the constants that a kernel reads must live in such a file.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import overload, register_jitable
 
-from .cache import KernelCache
+from .cache import attach_cache
+from .signals import held_back
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _BetweenPasses(event.Listener):
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
+
+    def on_start(self, event: Any) -> None:
+        self._call()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+def _compile(compile_now: Callable[[Any], Any], signature: Any) -> Any:
+    """LLVM calls back into Python, and drops any exception raised there. So Ctrl-C waits for the next compiler pass."""
+    with held_back() as deliver, event.install_listener("numba:run_pass", _BetweenPasses(deliver)):
+        return compile_now(signature)
+
+
 def kernel(function: F) -> F:
     """A compiled function that Python calls. It is cached on disk, and runs without the GIL."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = KernelCache(function)
+    attach_cache(dispatcher, function)
+    dispatcher.compile = functools.partial(_compile, dispatcher.compile)
     return cast(F, dispatcher)
 
 

@@ -1,17 +1,41 @@
 """A progress bar on stderr."""
 
+import contextlib
+import sys
 from types import TracebackType
+from typing import Any, TextIO, cast
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
 
+class Forgiving:
+    """A stream for notes. If its reader has gone, as after `| head` or a closed terminal, the work still goes on."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        with contextlib.suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.flush()
+
+
 class Bar:
     """Where stderr is not a terminal, only notes are printed. With `shown` false, nothing is."""
 
     def __init__(self, title: str, total: float | None, shown: bool) -> None:
-        self._console = Console(stderr=True, quiet=not shown, highlight=False, markup=False, emoji=False)
+        self._console = Console(
+            file=cast(Any, Forgiving(sys.stderr)), quiet=not shown, highlight=False, markup=False, emoji=False
+        )
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),
             BarColumn(bar_width=16),

@@ -1,6 +1,7 @@
 """The PettingZoo environment, made to stand in for PettingZoo's own classic games."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -14,6 +15,13 @@ from . import common
 
 _FIRST_AGENT_NUMBER = {"tictactoe": 1}  # as in tictactoe_v3
 _WINDOW_OPTIONS = ("screen_scaling", "screen_height")  # PettingZoo's own; taken so that its scripts run, and unused
+
+
+class _Cells(list[int]):
+    @property
+    def squares(self) -> list[int]:
+        """tictactoe_v3 keeps its list here."""
+        return self
 
 
 class BoardAecEnv(AECEnv):
@@ -36,6 +44,14 @@ class BoardAecEnv(AECEnv):
         }
         self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self.possible_agents}
         self._generator = np.random.default_rng()
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+    @property
+    def board(self) -> list[int]:
+        """As in PettingZoo's games: the cells row by row from the top, 1 for the first player and 2 for the second."""
+        return _Cells((self.position.board().ravel() % 3).tolist())
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -82,7 +98,12 @@ class BoardAecEnv(AECEnv):
         """It holds nothing to release, but PettingZoo requires this beside `render`."""
 
 
+class _Outermost(wrappers.OrderEnforcingWrapper):
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+
 def wrapped_env(game: Game, render_mode: str | None, options: dict[str, Any]) -> Any:
     common.reject_unknown({key: None for key in options if key not in _WINDOW_OPTIONS}, ("render_mode",))
     env = wrappers.TerminateIllegalWrapper(BoardAecEnv(game, render_mode), illegal_reward=-1)
-    return wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(env))
+    return _Outermost(wrappers.AssertOutOfBoundsWrapper(env))

@@ -1,7 +1,8 @@
 """What the environments share: their arguments, spaces, errors and rendering."""
 
+import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from ..core.errors import IllegalActionError, PlygroundError, quote, unknown, whole_number
 from ..games.game import Game, Position, scene_of
 from ..games.position import position_text
+
+E = TypeVar("E")
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 RENDER_FPS = 2
@@ -24,6 +27,10 @@ class ResetNeededError(PlygroundError, gymnasium.error.ResetNeeded):
     """A step before `reset`, or after the game's end."""
 
 
+class UnknownOptionError(PlygroundError, TypeError):
+    """It has Python's own class and words for this, which TorchRL looks for when it tries `frameskip=`."""
+
+
 def one_of(name: str, value: Any, choices: Any) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise unknown(name, value, choices)
@@ -36,11 +43,21 @@ def check_render_mode(mode: str | None) -> str | None:
 
 def reject_unknown(arguments: dict[str, Any], known: tuple[str, ...]) -> None:
     for name in arguments:
-        raise unknown("environment option", name, known)
+        problem = unknown("environment option", name, known)
+        raise UnknownOptionError(f"unexpected keyword argument {quote(name)}: {problem}")
 
 
-def observation_space(game: Game) -> gymnasium.spaces.MultiBinary:
-    return gymnasium.spaces.MultiBinary((game.rows, game.columns, 2))
+def observation_space(game: Game, as_box: bool) -> gymnasium.Space[np.ndarray]:
+    """Many libraries take only a `Box`. The -v0 ids keep `MultiBinary`, since saved models check their space."""
+    shape = (game.rows, game.columns, 2)
+    return gymnasium.spaces.Box(0, 1, shape, np.int8) if as_box else gymnasium.spaces.MultiBinary(shape)
+
+
+def independent_copy(env: E, opponent: object) -> E:
+    """What `copy.copy` gives: games of its own, and the same opponent, which the original still closes."""
+    twin = copy.deepcopy(env, {id(opponent): opponent})
+    twin._owns_opponent = False  # type: ignore[attr-defined]
+    return twin
 
 
 def opening_range(game: Game, plies: Any) -> tuple[int, int]:

@@ -1,11 +1,14 @@
 """The environments' compiled steps."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.bits import draw
-from ..core.jit import inline, kernel
+from ..core.jit import bind, inline, kernel
+from ..games.game import Game
 from ..games.rules import ONGOING, Rules, is_legal, opening_action, play, status, write_mask, write_observation
 
 # Each random choice in a game is `draw(game seed, index)`, with these indices or, for the opponent's move, the ply.
@@ -120,11 +123,13 @@ def reply_seeds(slots: np.ndarray, indices: np.ndarray, seeds: np.ndarray) -> No
 
 
 @kernel
-def first_refused(slots: np.ndarray, actions: np.ndarray, num_actions: int, must_be_legal: bool) -> int:
+def first_refused(
+    slots: np.ndarray, truncated: np.ndarray, actions: np.ndarray, num_actions: int, must_be_legal: bool
+) -> int:
     """The first ongoing board whose action cannot be taken, or -1."""
     for i in range(len(actions)):
         wrong = not is_legal(slots[i].legal, actions[i]) if must_be_legal else not 0 <= actions[i] < num_actions
-        if wrong and slots[i].result == ONGOING:
+        if wrong and slots[i].result == ONGOING and not truncated[i]:
             return i
     return -1
 
@@ -157,3 +162,20 @@ def step_one(rules: Rules, board: np.ndarray, action: int, observation: np.ndarr
     write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
     write_mask(legal, result, mask.size, mask, 0)
     return result
+
+
+class BoundKernels(NamedTuple):
+    advance: Callable[..., None]
+    report: Callable[..., None]
+
+
+@functools.cache
+def bound(game: Game) -> BoundKernels:
+    """The kernels of every vector step, without Numba's check of their arguments' types, which is slow for records."""
+    batch = Batch(np.empty((1, 2), np.int64), np.empty(1, SLOT), np.empty((1, 1), np.uint8))
+    numbers, flags = np.empty(1, np.int64), np.empty(1, bool)
+    observed = np.empty((1, 1, 1, 2), np.int8), np.empty((1, 1), np.int8)
+    return BoundKernels(
+        bind(advance, game.rules, batch, numbers, StartArgs(0, 0, 0, 0, 0, 0, 0)),
+        bind(report, batch, True, *observed, Outcomes(np.empty(1), flags, numbers, flags)),
+    )

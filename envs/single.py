@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..agents.player import Bot, ask, close_player, reset_player
 from ..agents.specs import PlayerLike, is_spec, load_player
 from ..core.bits import derive_seed
-from ..core.errors import IllegalActionError, check_seed
+from ..core.errors import IllegalActionError, ResignedError, check_seed
 from ..core.jit import bind
 from ..games.game import Game, Position
 from ..games.openings import random_opening
@@ -32,6 +32,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
 
     metadata = {"render_modes": common.RENDER_MODES, "render_fps": common.RENDER_FPS}  # noqa: RUF012 (Gymnasium's form)
     _position: Position
+    _as_box = False
 
     def __init__(
         self,
@@ -45,7 +46,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     ) -> None:
         common.reject_unknown(unknown, ("opponent", "seat", "illegal", "opening_plies", "render_mode"))
         self.game = game = make_game(game)
-        self.observation_space = common.observation_space(game)
+        self.observation_space = common.observation_space(game, self._as_box)
         self.action_space = gymnasium.spaces.Discrete(game.num_actions)
         self.render_mode = common.check_render_mode(render_mode)
         self._start, self._raises = common.game_options(game, seat, opening_plies, illegal)
@@ -56,6 +57,9 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self._running = False
         self._set_position(game.start())
         self._blank_observation, self._blank_mask = observe(game.start())  # Copying is quicker than making anew.
+
+    def __copy__(self) -> Self:
+        return common.independent_copy(self, self._opponent)
 
     @property
     def position(self) -> Position:
@@ -75,7 +79,10 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         elif self._stream is None:
             self._stream = int(self.np_random.integers(2**63))
         for _ in range(common.MAX_RESTARTS):
-            self._begin_game(start)
+            try:
+                self._begin_game(start)
+            except ResignedError:
+                continue
             if not self._position.is_over:
                 self._running = True
                 return self._report(*observe(self._position), illegal=False)
@@ -96,7 +103,11 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
             reward = -result
         elif result == ONGOING:
             self._running = False  # If the opponent fails, the game is left between two moves.
-            reply = self._reply(self.position)
+            try:
+                reply = self._reply(self.position)
+            except ResignedError:
+                observation, info = self._report(observation[..., ::-1].copy(), 0 * mask, illegal=False)
+                return observation, 1.0, True, False, info
             reward = result = _compiled_step(self.game)(self._board, reply, observation, mask)
             self._unplayed.append(reply)
             self._to_move ^= 1
@@ -165,3 +176,9 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         if self.render_mode == "human":
             self.render()
         return observation, {"action_mask": mask, "to_move": self._to_move, "illegal": illegal}
+
+
+class BoxBoardEnv(BoardEnv):
+    """The -v1 ids."""
+
+    _as_box = True

@@ -1,16 +1,16 @@
 """The native vector environment: one compiled call steps all the boards."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ..agents.player import Bot, ask, close_player, reset_player
+from ..agents.player import Bot, Player, ask, close_player, reset_player
 from ..agents.specs import PlayerLike, is_spec, load_player
-from ..core.errors import IllegalActionError, PlygroundError, check_seed, whole_number
+from ..core.errors import IllegalActionError, PlygroundError, ResignedError, check_seed, whole_number
 from ..games.game import Game, Position, rewind
 from ..games.position import bitboards
 from ..games.registry import make_game
@@ -19,7 +19,17 @@ from . import common, kernels
 from .common import InvalidActionError, ResetNeededError, Start
 
 MAX_ENVS = 1 << 20
-_OPTIONS = ("num_envs", "opponent", "seat", "illegal", "opening_plies", "autoreset_mode", "threads", "render_mode")
+_OPTIONS = (
+    "num_envs",
+    "opponent",
+    "seat",
+    "illegal",
+    "opening_plies",
+    "autoreset_mode",
+    "threads",
+    "render_mode",
+    "max_episode_steps",
+)
 
 Info = dict[str, Any]
 
@@ -46,6 +56,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         "render_fps": common.RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    _as_box = False
 
     def __init__(
         self,
@@ -58,18 +69,19 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **unknown: Any,
     ) -> None:
         common.reject_unknown(unknown, _OPTIONS)
         self.game = game = make_game(game)
         self.num_envs = count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self.single_observation_space = common.observation_space(game)
+        self.single_observation_space = common.observation_space(game, self._as_box)
         self.single_action_space = gymnasium.spaces.Discrete(game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
         self.render_mode = common.check_render_mode(render_mode)
-        self._mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**self.metadata, "autoreset_mode": self._mode}
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._start, self._raises = common.game_options(game, seat, opening_plies, illegal)
         self._start_args = _start_args(self._start)
         self._threads = whole_number("threads", threads, 1, 256)
@@ -80,6 +92,13 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._origins: dict[int, tuple[int, Position]] = {}  # by board: (game number, where its history starts)
         self._all = np.ones(count, bool)
         self._seeded = self._running = False
+        unlimited = max_episode_steps in (None, -1)  # Gymnasium's `make` takes -1 for no limit.
+        self._max_steps = None if unlimited else whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
+        self._steps = np.zeros(count, np.int64)  # in each board's game; counted only if there is a limit
+        self._truncated = np.zeros(count, bool)
+
+    def __copy__(self) -> Self:
+        return common.independent_copy(self, self._opponent)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -99,12 +118,16 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         actions = self._checked(actions)
+        if self._max_steps is not None:
+            self._slots["result"][self._truncated] = 0  # so that this step restarts them
+            self._steps = np.where(self._slots["result"] == ONGOING, self._steps + 1, 0)
+            self._truncated = self._steps >= self._max_steps
         if self._opponent is None:
-            kernels.advance(self.game.rules, self._batch, actions, self._start_args)
+            kernels.bound(self.game).advance(self.game.rules, self._batch, actions, self._start_args)
         else:
             self._step_with_opponent(actions)
         outcome = self._report()
-        if self._mode is AutoresetMode.SAME_STEP and outcome[2].any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (outcome[2] | outcome[3]).any():
             return self._reset_within_step(*outcome)
         return outcome
 
@@ -151,7 +174,10 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         """Refuse a bad array before any board changes."""
         if not self._running:
             raise ResetNeededError("call reset() before step()")
-        if self._mode is AutoresetMode.DISABLED and (self._slots["result"] != ONGOING).any():
+        if (
+            self.autoreset_mode is AutoresetMode.DISABLED
+            and ((self._slots["result"] != ONGOING) | self._truncated).any()
+        ):
             raise ResetNeededError("a game has ended and autoreset is off: call reset(options={'reset_mask': ...})")
         try:
             array = np.asarray(actions)
@@ -162,7 +188,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
                 f"actions must be integers of shape ({self.num_envs},), not {array.dtype} of shape {array.shape}"
             )
         array = np.ascontiguousarray(array, np.int64)
-        index = kernels.first_refused(self._slots, array, self.game.num_actions, self._raises)
+        index = kernels.first_refused(self._slots, self._truncated, array, self.game.num_actions, self._raises)
         if index >= 0:
             kind = IllegalActionError if 0 <= array[index] < self.game.num_actions else InvalidActionError
             try:
@@ -174,13 +200,14 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
     def _step_with_opponent(self, actions: np.ndarray) -> None:
         self._running = False  # If the opponent fails, the boards are left between two moves.
         restarted = np.flatnonzero(self._slots["result"] != ONGOING)
-        kernels.advance(self.game.rules, self._batch, actions, self._start_args)
+        kernels.bound(self.game).advance(self.game.rules, self._batch, actions, self._start_args)
         self._reset_opponent(restarted)
         self._reply()
         self._begin_games(restarted[self._slots["result"][restarted] != ONGOING], self._start)
         self._running = True
 
     def _begin_games(self, indices: np.ndarray, start: Start) -> None:
+        self._steps[indices], self._truncated[indices] = 0, False
         for _ in range(common.MAX_RESTARTS):
             if len(indices) == 0:
                 return
@@ -212,8 +239,18 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             kernels.reply_seeds(slots, waiting, seeds)
             actions = opponent.act_on_boards(self._boards[waiting], seeds, self._threads)
         else:
-            actions = np.array([ask(opponent, self.position(i)) for i in waiting.tolist()], np.int64)
+            actions = np.array([self._ask(opponent, i) for i in waiting.tolist()], np.int64)
+            resigned = waiting[actions < 0]
+            slots["legal"][resigned], slots["result"][resigned] = 0, -1
+            waiting, actions = waiting[actions >= 0], actions[actions >= 0]
         kernels.play_replies(self.game.rules, self._batch, waiting, actions)
+
+    def _ask(self, opponent: Player, index: int) -> int:
+        """Its action, or -1 if it resigns."""
+        try:
+            return ask(opponent, self.position(index))
+        except ResignedError:
+            return -1
 
     def _report(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
         count, game = self.num_envs, self.game
@@ -221,7 +258,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         masks = np.empty((count, game.num_actions), np.int8)
         rewards, terminated = np.empty(count), np.empty(count, bool)
         to_move, illegal = np.empty(count, np.int64), np.empty(count, bool)
-        kernels.report(
+        kernels.bound(game).report(
             self._batch,
             self._opponent is None,
             observations,
@@ -231,7 +268,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         if self.render_mode == "human":
             self.render()
         info = self._info({"action_mask": masks, "to_move": to_move, "illegal": illegal}, self._all)
-        return observations, rewards, terminated, np.zeros(count, bool), info
+        return observations, rewards, terminated, self._truncated.copy(), info
 
     @staticmethod
     def _info(values: Info, present: np.ndarray) -> Info:
@@ -239,8 +276,9 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         return {**values, **{f"_{key}": present.copy() for key in values}}
 
     def _reset_within_step(
-        self, last: np.ndarray, rewards: np.ndarray, ended: np.ndarray, truncated: np.ndarray, last_info: Info
+        self, last: np.ndarray, rewards: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, last_info: Info
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
+        ended = terminated | truncated
         indices = np.flatnonzero(ended)
         final_observations = np.full(self.num_envs, None, object)
         for i in indices:
@@ -251,7 +289,13 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._begin_games(indices, self._start)
         observations, _, _, _, info = self._report()
         info |= self._info({"final_obs": final_observations, "final_info": self._info(final_values, ended)}, ended)
-        return observations, rewards, ended, truncated, info
+        return observations, rewards, terminated, truncated, info
+
+
+class BoxBoardVectorEnv(BoardVectorEnv):
+    """The -v1 ids."""
+
+    _as_box = True
 
 
 def batch_of(env: BoardVectorEnv) -> kernels.Batch:

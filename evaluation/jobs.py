@@ -6,12 +6,14 @@ import os
 import pickle
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from multiprocessing.util import Finalize
 from typing import Any, TypeVar
 
 from ..core.errors import PlayerError, PlygroundError, whole_number
+from ..core.machine import core_count
 from .roster import Roster
 
 Task = TypeVar("Task")
@@ -23,10 +25,6 @@ _ALONE_SECONDS = 2.0  # about what starting the workers costs
 _CHUNK_SECONDS = 0.1
 
 _worker_roster = Roster()
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def check_jobs(jobs: int) -> int:
@@ -56,8 +54,17 @@ def run_tasks(
     yield from _in_workers(function, waiting, roster, workers)
 
 
-def _start_worker(roster: bytes) -> None:
+def _follow_parent(parent: int) -> None:
+    """A parent that is killed cannot end its workers, so each watches for that itself."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _start_worker(roster: bytes, parent: int) -> None:
     global _worker_roster
+    if os.name == "posix":
+        threading.Thread(target=_follow_parent, args=(parent,), daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the workers.
     os.dup2(2, 1)  # What a user's bot prints must not land in the parent's JSON.
     _worker_roster = pickle.loads(roster)
@@ -89,7 +96,7 @@ def _in_workers(
         ) from error
     sys.stdout.flush()
     pool = loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(packed,), env={"OMP_NUM_THREADS": "1"}
+        workers, initializer=_start_worker, initargs=(packed, os.getpid()), env={"OMP_NUM_THREADS": "1"}
     )
     pending: collections.deque[Any] = collections.deque()
     size, finished = 1, False

@@ -10,7 +10,7 @@ from ..core.errors import PlygroundError, whole_number
 from ..games.game import Game, Position
 from ..games.openings import random_opening
 from ..games.position import position_text
-from .formats.lines import data_lines
+from .formats.lines import move_lines
 
 OpeningList = str | os.PathLike[str] | Iterable[str | Position]
 
@@ -35,7 +35,7 @@ def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> O
         return position_text(position)
 
     if isinstance(given, str | os.PathLike):
-        listed = tuple(text for _, text in data_lines(Path(given), checked))
+        listed = tuple(text for _, text in move_lines(Path(given), checked))
     else:
         listed = tuple(map(checked, given or ()))
     if given is not None and not listed:

@@ -1,9 +1,11 @@
 """The unit of work in matches and tournaments: one game, from plain data to plain data."""
 
+import contextlib
 from dataclasses import dataclass
 
 from ..agents.player import ask, reset_player
 from ..core.bits import derive_seed
+from ..core.errors import ResignedError
 from ..games.game import rewind
 from ..games.position import position_text
 from ..games.registry import make_game
@@ -31,7 +33,9 @@ def play_game(task: GameTask, roster: Roster | None = None) -> GameRecord:
     for seat, player in enumerate(players):
         reset_player(player, derive_seed(task.seed, seat))
     position = opening = game.parse(task.opening)
-    while not position.is_over:
-        position = position.play(ask(players[position.to_move], position, names[position.to_move]))
-    start = position_text(rewind(opening, 0))
-    return GameRecord(game.name, names, task.seed, start, len(opening.moves), position.moves, position.winner)
+    with contextlib.suppress(ResignedError):
+        while not position.is_over:
+            position = position.play(ask(players[position.to_move], position, names[position.to_move]))
+    start, resigned = position_text(rewind(opening, 0)), not position.is_over
+    winner = 1 - position.to_move if resigned else position.winner
+    return GameRecord(game.name, names, task.seed, start, len(opening.moves), position.moves, winner, resigned)

@@ -1,20 +1,28 @@
 """Ratings as a picture."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
 from ..core.errors import PlygroundError, import_extra
-from ..core.files import write_whole
+from ..core.files import check_output, write_whole
 from .tournaments import Rating, Tournament
 
-_FORMATS = (".png", ".svg", ".pdf")
+_FORMATS = {
+    ".png": rb"\x89PNG",
+    ".svg": rb"\s*(<\?xml[^>]*>\s*)?(<!DOCTYPE svg|<svg)",
+    ".pdf": rb"%PDF",
+}  # how each starts
+Runs = dict[str, dict[str, int]]  # for each run, the training steps of each of its snapshots
+
 _BLUE, _GREY = "#1f5fbf", "#6b6b6b"
 
 
 def check_plot(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise PlygroundError(f"a plot's name must end in {', '.join(_FORMATS)}, and {path} does not")
+    check_output(path, f"a {path.suffix} picture", re.compile(_FORMATS[path.suffix.lower()]).match)
     import_extra("matplotlib", "plot")
 
 
@@ -28,17 +36,19 @@ def _draw_ladder(axes: Any, ratings: list[Rating]) -> None:
     axes.set_xlabel("Elo, with its 95% interval")
 
 
-def _draw_curve(axes: Any, ratings: list[Rating], steps: dict[str, int]) -> None:
-    snapshots = sorted(
-        (rating for rating in ratings if rating.player in steps), key=lambda rating: steps[rating.player]
-    )
-    millions = [steps[rating.player] / 1e6 for rating in snapshots]
-    axes.plot(millions, [rating.elo for rating in snapshots], "o-", color=_BLUE)
-    axes.fill_between(
-        millions, *zip(*(rating.interval for rating in snapshots), strict=True), color=_BLUE, alpha=0.2, lw=0
-    )
+def _draw_curve(axes: Any, ratings: list[Rating], runs: Runs) -> None:
+    lines = []
+    for steps in runs.values():
+        snapshots = sorted((one for one in ratings if one.player in steps), key=lambda one: steps[one.player])
+        millions = [steps[rating.player] / 1e6 for rating in snapshots]
+        lines += axes.plot(millions, [rating.elo for rating in snapshots], "o-")
+        bounds = zip(*(rating.interval for rating in snapshots), strict=True)
+        axes.fill_between(millions, *bounds, color=lines[-1].get_color(), alpha=0.2, lw=0)
+    if len(runs) > 1:
+        for text in axes.legend(lines, [run[-50:] for run in runs], loc="lower right").get_texts():
+            text.set_parse_math(False)
     for rating in ratings:
-        if rating.player not in steps:
+        if not any(rating.player in steps for steps in runs.values()):
             axes.axhline(rating.elo, color=_GREY, linestyle="--", linewidth=1)
             place = axes.get_yaxis_transform()
             axes.text(
@@ -54,15 +64,16 @@ def _draw_curve(axes: Any, ratings: list[Rating], steps: dict[str, int]) -> None
     axes.set(xlabel="Millions of moves learned from", ylabel="Elo, with its 95% interval", xlim=(0, None))
 
 
-def plot_ratings(result: Tournament, steps: dict[str, int], path: Path) -> None:
-    """A ladder; or, where `steps` gives the training steps of some players, a learning curve."""
-    height = 4.2 if steps else 1.4 + 0.35 * len(result.ratings)
+def plot_ratings(result: Tournament, runs: Runs, path: Path) -> None:
+    """A ladder; or, where some players are the snapshots of runs, a learning curve for each run."""
+    height = 4.2 if runs else 1.4 + 0.35 * len(result.ratings)
     figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7.5, height), dpi=110, layout="constrained")
     axes = figure.subplots()
-    _draw_curve(axes, result.ratings, steps) if steps else _draw_ladder(axes, result.ratings)
+    _draw_curve(axes, result.ratings, runs) if runs else _draw_ladder(axes, result.ratings)
     axes.set_title(f"{result.game}, {result.matches[0].games:,} games a match")
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     image = io.BytesIO()
     figure.savefig(image, format=path.suffix[1:].lower())
+    check_plot(path)
     write_whole(path, image.getvalue())

@@ -9,8 +9,8 @@ from typing import Any
 from ..agents.player import analysis_of, reset_player
 from ..games.game import Game, Position, rewind
 from .formats import wthor
-from .formats.lines import data_lines
-from .formats.records import parse_record, result_text
+from .formats.lines import move_lines
+from .formats.records import PlayedGame, parse_record, result_text
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class StoredGame:
     place: str  # "line 3" or "game 3"
     players: tuple[str, str]
     final: Position
+    result: str
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,18 @@ class MarkedMove:
 def read_games(game: Game, path: Path) -> Iterator[StoredGame]:
     """One at a time, from a WTHOR file, or from lines that are each a record or a transcript."""
 
-    def parse(line: str) -> tuple[Position, tuple[str, str]]:
-        return parse_record(game, line) if line.lstrip().startswith("{") else (game.parse(line), game.seat_names)
+    def parse(line: str) -> PlayedGame:
+        if line.lstrip().startswith("{"):
+            return parse_record(game, line)
+        final = game.parse(line)
+        return PlayedGame(final, game.seat_names, result_text(final))
 
     if path.suffix.lower() == wthor.SUFFIX:
         for number, final, players in wthor.read_wthor(game, path):
-            yield StoredGame(str(path), f"game {number}", players, final)
+            yield StoredGame(str(path), f"game {number}", players, final, result_text(final))
     else:
-        for number, (final, players) in data_lines(path, parse):
-            yield StoredGame(str(path), f"line {number}", players, final)
+        for number, played in move_lines(path, parse):
+            yield StoredGame(str(path), f"line {number}", played.players, played.final, played.result)
 
 
 def worst_moves(final: Position, player: Any, count: int, seed: int) -> list[MarkedMove]:
@@ -71,7 +75,7 @@ def summary(stored: StoredGame, marked: list[MarkedMove]) -> dict[str, Any]:
         "place": stored.place,
         "players": list(stored.players),
         "moves": [final.game.action_names[action] for action in final.moves],
-        "result": result_text(final),
+        "result": stored.result,
         "discs": [int((board > 0).sum()), int((board < 0).sum())],
         "worst": [vars(move) for move in marked],
     }

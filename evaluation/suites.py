@@ -8,19 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import ask, reset_player
 from ..agents.specs import PlayerLike
 from ..core.bits import derive_seed
-from ..core.errors import PlygroundError, check_seed, whole_number
+from ..core.errors import PlygroundError, ResignedError, check_seed, whole_number
 from ..core.files import File
 from ..core.progress import Bar
-from ..games.game import Game
+from ..games.game import Game, Position
 from ..games.registry import make_game
 from .formats.suite_files import Problem, read_problems
 from .jobs import check_jobs, run_tasks
 from .roster import Roster, shown_name
 
 MAX_POSITIONS = 1_000_000
+# The solver's nodes for checking a file's score: of every position, and of one where the file alone shows a mistake.
+_QUICK_CHECK, _CLOSE_CHECK = 10_000, 300_000
 
 
 @dataclass(frozen=True)
@@ -66,19 +69,54 @@ def _sign(score: int) -> int:
     return (score > 0) - (score < 0)
 
 
+def _meant_by(score: int) -> range:
+    """The exact scores that agree with a file's. Some files give only the result, as 1, 0 or -1."""
+    return {1: range(1, 100), -1: range(-99, 0)}.get(score, range(score, score + 1))
+
+
+def _contradiction(game: Game, score: int, finding: str) -> PlygroundError:
+    hint = ", so its columns may count from 0 and not from 1" if game.style == "drop" else ""
+    return PlygroundError(f"the file's score {score} is not this position's: the solver finds that {finding}{hint}")
+
+
+def _check_score(roster: Roster, position: Position, score: int, nodes: int, sign: int = 1) -> None:
+    """Refuse a score that the solver disproves within `nodes`. With `sign` -1, it is for the move that led here."""
+    if knowledge_of(position.game).solvable is not None:
+        solver = roster.get(position.game, "solver")
+        found = solver.quick_score(position, sign * score - 1, sign * score + 1, nodes)
+        if found is not None and sign * found not in _meant_by(score):
+            raise _contradiction(position.game, score, f"it is {'more' if sign * found > score else 'less'}")
+
+
 def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
     game, problem = make_game(task.game), task.problem
     position, player = game.parse(problem.position), roster.get(game, task.player)
     try:
+        _check_score(roster, position, problem.score, _QUICK_CHECK)
         reset_player(player, task.seed)
-        action = ask(player, position, shown_name(task.player))
-        score = problem.action_scores.get(action)
+        try:
+            action = ask(player, position, shown_name(task.player))
+        except ResignedError:
+            lost = -knowledge_of(game).solvable.max_score  # type: ignore[union-attr]
+            return (
+                None
+                if problem.score < 0
+                else Mistake(task.file, task.line, problem.position, "resign", lost, problem.score)
+            )
+        score, after = problem.action_scores.get(action), position.play(action)
         if score is None:
-            # The result alone is much cheaper than the score, and in a lost position nothing is a mistake.
-            after = position.play(action)
-            if problem.score < 0 or -roster.get(game, "solver").outcome(after) >= _sign(problem.score):
+            if problem.score < 0:  # In a lost position nothing is a mistake.
                 return None
-            score = -roster.get(game, "solver").score(after)
+            solver = roster.get(game, "solver")
+            outcome = -solver.outcome(after)  # The result alone is much cheaper than the score.
+            if outcome == _sign(problem.score):
+                return None
+            if (solved := solver.score(position)) not in _meant_by(problem.score):
+                raise _contradiction(game, problem.score, f"it is {solved}")
+            score = -solver.score(after)
+        elif _sign(score) < _sign(problem.score):
+            _check_score(roster, position, problem.score, _CLOSE_CHECK)
+            _check_score(roster, after, score, _CLOSE_CHECK, sign=-1)
     except PlygroundError as error:
         raise type(error)(f"{task.file}, line {task.line}: {error}") from error
     if _sign(score) >= _sign(problem.score):

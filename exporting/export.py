@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.networks.checkpoint import read_checkpoint
+from ..agents.networks.storage import peek
 from ..core.errors import PlygroundError, import_extra
-from ..core.files import write_whole
+from ..core.files import check_output, write_whole
+from ..evaluation.formats.records import holds_records
 
 
 def export(
@@ -21,6 +23,7 @@ def export(
         raise PlygroundError(f"{path} must end in .onnx, or in .py for a Kaggle ConnectX agent")
     if os.path.lexists(path) and not force:
         raise PlygroundError(f"{path} exists: choose another name, or replace it with --force")
+    check_output(path, "an export", lambda head: not holds_records(head) and not peek(path))
     found = read_checkpoint(checkpoint)
     if path.suffix.lower() == ".py":
         from .kaggle_export import kaggle_source

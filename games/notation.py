@@ -5,16 +5,15 @@ from collections.abc import Sequence
 
 from ..core.bits import bitboard
 from ..core.errors import IllegalActionError, PlygroundError, quote
+from .move_lists import column_words, square_words
 from .rules import PASS
 
 Board = tuple[int, int, int]  # own, other, and the seat to move
 
 MAX_TEXT = 10_000
 _PASS_WORDS = ("pass", "pa", "ps", "--")
-_MOVE_NUMBER = re.compile(r"(?<![a-z\d])(\d{1,3})(?:\.+|[):])")
-_NAMED_MOVE = re.compile(r"pass|pa|ps|(?<!-)--(?!-)|[a-z]\d+|\d+|[a-z]+|[^\s,;|/\-\[\]\"'.]")
-_NUMBERED_MOVE = re.compile(r"[a-z]+|[^\s,;|/\-\[\]\"']")
-_BOARD_LINE = re.compile(r"((?:[xo*.-]\s*){64})([xo*bw])[a-z]*\s*(?:;.*|(.*))", re.DOTALL)
+_BOARD_LINE = re.compile(r"((?:[xo*.-]\s*){64})([xo*bw])[a-z]*\s*(?:;(.*)|(.*))", re.DOTALL)
+_OBF_TAIL = re.compile(r"(?:[\s;]|[a-z]\w{1,3}\s*:|[-+]?\d)*(?:[%#].*)?", re.DOTALL)  # scores, and a comment
 
 
 def _clean(text: object) -> str:
@@ -36,24 +35,10 @@ def parse_action(text: str, names: Sequence[str], game: str) -> int:
 
 
 def _words(text: str, names: Sequence[str]) -> list[str]:
-    if not names[0].isdigit():
-        return [
-            word
-            for word in _NAMED_MOVE.findall(_MOVE_NUMBER.sub(" ", text))
-            if not word.isdigit() or not _counts(word, text)
-        ]
-    # Where moves are digits themselves, only a run of 1. 2. 3. can be told from them.
-    numbers = [int(number) for number in _MOVE_NUMBER.findall(text)]
-    if numbers not in (list(range(1, len(numbers) + 1)), list(range(1, 2 * len(numbers), 2))):
-        raise PlygroundError(
-            f"cannot tell moves from move numbers in {quote(text)}: number them 1. 2. 3. or not at all"
-        )
-    return _NUMBERED_MOVE.findall(_MOVE_NUMBER.sub(" ", text))
-
-
-def _counts(word: str, text: str) -> bool:
-    """Whether a bare number is a move number: the list must start with 1 and a move."""
-    return len(word) <= 3 and re.match(r"1\s+[a-z]", text) is not None
+    words = column_words(text) if names[0].isdigit() else square_words(text)
+    if not words and text.strip(" []\"'"):
+        raise PlygroundError(f"{quote(text)} holds no move")
+    return words
 
 
 def split_position(text: str, names: Sequence[str], takes_board_lines: bool) -> tuple[Board | None, list[str]]:
@@ -67,6 +52,10 @@ def split_position(text: str, names: Sequence[str], takes_board_lines: bool) -> 
     cells = "".join(line[1].split())
     first = bitboard(square for square, cell in enumerate(cells) if cell in "x*")
     second = bitboard(square for square, cell in enumerate(cells) if cell == "o")
-    if not line[1][-1].isspace() and line[3]:
+    if not line[1][-1].isspace() and line[4]:
         raise PlygroundError("a board line has 64 squares, and this one has more")
-    return (first, second, 0) if line[2] in "x*b" else (second, first, 1), _words(line[3] or "", names)
+    if not _OBF_TAIL.fullmatch(line[3] or ""):
+        raise PlygroundError(
+            "only scores may follow a board line's semicolon: put moves straight after the side to move"
+        )
+    return (first, second, 0) if line[2] in "x*b" else (second, first, 1), _words(line[4] or "", names)

@@ -42,7 +42,7 @@ def check(source, folder):
             ]
             assert result["score"] > 0.9, result
         assert "Yellow plays" in plyground("play", "connect4")
-        assert not list(site.glob("plyground/**/*.nbi")) and list(folder.glob("**/numba/**/*.nbi"))
+        assert not list(site.glob("plyground/**/*.nbc")) and list(folder.glob("**/numba/**/*.nbc"))
     finally:
         run("chmod", "-R", "u+w", site / "plyground")
     print(f"ok: {source}", flush=True)

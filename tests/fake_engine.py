@@ -1,6 +1,6 @@
 """A GTP engine with rules of its own, which plays its first legal move.
 
-Usage: fake_engine.py [FAULT AFTER_MOVES PID_FILE], where FAULT is die, hang, illegal or refuse.
+Usage: fake_engine.py [FAULT AFTER_MOVES PID_FILE], where FAULT is die, hang, illegal, refuse or resign.
 """
 
 import os
@@ -23,10 +23,14 @@ def flips(board, colour, cell):
     return found
 
 
+def note(path, text):
+    if path:
+        with Path(path).open("a") as file:
+            file.write(f"{text}\n")
+
+
 def main(fault=None, after=0, pid_file=None):
-    if pid_file:
-        with Path(pid_file).open("a") as file:
-            file.write(f"{os.getpid()}\n")
+    note(pid_file, os.getpid())
     print("Fake engine, with a banner", flush=True)
     board, moves = {}, 0
     for line in sys.stdin:
@@ -45,8 +49,11 @@ def main(fault=None, after=0, pid_file=None):
             if fault and moves > int(after):
                 if fault == "die":
                     sys.exit("out of coffee")
-                time.sleep(600 if fault == "hang" else 0)
-                answer = "= d4" if fault == "illegal" else "? not today"
+                if fault == "hang":
+                    note(pid_file, f"hanging {os.getppid()}")
+                    time.sleep(600)
+                answer = {"illegal": "= d4", "resign": "= RESIGN"}.get(fault, "? not today")
+                moves = 0 if fault == "resign" else moves
         print(answer + "\n", flush=True)
         if command == "quit":
             return

@@ -1,13 +1,17 @@
+import os
 import random
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from plyground.agents.networks.pattern_network import PatternNetwork
 from plyground.games.position import bitboards
+from plyground.training.dqn import Dqn
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -66,3 +70,40 @@ def noisy_network(game):
     network.table[:] = generator.integers(-50, 50, network.table.shape, np.int16)
     network.body[:] += generator.normal(0, 0.05, network.body.shape)
     return network
+
+
+def model(folder):
+    return (Path(folder) / "model.safetensors").read_bytes()
+
+
+def scalars(folder):
+    events = EventAccumulator(str(folder)).Reload()
+    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+
+
+def after_rounds(monkeypatch, count, do):
+    """Call `do` once the real run has played this many rounds."""
+    play_round = Dqn.play_round
+
+    def counted(self, *arguments):
+        report = play_round(self, *arguments)
+        if self._rounds == count:
+            do()
+        return report
+
+    monkeypatch.setattr(Dqn, "play_round", counted)
+
+
+def is_running(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    stat = Path(f"/proc/{pid}/stat")
+    return not stat.exists() or ") Z" not in stat.read_text()  # A zombie only waits for init to notice it.
+
+
+def wait_until(condition):
+    """The suite's time-out fails a test whose condition never holds."""
+    while not condition():
+        time.sleep(0.005)

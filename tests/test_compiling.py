@@ -69,3 +69,47 @@ def test_the_guides_example_kernel_works(copied):
         "print(count_wins(game.rules, *bitboards(game.parse('334455'))))"
     )
     assert run(code).endswith("\n2\n")
+
+
+ONE_KERNEL = "from plyground.core.bits import derive_seed; print(derive_seed(0, 0))"
+SPLITMIX_FIRST = f"{0xE220A8397B1DCDAF - 2**64}\n"
+
+
+def test_a_damaged_cache_is_compiled_again(copied):
+    package, run = copied
+    first = run(ONE_KERNEL)
+    (entry,) = package.rglob("*.nbc")
+    whole = entry.read_bytes()
+    for damaged in (whole[: len(whole) // 2], whole[:999] + bytes(200) + whole[1199:]):
+        entry.write_bytes(damaged)
+        assert run(ONE_KERNEL) == first and first.startswith("compiling")
+    assert run(ONE_KERNEL) == SPLITMIX_FIRST
+
+
+def test_kernels_run_with_no_folder_for_a_cache(copied, tmp_path):
+    package, run = copied
+    shutil.rmtree(package / "core/__pycache__", ignore_errors=True)
+    (package / "core/__pycache__").touch()  # A file in a folder's place stops even root.
+    out = run(ONE_KERNEL, **dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__init__.py")))
+    assert "set NUMBA_CACHE_DIR" in out and out.endswith(SPLITMIX_FIRST)
+
+
+def test_kernels_run_if_numba_renames_its_cache_classes(copied):
+    out = copied[1]("import numba.core.caching; del numba.core.caching.FunctionCache\n" + ONE_KERNEL)
+    assert "cannot be cached" in out and out.endswith(SPLITMIX_FIRST)
+
+
+def test_ctrl_c_inside_a_callback_from_llvm_is_not_lost(copied):
+    code = """
+import signal
+from numba.core.codegen import JITCodeLibrary
+hook = JITCodeLibrary._object_compiled_hook
+def interrupted(*arguments):
+    signal.raise_signal(signal.SIGINT)
+    return hook(*arguments)
+JITCodeLibrary._object_compiled_hook = staticmethod(interrupted)
+from plyground.core.bits import derive_seed
+try: derive_seed(0, 0)
+except KeyboardInterrupt: print("stopped")
+"""
+    assert copied[1](code).endswith("stopped\n")

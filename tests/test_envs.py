@@ -16,7 +16,7 @@ from plyground.games.registry import GAMES
 
 
 def env_id(game):
-    return f"plyground:plyground/{GAMES[getattr(game, 'name', game)]}-v0"
+    return f"plyground:plyground/{GAMES[getattr(game, 'name', game)]}-v1"
 
 
 def some_actions(generator, masks, wrong=0.01):
@@ -254,3 +254,36 @@ def test_rendering_marks_the_last_move(game, capsys):
     assert image.dtype == np.uint8 and image.shape == (48 * game.rows + 48, 48 * game.columns + 48, 3)
     unmarked = game.from_board(*bitboards(position), position.to_move)
     assert position._repr_png_().startswith(b"\x89PNG") and position._repr_png_() != unmarked._repr_png_()
+
+
+def test_a_shallow_copy_has_its_own_game():
+    single, vector = gymnasium.make(env_id("connect4")), gymnasium.make_vec(env_id("connect4"), 2)
+    for env, action in ((single, 3), (vector, [3, 2])):
+        env.reset(seed=1)
+        twin = copy.copy(env)
+        assert data_equivalence([env.step(action) for _ in range(2)], [twin.step(action) for _ in range(2)])
+
+
+def test_v1_has_a_box_and_v0_keeps_its_space(game):
+    old, new = (gymnasium.make(env_id(game)[:-1] + version) for version in "01")
+    shape = (game.rows, game.columns, 2)
+    assert old.observation_space == gymnasium.spaces.MultiBinary(shape)
+    assert new.observation_space == gymnasium.spaces.Box(0, 1, shape, np.int8)
+    assert gymnasium.make_vec("plyground/Game-v1", 2, game=game.name).single_observation_space == new.observation_space
+    assert data_equivalence(old.reset(seed=1), new.reset(seed=1))
+    assert gymnasium.wrappers.ReshapeObservation(new, (np.prod(shape),)).reset()[0].ndim == 1
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("opponent", [None, "random"])
+def test_a_limit_on_steps_truncates_as_gymnasiums_wrapper_does(mode, opponent):
+    options = {"id": env_id("tictactoe"), "num_envs": 5, "opponent": opponent, "max_episode_steps": 3}
+    native = gymnasium.make_vec(autoreset_mode=mode, **options)
+    singles = gymnasium.make_vec(vectorization_mode="sync", vector_kwargs={"autoreset_mode": mode}, **options)
+    ours, theirs, generator, cuts = native.reset(seed=3), singles.reset(seed=3), np.random.default_rng(0), 0
+    for _ in range(40):
+        actions = some_actions(generator, ours[-1]["action_mask"])
+        ours, theirs = native.step(actions), singles.step(actions)
+        assert data_equivalence(ours, theirs, exact=True)
+        cuts += ours[3].sum()
+    assert cuts > 20

@@ -3,13 +3,14 @@ import json
 import os
 import shlex
 import shutil
-from pathlib import Path
 
+import gymnasium
 import pytest
-from helpers import MUST_PASS, PLYGROUND, fake_engine
+from helpers import MUST_PASS, PLYGROUND, fake_engine, is_running
 
 import plyground
 from plyground import load_player, make_game
+from plyground.agents.gtp.process import command_words
 from plyground.agents.gtp.server import GtpServer
 from plyground.evaluation.review import read_games
 
@@ -20,15 +21,6 @@ GRHINO = shutil.which("gtp-rhino", path=f"{os.environ['PATH']}{os.pathsep}/usr/g
 def games_of(spec, path, games):
     plyground.match(OTHELLO, spec, "random", games=games, record=path)
     return [json.loads(line)["moves"] for line in path.read_text().splitlines()]
-
-
-def is_running(pid):
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    stat = Path(f"/proc/{pid}/stat")
-    return not stat.exists() or ") Z" not in stat.read_text()  # A zombie only waits for init to notice it.
 
 
 def test_an_outside_engine_plays_through_passes(tmp_path):
@@ -58,7 +50,37 @@ def test_a_failing_engine(refused, tmp_path, monkeypatch, fault, jobs, message):
         "match", "othello", fake_engine(fault, 70, tmp_path / "pids"), "random", "--record", "g.jsonl", "--jobs", jobs
     )
     assert len(list(read_games(OTHELLO, tmp_path / "g.jsonl"))) >= 2
-    assert not any(is_running(int(pid)) for pid in (tmp_path / "pids").read_text().split())
+    assert not any(is_running(int(pid)) for pid in (tmp_path / "pids").read_text().splitlines() if pid.isdigit())
+
+
+def test_an_engine_that_resigns_loses_that_game(cli):
+    result = cli("match", "othello", fake_engine("resign", 5), "random", "--games", 4, "--record", "g", "--json").json
+    assert (result["losses"], result["games"]) == (4, 4)
+    reviews = cli("review", "othello", "g", "--worst", 0, "--json").json["reviews"]
+    assert [review["result"] for review in reviews] == ["0-1", "1-0"] * 2
+    assert "Black resigns, so White wins" in cli("play", "othello", fake_engine("resign", 1), "first").out
+
+
+def test_a_resignation_ends_an_environments_game_and_no_run(tmp_path):
+    spec = fake_engine("resign", 0)
+    env, envs = (
+        make("plyground/Othello-v1", opponent=spec, seat="first") for make in (gymnasium.make, gymnasium.make_vec)
+    )
+    env.reset(), envs.reset()
+    single, vector = env.step(19), envs.step([19])
+    assert single[1:3] == (1, True) == (vector[1][0], vector[2][0]) and (single[0] == vector[0][0]).all()
+    env.close(), envs.close()
+    assert plyground.train("othello", opponent=spec, steps=40, envs=2, out=tmp_path).steps == 40
+
+
+def test_an_engines_command_as_windows_writes_it():
+    command = r""""C:\Program Files\Bob's\engine.exe" -book D:\a#b --name="x y" """
+    assert command_words(command, posix=False) == [
+        r"C:\Program Files\Bob's\engine.exe",
+        "-book",
+        r"D:\a#b",
+        "--name=x y",
+    ]
 
 
 def test_engines_are_closed_after_a_match(tmp_path):
@@ -91,6 +113,9 @@ def test_the_server_speaks_gtp():
         ("7 protocol_version\r", "=7 2"),
         ("known_command genmove # a comment", "= true"),
         ("boardsize 19", "? unacceptable size"),
+        ("time_settings 300 0 0", "= "),
+        ("time_left black 299 0", "= "),
+        ("time_left black soon 0", "? syntax error"),
         ("frobnicate", "? unknown command"),
         ("play black", "? syntax error"),
         ("play black a1", "? illegal move"),

@@ -1,52 +1,19 @@
-import errno
-import os
 import re
-import shutil
-import signal
-import subprocess
-import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from helpers import DATA, PLYGROUND, ROOT, resaved
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from helpers import ROOT, model, resaved, scalars
 
 import plyground
 from plyground import CheckpointError, PlygroundError, load_player, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.training import learners
-from plyground.training.config import as_dict, make_config, read_settings, split_weight
-from plyground.training.dqn import Dqn
+from plyground.training.config import read_settings
+from plyground.training.opponent_mix import split_weight
 from plyground.training.run import folder as run_folder
-from plyground.training.run.starting import resumed_config
 from plyground.training.settings import SETTINGS
 from plyground.training.torch_learner import PatternModuleLearner
-
-MIX = ["self", "pool", "curriculum", "random", "mcts:sims=4@0.1"]
-
-
-def model(folder):
-    return (Path(folder) / "model.safetensors").read_bytes()
-
-
-def scalars(folder):
-    events = EventAccumulator(str(folder)).Reload()
-    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
-
-
-def after_rounds(monkeypatch, count, do):
-    """Call `do` once the real run has played this many rounds."""
-    play_round = Dqn.play_round
-
-    def counted(self, *arguments):
-        report = play_round(self, *arguments)
-        if self._rounds == count:
-            do()
-        return report
-
-    monkeypatch.setattr(Dqn, "play_round", counted)
 
 
 def test_a_short_run_beats_random_from_both_seats(trained):
@@ -100,61 +67,6 @@ def test_the_same_seed_gives_the_same_bytes_on_any_threads_and_from_the_config(g
     assert not np.array_equal(*(read_checkpoint(tmp_path / name).tensors["hidden_bias"] for name in "ac"))
 
 
-@pytest.mark.parametrize("network", ["pattern", "mlp"])
-@pytest.mark.parametrize("fault", ["ctrl-c", "full disk"])
-def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, fault):
-    settings = {"steps": 8000, "seed": 2, "threads": 1, "opponent": MIX, "network": network, "width": 32}
-    plyground.train("connect4", out=tmp_path / "whole", **settings)
-
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    with monkeypatch.context() as patch:
-        ctrl_c = fault == "ctrl-c"
-        after_rounds(
-            patch, 22, lambda: signal.raise_signal(signal.SIGINT) if ctrl_c else patch.setattr(os, "fsync", full)
-        )
-        with pytest.raises(KeyboardInterrupt if ctrl_c else PlygroundError, match="--resume" if ctrl_c else "No space"):
-            plyground.train("connect4", out=tmp_path / "broken", **settings)
-    assert read_checkpoint(tmp_path / "broken").header["steps"] < 8000
-    assert plyground.train("connect4", resume=tmp_path / "broken", threads=1).steps == 8000
-    assert model(tmp_path / "broken") == model(tmp_path / "whole")
-    steps = [event.step for event in scalars(tmp_path / "broken")["train/loss"]]
-    assert steps == sorted(set(steps))
-
-
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
-def test_a_real_process_is_stopped_and_resumed(tmp_path, trained, cli, refused, how):
-    command = [*PLYGROUND, "train", "connect4", "--steps", "300000", "--seed", "1", "--threads", "1", "--out", "run"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
-        while not snapshots_of(tmp_path / "run"):
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.send_signal(signal.SIGSTOP)
-        assert "another trainer" in refused("train", "connect4", "--resume", "run")
-        process.send_signal(how)
-        process.send_signal(signal.SIGCONT)
-        said = process.communicate()[1]
-    if how == signal.SIGINT:
-        assert process.returncode == 130 and "Saved run/model.safetensors" in said and "Traceback" not in said
-    assert cli("train", "connect4", "--resume", "run", "--json").json["steps"] == 300_000
-    assert model(tmp_path / "run") == model(trained.run)
-
-
-def test_a_released_run_resumes(tmp_path):
-    shutil.unpack_archive(DATA / "run-v1.zip", tmp_path / "run")
-    assert read_settings(tmp_path / "run/config.toml")["steps"] == 2000
-    assert plyground.train("tictactoe", resume=tmp_path / "run", steps=3000).steps == 3000
-
-
-def test_a_run_stored_without_a_margin_resumes_without_one():
-    game = make_game("othello")
-    stored = as_dict(make_config(game, {}))
-    header = {"config": stored, "steps": 0, "seconds": 0}
-    assert resumed_config(game, header, {}).margin_scale == stored.pop("margin_scale") > 0
-    assert resumed_config(game, header, {}).margin_scale is None
-
-
 def test_stored_rows_keeps_the_largest_and_leaves_learning_alone(tmp_path):
     plyground.train("connect4", steps=3000, seed=0, out=tmp_path / "whole")
     plyground.train("connect4", steps=3000, seed=0, out=tmp_path / "cut", stored_rows=500)
@@ -206,11 +118,6 @@ def test_snapshots_stay_within_their_size_and_spread_out(tmp_path, monkeypatch):
             folder.add_snapshot(steps, bytes(10))
     kept = list(snapshots_of(tmp_path))
     assert len(kept) == 5 and kept[-1] == 40 and np.diff([0, *kept]).max() <= 16
-
-
-def test_minutes_end_a_run_even_against_a_slow_opponent(tmp_path):
-    result = plyground.train("connect4", minutes=0.001, opponent="solver", out=tmp_path, opening_plies=0)
-    assert read_checkpoint(result.checkpoint).header["steps"] == result.steps < 1000
 
 
 class Tiny(torch.nn.Module):

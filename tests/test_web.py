@@ -1,4 +1,5 @@
 import asyncio
+import mimetypes
 import re
 import shutil
 import signal
@@ -8,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from helpers import MUST_PASS, PLYGROUND
+from helpers import MUST_PASS, PLYGROUND, ROOT
 from playwright.sync_api import expect, sync_playwright
+from starlette.responses import FileResponse
 
 from plyground.web import app as web_app
 
@@ -239,3 +241,9 @@ def test_a_port_in_use_and_a_missing_folder(refused):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "is in use" in refused("serve", "--port", taken.getsockname()[1])
     assert "not a folder" in refused("serve", "nowhere", "--port", 0)
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    web_app.make_app([], "127.0.0.1")
+    assert FileResponse(ROOT / "web/static/main.js").media_type == "text/javascript"

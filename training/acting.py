@@ -1,5 +1,7 @@
 """Acting: games played through the vector environment, a round at a time."""
 
+import logging
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +9,6 @@ import numpy as np
 
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.checkpoint import Network
-from ..agents.search.watch import TimeCapError, check_time_cap
 from ..core.bits import derive_seed
 from ..envs.kernels import SLOT
 from ..envs.vector import BoardVectorEnv, batch_of
@@ -21,6 +22,7 @@ from .settings import Config
 from .targets import lambda_returns
 
 _NEAR_GREEDY = 0.05  # A move within this of the best Q keeps the trace going.
+MAX_ROUND_SECONDS = 10
 _STORED_AS = {"legal": "moves"}  # a slot's fields that the training state names otherwise
 
 
@@ -30,6 +32,7 @@ class Step(NamedTuple):
     boards: np.ndarray
     actions: np.ndarray
     live: np.ndarray  # false where a finished board spends the step on its reset, which is no transition
+    waiting: np.ndarray  # for a slow opponent; such a board is not live either
     best: np.ndarray  # the target network's Q for the greedy action
     chosen: np.ndarray  # and for the action played
     gaps: np.ndarray  # how far the action played is below the greedy one, to the acting network
@@ -51,25 +54,29 @@ class Actor:
     def __init__(self, game: Game, config: Config, opponents: Opponents, learns_actions: bool) -> None:
         """With `learns_actions`, targets are for the Q of the action played; without, for the position's value."""
         self._config, self._opponents, self._learns_actions = config, opponents, learns_actions
+        self._warned = False
         self._final_margins = knowledge_of(game).final_margins
         self._env = BoardVectorEnv(game, config.envs, opponent=None, opening_plies=(0, config.opening_plies))
         self._env.reset(seed=derive_seed(config.seed, -1) % 2**63)
         self._boards, self._slots, self._history = batch_of(self._env)
 
     def collect(self, acting: Network, target: Network, seed: int) -> Round:
-        """Play one round. A time cap may cut it short."""
-        steps = []
-        try:
-            for ply in range(self._config.round_length):
-                check_time_cap()
-                steps.append(self._step(acting, target, derive_seed(seed, ply)))
-        except TimeCapError:
-            if not steps:
-                return Round(np.empty(0, PLY), np.empty(0), 0.0)
+        """Play one round. Once it has taken too long, a game that needs an opponent's move waits for the next round."""
+        deadline = time.perf_counter() + MAX_ROUND_SECONDS
+        steps = [
+            self._step(acting, target, derive_seed(seed, ply), deadline) for ply in range(self._config.round_length)
+        ]
+        if time.perf_counter() > deadline and self._opponents.any and not self._warned:
+            self._warned = True
+            logging.getLogger("plyground").warning(
+                "A round took over %d s, so the opponents play less than their share, and the run is not repeatable. "
+                "A smaller envs setting cures that.",
+                MAX_ROUND_SECONDS,
+            )
         return self._round(Step(*map(np.stack, zip(*steps, strict=True))))
 
     def _round(self, steps: Step) -> Round:
-        config, live, on_policy = self._config, steps.live, steps.gaps <= _NEAR_GREEDY
+        config, live, on_policy = self._config, steps.live, (steps.gaps <= _NEAR_GREEDY) & ~steps.waiting
         targets = lambda_returns(
             steps.best, steps.chosen, on_policy, steps.rewards, steps.ended, config.trace, config.discount
         )
@@ -81,13 +88,13 @@ class Actor:
         plies["action"], plies["target"] = steps.actions, targets.actions if self._learns_actions else targets.values
         return Round(plies.ravel().compress(live.ravel()), steps.lengths[steps.ended], explored)
 
-    def _step(self, acting: Network, target: Network, seed: int) -> Step:
+    def _step(self, acting: Network, target: Network, seed: int, deadline: float) -> Step:
         boards, live = self._boards.copy(), self._slots["result"] == ONGOING
         values = acting.action_values(boards)
         actions, greedy = np.empty((2, len(boards)), np.int64)
         explore(values, self._config.epsilon, self._config.temperature, seed, actions, greedy)
-        self._opponents.move(self._env, live, actions)
-        _, rewards, ended, _, _ = self._env.step(actions)
+        waiting = self._opponents.move(self._env, live, actions, deadline)
+        rewards, ended = self._advance(actions, waiting)
         self._opponents.note_results(self._slots, ended)
 
         values[~live] = 0
@@ -102,7 +109,17 @@ class Actor:
             rewards[ended] = np.tanh(-self._final_margins(self._boards[ended]) / self._config.margin_scale)
             if not self._learns_actions:  # Its Q for a last move is the bare result, which the reward replaces.
                 best, chosen = np.where(ended & (gaps == 0), rewards, best), np.where(ended, rewards, chosen)
-        return Step(boards, actions, live, best, chosen, gaps, rewards, ended, self._slots["plies"].copy())
+        return Step(
+            boards, actions, live & ~waiting, waiting, best, chosen, gaps, rewards, ended, self._slots["plies"].copy()
+        )
+
+    def _advance(self, actions: np.ndarray, waiting: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Play the actions on every board that is not waiting. Returns the rewards, and which games ended."""
+        kept = [(array, array[waiting]) for array in (self._boards, self._slots)] if waiting.any() else []
+        _, rewards, ended, _, _ = self._env.step(actions)
+        for array, rows in kept:
+            array[waiting], rewards[waiting], ended[waiting] = rows, 0, False
+        return rewards, ended
 
     def state(self) -> dict[str, np.ndarray]:
         return {

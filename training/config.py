@@ -3,9 +3,9 @@
 import dataclasses
 import math
 import os
-import re
 import secrets
 import tomllib
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,18 @@ import tomli_w
 
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.pattern_kernels import LANES
-from ..core.errors import PlygroundError, quote, real_number, unknown, whole_number
+from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
 from ..core.text import read_text
 from ..games.game import Game
 from ..games.registry import make_game
+from .opponent_mix import seconds_a_ply
 from .settings import SETTINGS, Config
 
 VERSION = 1
 DEFAULT_MINUTES = 2.0
 NETWORKS = ("pattern", "conv", "mlp")
 MAX_OPPONENTS = 32
+_ROUND_SECONDS = 2  # the most that opponents should be expected to take in a round
 MAX_REPLAY = 1 << 23  # plies
 
 
@@ -35,21 +37,9 @@ _NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-def split_weight(entry: str) -> tuple[str, float]:
-    """An opponent's spec and weight. The weight is a final `@` with a number."""
-    spec, at, weight = entry.rpartition("@")
-    if at and re.fullmatch(r"\s*[-+]?([\d.,]*|[\d.]+e[-+]?\d+|nan|inf)%?\s*", weight, re.IGNORECASE):
-        return spec.strip(), real_number(f"the weight of {quote(spec)}", _number(weight.strip(" %")), 1e-6, 1e6)
-    return entry.strip(), 1.0
-
-
-def _number(text: str) -> Any:
-    """Text as a number if it is one, for the range checks to judge."""
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
+def _storable(name: str, text: str) -> str:
+    if text != text.encode(errors="replace").decode():
+        raise PlygroundError(f"{name} is stored in the run's config.toml, so it must be UTF-8: rename {quote(text)}")
     return text
 
 
@@ -60,27 +50,30 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(entries, list | tuple) or not all(isinstance(e, str | os.PathLike) for e in entries):
             raise PlygroundError(f"opponent must be a spec or a list of specs, not {quote(value)}")
         whole_number("the number of opponents", len(entries), 1, MAX_OPPONENTS)
-        return tuple(map(str, entries))
+        return tuple(_storable(name, str(entry)) for entry in entries)
     if not high:
         if not isinstance(value, str | os.PathLike):
             raise PlygroundError(f"{name} must be text, not {quote(value)}")
-        return str(value) if name == "init" else str(value).strip().lower()
-    number = _number(value) if isinstance(value, str) else value
+        return _storable(name, str(value)) if name == "init" else str(value).strip().lower()
+    number = as_number(value) if isinstance(value, str) else value
     if SETTINGS[name].type in (int, int | None):
         is_whole = isinstance(number, float) and number.is_integer()
         return whole_number(name, int(number) if is_whole else number, int(low), int(high))
     return real_number(name, number, low, high)
 
 
-def checked_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that are given, under their own names and within their ranges."""
-    checked = {}
-    for key, value in settings.items():
+def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict[str, Any]:
+    """The settings that are given, under their own names and within their ranges. Of a repeated one, the last."""
+    checked: dict[str, Any] = {}
+    for key, value in settings.items() if isinstance(settings, dict) else settings:
         name = key.strip().lower().replace("-", "_")
         if name not in SETTINGS:
             raise unknown("setting", key, SETTINGS)
         if value is not None:
-            checked[name] = _checked(name, value)
+            value = _checked(name, value)
+            if checked.get(name, value) != value:
+                report_repeat(name, value)
+            checked[name] = value
     return checked
 
 
@@ -95,9 +88,8 @@ def make_config(game: Game, settings: dict[str, Any]) -> Config:
     if "minutes" not in settings and "steps" not in settings:
         defaults["minutes"] = DEFAULT_MINUTES
     config = Config(**{**defaults, **settings, "game": game.name})
-    if "envs" not in settings:  # A short run needs its share of rounds more than it needs full ones.
-        fewer = max(16, len(config.opponent), int(expected_size(config)[0]) // (200 * config.round_length))
-        config = dataclasses.replace(config, envs=min(config.envs, fewer))
+    if "envs" not in settings:
+        config = dataclasses.replace(config, envs=_fitting_envs(game, config))
     whole_number("envs", config.envs, len(config.opponent), 1 << 14)
     whole_number("opening_plies", config.opening_plies, 0, game.rows * game.columns - 2)
     whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, MAX_REPLAY)
@@ -108,9 +100,17 @@ def make_config(game: Game, settings: dict[str, Any]) -> Config:
     return config
 
 
+def _fitting_envs(game: Game, config: Config) -> int:
+    """A short run needs its share of rounds more than it needs full ones, and so does one with slow opponents."""
+    for_budget = max(16, int(expected_size(config)[0]) // (200 * config.round_length))
+    for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
+    return max(len(config.opponent), min(config.envs, for_budget, int(for_opponents)))
+
+
 def expected_size(config: Config) -> tuple[float, float]:
     """Roughly, a run's (steps, seconds). It comes from the settings alone, so that what depends on it is repeatable."""
-    speed = 300_000 if config.network == "pattern" else 10_000
+    speed: float = 300_000 if config.network == "pattern" else 10_000
+    speed = 1 / (1 / speed + seconds_a_ply(make_game(config.game), config.opponent))
     steps = min(config.steps or math.inf, 60 * speed * (config.minutes or math.inf))
     return steps, steps / speed
 

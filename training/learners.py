@@ -1,11 +1,13 @@
 """What the trainer needs of a learner, and which one a run gets."""
 
+import logging
 from typing import Any, Protocol
 
 import numpy as np
 
 from ..agents.networks.checkpoint import Network
 from ..agents.networks.pattern_network import PatternNetwork, Tensors
+from ..core.errors import PlygroundError
 from ..games.game import Game
 from .pattern_learner import PatternLearner
 from .settings import Config
@@ -46,3 +48,18 @@ def make_learner(network: Any, config: Config, device: str, threads: int) -> Lea
     if isinstance(network, PatternNetwork):
         return PatternModuleLearner(network, config, find_device(device))
     return ActionLearner(network, config, find_device(device))
+
+
+def usable_device(stored: str) -> str:
+    """The device that a run was using, or the CPU if this machine lacks it."""
+    if stored != "cpu":
+        from ..agents.networks.torch_networks import find_device
+
+        try:
+            find_device(stored)
+        except PlygroundError:
+            logging.getLogger("plyground").warning(
+                "This machine has no device %s, so the run goes on on the CPU.", stored
+            )
+            return "cpu"
+    return stored

@@ -1,5 +1,7 @@
 """Who the agent plays. Each opponent keeps a share of the game slots, and its seat is drawn anew for each game."""
 
+import contextlib
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -8,16 +10,17 @@ from ..agents.networks.checkpoint import Network
 from ..agents.networks.greedy_player import NetworkPlayer
 from ..agents.networks.storage import section
 from ..agents.player import Bot, Player, ask, close_player, reset_player
-from ..agents.search.watch import check_time_cap
+from ..agents.search.watch import TimeCapError, check_time_cap
 from ..agents.specs import load_player
+from ..core.errors import ResignedError
 from ..envs.kernels import reply_seeds
-from ..envs.vector import BoardVectorEnv, batch_of
+from ..envs.vector import MAX_ENVS, BoardVectorEnv, batch_of
 from ..games.game import Game
-from .config import split_weight
+from .opponent_mix import CURRICULUM, POOL, SELF, seconds_a_move, split_weight
 from .settings import Config
 
-SELF, POOL, CURRICULUM = "self", "pool", "curriculum"
 _POOL_SIZE = 3
+_SLICE_SECONDS = 0.2  # of an opponent's moves, between looks at the clock
 _PROMOTION_GAMES, _PROMOTION_SCORE = 300, 0.65  # scored in training games, exploration and all
 
 
@@ -44,30 +47,51 @@ class Opponents:
         except BaseException:
             self.close()
             raise
+        self._at_once = {
+            name: max(1, int(_SLICE_SECONDS / max(1e-6, seconds_a_move(game, name)))) if isinstance(player, Bot) else 1
+            for name, player in self._players.items()
+        }
 
     def close(self) -> None:
         for player in self._players.values():
             close_player(player)
 
     @property
+    def any(self) -> bool:
+        """Whether anyone but the agent plays."""
+        return bool(self._slots)
+
+    @property
     def depth(self) -> int | None:
         """The curriculum's depth, if it plays."""
         return self._depth if CURRICULUM in self._slots else None
 
-    def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray) -> None:
-        """Put the opponents' own moves into `actions`, on the boards where it is their turn."""
-        boards, slots, _ = batch_of(env)
-        their_turn = live & (slots["to_move"] != slots["seat"])
-        for player, owned in self._line_up():
-            waiting = owned[their_turn[owned]]
-            seeds = np.empty(len(waiting), np.int64)
-            reply_seeds(slots, waiting, seeds)
-            if isinstance(player, Bot):
-                actions[waiting] = player.act_on_boards(boards[waiting], seeds)
-                continue
-            for index, seed in zip(waiting.tolist(), seeds.tolist(), strict=True):
-                check_time_cap()
-                reset_player(player, seed)  # It plays many games at once, so each move is a fresh start.
+    def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray, deadline: float) -> np.ndarray:
+        """Put the opponents' moves into `actions`. Returns which boards still wait for one at the deadline."""
+        slots = batch_of(env).slots
+        waiting = np.zeros(len(live), bool)
+        for player, owned, at_once in self._line_up():
+            due = owned[live[owned] & (slots["to_move"][owned] != slots["seat"][owned])]
+            waiting[due] = True
+            with contextlib.suppress(TimeCapError):
+                for start in range(0, len(due), at_once):
+                    check_time_cap()
+                    if time.perf_counter() > deadline:
+                        break
+                    self._answer(player, env, due[start : start + at_once], actions)
+                    waiting[due[start : start + at_once]] = False
+        return waiting
+
+    @staticmethod
+    def _answer(player: Player, env: BoardVectorEnv, indices: np.ndarray, actions: np.ndarray) -> None:
+        batch, seeds = batch_of(env), np.empty(len(indices), np.int64)
+        reply_seeds(batch.slots, indices, seeds)
+        if isinstance(player, Bot):
+            actions[indices] = player.act_on_boards(batch.boards[indices], seeds)
+            return
+        for index, seed in zip(indices.tolist(), seeds.tolist(), strict=True):
+            reset_player(player, seed)  # It plays many games at once, so each move is a fresh start.
+            with contextlib.suppress(ResignedError):  # The agent plays the move instead: it learns from endings too.
                 actions[index] = ask(player, env.position(index))
 
     def note_results(self, slots: np.ndarray, ended: np.ndarray) -> None:
@@ -103,7 +127,10 @@ class Opponents:
         if CURRICULUM in self._slots:
             self._players[CURRICULUM] = load_player(f"alphabeta:depth={depth}", self._game)
 
-    def _line_up(self) -> list[tuple[Player, np.ndarray]]:
-        """Until there is a snapshot, the pool's slots are self-play."""
-        pool = [(player, self._slots[POOL][k :: len(self._pool)]) for k, player in enumerate(self._pool)]
-        return [(self._players[name], owned) for name, owned in self._slots.items() if name != POOL] + [*pool]
+    def _line_up(self) -> list[tuple[Player, np.ndarray, int]]:
+        """Each player, its slots, and how many boards it gets at once. An empty pool is self-play."""
+        named = [
+            (self._players[name], owned, self._at_once[name]) for name, owned in self._slots.items() if name != POOL
+        ]
+        pool = [(player, self._slots[POOL][k :: len(self._pool)], MAX_ENVS) for k, player in enumerate(self._pool)]
+        return [*named, *pool]

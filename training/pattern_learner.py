@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..agents.networks.pattern_network import PatternNetwork, Tensors
+from ..agents.networks.pattern_network import PatternNetwork, Tensors, joined_body
+from ..agents.networks.storage import section
 from ..core.lanes import aligned
 from .pattern_update import Optimiser, average_squares, copy_changed_rows, learn_batches, set_row_rates
 from .settings import Config
@@ -68,6 +69,11 @@ class PatternLearner:
         }
 
     def restore(self, state: Tensors) -> None:
-        for name, values in self.state().items():
-            values[:] = state[name]
+        """From a run that learned through torch, only the weights carry over. The optimiser starts afresh."""
+        if "module/table" in state:
+            self.arrays.table[:] = state["module/table"].ravel()
+            self.arrays.body[:] = joined_body(section(state, "module"), prefix="body.").ravel()
+        else:
+            for name, values in self.state().items():
+                values[:] = state[name]
         self._frozen.set_table(self.arrays.table)

@@ -111,6 +111,11 @@ class PatternModuleLearner(_AdamLearner):
         return loss
 
     def restore(self, state: Tensors) -> None:
+        """From a run that learned in compiled code, only the weights carry over. The optimiser starts afresh."""
+        if "table" in state:
+            self.network.arrays.body[:] = state["body"]
+            weights = {f"module/body.{name}": part for name, part in self.network.body_parts().items()}
+            state = {**weights, "module/table": state["table"].reshape(self.network.table.shape)}
         super().restore(state)
         self._pattern.write_to(self.network)
 

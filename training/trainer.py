@@ -13,18 +13,18 @@ from ..agents.networks.storage import section
 from ..agents.specs import load_player
 from ..core.errors import CheckpointError, PlygroundError, quote, whole_number
 from ..core.files import File
+from ..core.machine import core_count
 from ..core.progress import Bar
-from ..evaluation.jobs import core_count
 from ..games.game import Game
 from ..games.registry import make_game
 from .config import checked_settings
 from .dqn import Dqn
-from .learners import make_learner
+from .learners import make_learner, usable_device
 from .opponents import Opponents
-from .run.folder import RunFolder, check_free, default_path
+from .run.folder import RunFolder, check_free, claim_new_path
 from .run.run import Run, yardstick
 from .run.scoring import pair_scores
-from .run.starting import fresh_start, resumed_config
+from .run.starting import fresh_start, resume_command, resumed_config
 from .settings import Config
 
 
@@ -40,8 +40,8 @@ class TrainResult:
 class TrainingInterrupted(KeyboardInterrupt):
     """Ctrl-C, after the run was saved."""
 
-    def __init__(self, result: TrainResult) -> None:
-        super().__init__(f"Interrupted. Saved {result.checkpoint}; continue with --resume {result.run}")
+    def __init__(self, result: TrainResult, command: str) -> None:
+        super().__init__(f"Interrupted. Saved {result.checkpoint}; continue with: {command}")
         self.result = result
 
 
@@ -58,7 +58,7 @@ def train(
     resume: File | None = None,
     init: File | None = None,
     threads: int | None = None,
-    device: str = "cpu",
+    device: str | None = None,
     progress: bool = False,
     **settings: Any,
 ) -> TrainResult:
@@ -71,7 +71,7 @@ def train(
     user_network = None if network is None or isinstance(network, str) else network
     named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "init": init}
     named["network"] = network if user_network is None else "custom"
-    given = checked_settings(settings) | checked_settings(named)
+    given = checked_settings([*settings.items(), *named.items()])
     threads = core_count() if threads is None else whole_number("threads", threads, 1, 1024)
     if resume is not None and (
         config is not None or (out is not None and Path(out).resolve() != Path(resume).resolve())
@@ -82,8 +82,8 @@ def train(
 
     with contextlib.ExitStack() as stack:
         if resume is None:
-            folder = RunFolder(default_path(game.name) if out is None else Path(out), resuming=False)
-            check_free(folder.path)
+            if out is not None:
+                check_free(Path(out))
             chosen, start = fresh_start(game, given, config, user_network)
             header: dict[str, Any] = {"seconds": 0.0, "best_steps": 0}
             state = None
@@ -93,17 +93,19 @@ def train(
             with _reading_state(folder):
                 start = Checkpoint(folder.path, header, section(state, "best")).network(game, user_network)
                 chosen = resumed_config(game, header, given)
+        device = device or usable_device(header.get("device", "cpu"))
         opponents = stack.enter_context(contextlib.closing(Opponents(game, chosen)))
         dqn = Dqn(game, chosen, make_learner(start.copy(), chosen, device, threads), opponents)
         best = dqn.learner.rebuild(start.tensors())
-        if state is None:
-            stack.enter_context(folder)
-        else:
+        if state is not None:
             with _reading_state(folder):
                 dqn.restore(state)
             del state
         _compile(game, chosen, start, device, threads)
-        run = Run(dqn, folder, best, header["best_steps"], header["seconds"])
+        if resume is None:
+            path = claim_new_path(game.name) if out is None else Path(out)
+            folder = stack.enter_context(RunFolder(path, resuming=False))
+        run = Run(dqn, folder, best, header["best_steps"], header["seconds"], device)
         if resume is None or run.progress < 1:
             with Bar("Training", 1.0, progress) as bar:
                 bar.note(
@@ -115,7 +117,7 @@ def train(
             run.write_best()
         result = TrainResult(str(folder.model), dqn.steps, run.seconds, str(folder.path), chosen.seed)
     if run.interrupted:
-        raise TrainingInterrupted(result)
+        raise TrainingInterrupted(result, resume_command(chosen, folder.path))
     return result
 
 

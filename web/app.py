@@ -1,6 +1,7 @@
 """The routes. They serve the page alone, and keep no game: each request carries its own moves."""
 
 import asyncio
+import mimetypes
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,8 @@ from .players import MAX_SECONDS, Catalogue, Players
 from .views import game_view, line_view, thought_view
 
 MAX_SEARCHES = 4
+# Python takes these from Windows's registry, where other programs may have set .js to text/plain.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".html": "text/html"}
 _OVERRUN = 1.0  # so that a search for the full time can return its result
 
 
@@ -93,6 +96,8 @@ def make_app(folders: Sequence[Path], host: str) -> FastAPI:
                 watcher.cancel()
                 searches.remove(cap)
 
+    for suffix, kind in _TYPES.items():
+        mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     app.add_middleware(Guard, host=host)
     return app

@@ -4,8 +4,6 @@ import collections
 import contextlib
 import os
 import queue
-import shlex
-import signal
 import subprocess
 import threading
 import time
@@ -13,11 +11,12 @@ import weakref
 from collections.abc import Callable
 from typing import IO, Any
 
-from ...core.errors import PlayerError, PlygroundError, quote, real_number
+from ...core.errors import PlayerError, PlygroundError, ResignedError, quote, real_number
 from ...games.game import Game, Position, rewind
 from ...games.position import describe
 from ...games.rules import PASS
 from ..player import check_turn
+from .process import EngineProcess, command_words
 
 GTP_GAME = "othello"
 COLOURS = ("black", "white")
@@ -41,19 +40,6 @@ def _pump(stream: IO[str], deliver: Callable[[str], Any]) -> None:
         deliver("")
 
 
-def _end(process: "subprocess.Popen[str]") -> None:
-    """End the engine and whatever it started, such as the program behind a wrapper script."""
-    with contextlib.suppress(OSError):
-        if os.name == "posix":
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()
-    process.wait()
-    with contextlib.suppress(OSError):
-        assert process.stdin is not None
-        process.stdin.close()
-
-
 class GtpEngine:
     """Passes are never sent or asked for: engines disagree about them, and each move names its colour anyway."""
 
@@ -62,23 +48,15 @@ class GtpEngine:
             raise PlygroundError(f"gtp: engines play {GTP_GAME} only, not {game.name}")
         self.game, self.name, self._command, self._timeout = game, name, command, _timeout()
         try:
-            words = shlex.split(command, posix=os.name == "posix")
-            self._process = subprocess.Popen(
-                [os.path.expanduser(words[0]), *words[1:]],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                encoding="utf-8",
-                errors="replace",
-                start_new_session=True,
-            )
+            process = EngineProcess(command_words(command))
         except IndexError:
             raise PlygroundError("gtp: needs a command, as in 'gtp:gtp-rhino -l 2'") from None
         except (OSError, ValueError) as error:
             raise PlayerError(
                 f"cannot start the engine {quote(command)}: {getattr(error, 'strerror', error)}"
             ) from None
-        self._finish = weakref.finalize(self, _end, self._process)
+        self._process, self._finish = process.child, weakref.finalize(self, process.end)
+        self._turn = threading.RLock()  # The engine has one board, so threads take turns.
         self._lines: queue.Queue[str] = queue.Queue(10_000)
         self._complaints: collections.deque[str] = collections.deque(maxlen=2)
         for stream, deliver in (
@@ -94,16 +72,24 @@ class GtpEngine:
         return GtpEngine, (self.game, self.name, self._command)
 
     def reset(self, seed: int) -> None:
-        self._sent = None
-        if self._takes_seed:
-            self._exchange(f"set_random_seed {seed}")
+        with self._turn:
+            self._sent = None
+            if self._takes_seed:
+                self._exchange(f"set_random_seed {seed}")
 
     def act(self, position: Position) -> int:
         check_turn(self.game, position)
         if position.legal_actions() == [PASS]:
             return PASS
+        with self._turn:
+            return self._generate_move(position)
+
+    def _generate_move(self, position: Position) -> int:
         self.show(position)
         answer = self.command(f"genmove {COLOURS[position.to_move]}")
+        if answer.lower() == "resign":
+            self._sent = None
+            raise ResignedError(f"the engine {self.name} resigned in {describe(position)}")
         try:
             action = self.game.parse_action(answer)
             position.play(action)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TextIO
 
-from ...core.errors import PlygroundError
+from ...core.errors import PlygroundError, ResignedError
 from ...games.game import Game, Position
 from ...games.othello import black_margin
 from ...games.rules import PASS
@@ -17,6 +17,12 @@ _COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
 
 class _RefusalError(Exception):
     pass
+
+
+def _check_numbers(*words: str) -> None:
+    """A controller's clock is accepted, since some refuse an engine that has none. The player's spec sets its time."""
+    if not all(re.fullmatch(r"-?\d+(\.\d+)?", word) for word in words):
+        raise _RefusalError("syntax error")
 
 
 class GtpServer:
@@ -42,6 +48,8 @@ class GtpServer:
             "showboard": (0, lambda: f"\n{self._history[-1]}"),
             "final_score": (0, self._final_score),
             "set_random_seed": (1, self._set_random_seed),
+            "time_settings": (3, _check_numbers),
+            "time_left": (3, lambda colour, *numbers: _check_numbers(*numbers)),
             "list_games": (0, lambda: game.title),
             "set_game": (1, self._set_game),
         }
@@ -68,6 +76,8 @@ class GtpServer:
             return False, "syntax error"
         try:
             answer = handler(*arguments)
+        except ResignedError:
+            return True, "resign"
         except (_RefusalError, PlygroundError) as error:
             return False, str(error)
         return True, "" if answer is None else str(answer)

@@ -8,7 +8,7 @@ from ...core.bits import draw
 from ...core.jit import kernel
 from ...games.game import Position
 from ...games.position import bitboards
-from ..player import Analysis, Bot
+from ..player import Analysis, Analyst
 from .checkpoint import Network
 
 
@@ -33,7 +33,7 @@ def greedy_actions(values: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     return actions
 
 
-class NetworkPlayer(Bot):
+class NetworkPlayer(Analyst):
     """The action with the highest Q, with no search."""
 
     def __init__(self, network: Network, name: str) -> None:
@@ -43,8 +43,8 @@ class NetworkPlayer(Bot):
     def act_on_boards(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         return greedy_actions(self.network.action_values(boards), seeds)
 
-    def analyze(self, position: Position) -> Analysis:
-        seed, started = self._begin(position), time.perf_counter()
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        started = time.perf_counter()
         row = self.network.action_values(np.array([bitboards(position)]))
         action = int(greedy_actions(row, np.array([seed]))[0])
         values = {a: float(row[0, a]) for a in position.legal_actions()}

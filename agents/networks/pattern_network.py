@@ -45,6 +45,12 @@ def pruned(tensors: Tensors, most: int) -> Tensors:
     return {**tensors, "table": table[kept], "table_used": used}
 
 
+def joined_body(tensors: Tensors, prefix: str = "") -> np.ndarray:
+    """(stages, weights of a stage), from the parts that `body_parts` names."""
+    parts = [tensors[prefix + name] for name in ("hidden_weight", "hidden_bias", "output_weight", "skip_weight")]
+    return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1).astype(np.float32)
+
+
 class PatternNetwork:
     def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
         """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
@@ -77,9 +83,7 @@ class PatternNetwork:
         used = tensors["table_used"]
         table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
         table[used] = tensors["table"]
-        parts = [tensors[name] for name in ("hidden_weight", "hidden_bias", "output_weight", "skip_weight")]
-        body = np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1).astype(np.float32)
-        return cls(game, {name: tensors[name] for name in LAYOUT}, table, body)
+        return cls(game, {name: tensors[name] for name in LAYOUT}, table, joined_body(tensors))
 
     def tensors(self) -> Tensors:
         """As a checkpoint stores them: without the table's rows that are all zero."""

@@ -1,5 +1,6 @@
 """Search over a network that compiled code cannot call."""
 
+import copy
 import math
 import time
 
@@ -8,7 +9,7 @@ import numpy as np
 from ...games.game import Position
 from ...games.position import bitboards, empty_squares
 from ..knowledge.contract import knowledge_of
-from ..player import Analysis, Bot, by_priority
+from ..player import Analysis, Analyst, by_priority
 from ..search.alphabeta_player import check_reach, plies_left
 from ..search.values import WIN_VALUE
 from ..search.watch import check_time_cap
@@ -19,7 +20,7 @@ class _TimeUpError(Exception):
     pass
 
 
-class TorchSearchPlayer(Bot):
+class TorchSearchPlayer(Analyst):
     """Alpha-beta in Python, for networks that compiled code cannot call. Their Q is the last ply."""
 
     def __init__(self, network: Network, name: str, depth: int | None, seconds: float | None) -> None:
@@ -28,10 +29,10 @@ class TorchSearchPlayer(Bot):
         self._nodes, self._deadline = 0, math.inf
 
     def act_with_seed(self, position: Position, seed: int) -> int:
-        return self._deepen(position, seed).action
+        return self.analyze_with_seed(position, seed).action
 
-    def analyze(self, position: Position) -> Analysis:
-        return self._deepen(position, self._begin(position))
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        return copy.copy(self)._deepen(position, seed)  # Each search has its own count and deadline.
 
     def _deepen(self, position: Position, seed: int) -> Analysis:
         started, empty = time.perf_counter(), empty_squares(position)

@@ -13,7 +13,7 @@ from ...core.errors import OutOfReachError
 from ...games.game import Game, Position
 from ...games.position import bitboards, empty_squares
 from ..knowledge.contract import Evaluator, knowledge_of
-from ..player import Analysis, Bot
+from ..player import Analysis, Analyst
 from .alphabeta import MAX_DEPTH, WIN, WORKSPACE, Depths, search_boards
 from .values import WIN_VALUE
 from .watch import NO_LIMIT, run_watched
@@ -50,10 +50,10 @@ def check_reach(name: str, depth: int, empty: int, max_depth: int) -> None:
         )
 
 
-class SearchPlayer(Bot):
+class SearchPlayer(Analyst):
     """Searches to `depth`, or for `seconds`. `to_value` turns the evaluator's integers into the values shown."""
 
-    thread_safe = True
+    gains_from_threads = True
 
     def __init__(
         self,
@@ -84,8 +84,8 @@ class SearchPlayer(Bot):
         with _workspaces(max(1, min(threads, len(boards))), self._prune) as workspaces:
             return self._search(workspaces, boards, seeds, every=False)
 
-    def analyze(self, position: Position) -> Analysis:
-        seed, started = self._begin(position), time.perf_counter()
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        started = time.perf_counter()
         with _workspaces(1, self._prune) as workspaces:
             self._search(workspaces, np.array([bitboards(position)]), np.array([seed]), every=True)
             work = workspaces[0][0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...games.game import Game, Position
 from ...games.position import bitboards
-from ..player import Analysis, Bot, by_priority
+from ..player import Analysis, Analyst, by_priority
 from .mcts import NODE, action_of, first_child, simulate
 from .watch import check_time_cap
 
@@ -16,8 +16,8 @@ MAX_NODES = 1 << 22  # 84 MB; a full tree stops growing, and its leaves keep gat
 _SLICE = 512  # simulations between looks at the clock
 
 
-class MctsPlayer(Bot):
-    thread_safe = True
+class MctsPlayer(Analyst):
+    gains_from_threads = True
 
     def __init__(self, game: Game, name: str, simulations: int | None, seconds: float | None, c: float) -> None:
         super().__init__(game, name)
@@ -27,9 +27,9 @@ class MctsPlayer(Bot):
     def act_with_seed(self, position: Position, seed: int) -> int:
         return self._most_visited(self._children(self._grow(position, seed), 0, position), seed)
 
-    def analyze(self, position: Position) -> Analysis:
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
         """A value is the mean result of the playouts, from -1 to 1; a move that was never tried has 0."""
-        seed, started = self._begin(position), time.perf_counter()
+        started = time.perf_counter()
         tree = self._grow(position, seed)
         children = self._children(tree, 0, position)
         values = {a: 2 * float(node["mean"]) - 1 if node["visits"] else 0.0 for a, node in sorted(children.items())}

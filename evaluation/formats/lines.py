@@ -1,4 +1,4 @@
-"""Line-based data files as people save them: with blank lines, comments and titles."""
+"""Line-based data files as people save them: with blank lines, comments, titles and a table's header."""
 
 import logging
 import re
@@ -8,35 +8,57 @@ from typing import TypeVar
 
 from ...core.errors import PlygroundError, quote
 from ...core.text import numbered_lines
+from .tables import Row, Table
 
 T = TypeVar("T")
 
 log = logging.getLogger("plyground.files")
 
-_COMMENT = re.compile(r"^\s*(?:[#%]|//|```).*|\s+(?:#|//)[^{}]*$")
-_BLANK = re.compile(r"[\s,;|\"']*")
-# Data starts with a board, a JSON object, or a move. Anything else that has a word in it can be a title.
-_DATA = re.compile(r"[\s,;|\"']*(?:[xo*.-]{12}|\{|[a-z]?\d)", re.IGNORECASE)
-_WORD = re.compile(r"[^\W\d_]{3}")
 MAX_TITLE_LINES = 10
 
+_ERROR_CELL = r"#(?:N/A|VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|#{2,}[\t,;])|Err:\d{3}"
+_COMMENT = re.compile(rf"\s*(?!{_ERROR_CELL})(?:[#%]|//|```)", re.IGNORECASE)
+_TRAILING_COMMENT = re.compile(rf"(?<=[\s;])(?!{_ERROR_CELL})(?:[#%]|//)[^{{}}]*$", re.IGNORECASE)
+_BLANK_OR_RULE = re.compile(r"[\s,;|\"']*|(?=.*[-=_*~]{3})[-=_*~+:\s,;|\"']*")
+_WORD = re.compile(r"[^\W\d_]{3}")
+# A line that cannot be read is a title only if no part of it looks like data.
+_LOOKS_LIKE_DATA = re.compile(
+    "|".join(
+        [
+            r"^[\s,;|\"']*(?:\{|[a-z]?\d)",  # It starts as a record or a move list does.
+            r"^[\s,;|\"']*(?:[a-h][\s,;|\"']*)+$",  # columns as letters
+            r"(?<![a-z])(?:[xo*.-] ?){3,}?[xo](?:[ ]?[xo*.-]){3}|^[xo*.\s-]+$",  # part of a board
+            r"(?<![\w.:-])(?:[1-8][ ,]?){3,}(?![\w.:-])|(?:[a-h][1-8][ ,-]?){2}",  # moves after a label
+            _ERROR_CELL,
+        ]
+    ),
+    re.IGNORECASE,
+)
 
-def data_lines(
-    path: Path, parse: Callable[[str], T], header: Callable[[str], bool] | None = None
-) -> Iterator[tuple[int, T]]:
-    """(line number, parsed line) for each line of data. An error names the file and the line.
 
-    Lines of words before the first data are titles, and each is logged, unless `header` takes it as column names.
+def data_lines(path: Path, parse: Callable[[str], T], parse_row: Callable[[Row], T]) -> Iterator[tuple[int, T]]:
+    """(line number, what it holds) for each line of data. An error names the file and the line.
+
+    Lines go to `parse`, or to `parse_row` once a header has named the columns. Lines of words before the first data
+    are titles, and each is logged. A parser may raise `TornLineError` to have its line passed over, with a note.
     """
-    titles, found = 0, False
+    titles, found, table = 0, False, None
     for number, raw in numbered_lines(path):
-        line = _COMMENT.sub("", raw.lstrip("\ufeff"))
-        if _BLANK.fullmatch(line) or (header is not None and header(line)):
+        line = raw.lstrip("\ufeff")
+        if header := Table.from_header(line):
+            table = header
             continue
+        if _BLANK_OR_RULE.fullmatch(line) or (_COMMENT.match(line) and not (table and table.is_numbered_row(line))):
+            continue
+        bare = line if line.lstrip().startswith("{") else _TRAILING_COMMENT.sub("", line)
         try:
-            value = parse(line)
+            value = parse(bare) if table is None else parse_row(table.row(line, bare))
+        except TornLineError as error:
+            log.warning("%s, line %d: passed over: %s", path, number, error)
+            continue
         except PlygroundError as error:
-            if found or titles == MAX_TITLE_LINES or _DATA.match(line) or not _WORD.search(line):
+            in_data = found or (table is not None and len(table.names) > 1) or titles == MAX_TITLE_LINES
+            if in_data or _LOOKS_LIKE_DATA.search(bare) or not _WORD.search(bare):
                 raise PlygroundError(f"{path}, line {number}: {error}") from None
             log.warning("%s, line %d: taken as a title: %s", path, number, quote(line))
             titles += 1
@@ -45,3 +67,18 @@ def data_lines(
         yield number, value
     if not found:
         raise PlygroundError(f"{path} holds no data")
+
+
+def move_lines(path: Path, parse: Callable[[str], T]) -> Iterator[tuple[int, T]]:
+    """`data_lines` for a file of move lists, which may be a table's moves column."""
+
+    def parse_row(row: Row) -> T:
+        if not row.get("moves"):
+            raise PlygroundError("it has no moves")
+        return parse(row["moves"])
+
+    return data_lines(path, parse, parse_row)
+
+
+class TornLineError(PlygroundError):
+    """A line that a full disk or a kill cut short while Plyground was writing it."""

@@ -1,14 +1,17 @@
 """Game records in JSON Lines: one game a line, each with the format's version. See docs/formats.md."""
 
+import contextlib
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.errors import PlygroundError, quote
 from ...games.game import Game, Position
 from ...games.registry import make_game
+from .lines import TornLineError
 
 VERSION = 1
 _FORMAT = "plyground-game"
@@ -24,9 +27,29 @@ class GameRecord:
     opening_plies: int
     moves: tuple[int, ...]  # the opening's too
     winner: int | None
+    resigned: bool = False  # whether the side to move gave up
 
 
-def result_text(position: Position) -> str:
+class PlayedGame(NamedTuple):
+    final: Position
+    players: tuple[str, str]
+    result: str
+
+
+def _starts_a_record(text: str) -> bool:
+    """Whether the text is, as far as it goes, how `record_line` begins."""
+    return json.dumps({"format": _FORMAT})[:-1].startswith(text[:27])
+
+
+def holds_records(head: bytes) -> bool:
+    """From a file's first bytes."""
+    text = head.decode("utf-8-sig", "replace").lower()
+    return _starts_a_record(text) or re.search(rf'^\s*\{{.*"format":\s*"{_FORMAT}"', text, re.MULTILINE) is not None
+
+
+def result_text(position: Position, resigned: bool = False) -> str:
+    if resigned and not position.is_over:
+        return _RESULTS[1 - position.to_move]
     return _RESULTS[position.winner] if position.is_over else "unfinished"
 
 
@@ -41,16 +64,17 @@ def record_line(record: GameRecord) -> str:
     }
     if record.start:
         fields["start"] = record.start
-    return json.dumps(
-        {**fields, "opening": names[: record.opening_plies], "moves": names, "result": _RESULTS[record.winner]}
-    )
+    fields |= {"opening": names[: record.opening_plies], "moves": names, "result": _RESULTS[record.winner]}
+    return json.dumps(fields | ({"resigned": True} if record.resigned else {}))
 
 
-def parse_record(game: Game, line: str) -> tuple[Position, tuple[str, str]]:
-    """The final position and the players. The players are only ever shown, never loaded."""
+def parse_record(game: Game, line: str) -> PlayedGame:
+    """The players are only ever shown, never loaded."""
     try:
         fields: Any = {key.lower(): value for key, value in json.loads(line).items()}
     except (ValueError, RecursionError, AttributeError):
+        if _starts_a_record(line) and not line.rstrip().endswith("}"):
+            raise TornLineError("a record that was cut short while it was being written") from None
         raise PlygroundError("not a whole JSON object; each game is one line") from None
     if str(fields.get("format")).lower() != _FORMAT or type(fields.get("version")) is not int:
         raise PlygroundError("not a Plyground game record")
@@ -62,11 +86,10 @@ def parse_record(game: Game, line: str) -> tuple[Position, tuple[str, str]]:
     if not isinstance(moves, list) or not isinstance(players, list) or len(players) != 2:
         raise PlygroundError("a record needs a list of moves and two players")
     position = game.parse(" ".join(map(str, [fields.get("start", ""), *moves])))
-    if fields.get("result") != result_text(position):
-        raise PlygroundError(
-            f"the result is given as {quote(fields.get('result'))}, but the moves give {result_text(position)}"
-        )
-    return position, (str(players[0]), str(players[1]))
+    result = result_text(position, fields.get("resigned") is True)
+    if fields.get("result") != result:
+        raise PlygroundError(f"the result is given as {quote(fields.get('result'))}, but the moves give {result}")
+    return PlayedGame(position, (str(players[0]), str(players[1])), result)
 
 
 class RecordWriter:
@@ -81,11 +104,11 @@ class RecordWriter:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             if self._path.is_file() and self._path.stat().st_size:
                 with self._path.open("rb") as file:
-                    if _FORMAT.encode() not in file.read(4096):
+                    if not holds_records(file.read(4096)):
                         raise PlygroundError(f"{path} exists and holds no game records, so games are not added to it")
                     file.seek(-1, os.SEEK_END)
                     self._separator = b"" if file.read(1) == b"\n" else b"\n"
-            self._file = self._path.open("ab")
+            self._file = self._path.open("ab", buffering=0)
         except OSError as error:
             raise PlygroundError(f"cannot write {path}: {error.strerror or error}") from None
 
@@ -94,14 +117,18 @@ class RecordWriter:
 
     def __exit__(self, *error: object) -> None:
         if self._path is not None:
-            self._file.raw.close()  # Every game is flushed, so all that a failed write can leave is its own remainder.
+            self._file.close()
 
     def write(self, record: GameRecord) -> None:
         if self._path is None:
             return
+        line, written = self._separator + record_line(record).encode() + b"\n", 0
         try:
-            self._file.write(self._separator + record_line(record).encode() + b"\n")
-            self._file.flush()
+            while written < len(line):
+                written += self._file.write(line[written:])
         except OSError as error:
+            with contextlib.suppress(OSError):  # Take back the part that fitted, unless another writer has added more.
+                if written and self._file.tell() == os.fstat(self._file.fileno()).st_size:
+                    self._file.truncate(self._file.tell() - written)
             raise PlygroundError(f"cannot write {self._path}: {error.strerror or error}") from None
         self._separator = b""

@@ -1,5 +1,6 @@
 """A run's folder. docs/formats.md lists what it holds."""
 
+import contextlib
 import itertools
 import os
 import time
@@ -21,10 +22,20 @@ MAX_SNAPSHOT_BYTES = 200_000_000
 _STATE_KIND, _STATE_FILE, _CONFIG_FILE = "training state", "resume.safetensors", "config.toml"
 
 
-def default_path(game: str) -> Path:
+def claim_new_path(game: str) -> Path:
+    """Making the folder is what claims its name, so runs that start together each get their own."""
     stem = f"{game}-{time.strftime('%Y%m%d-%H%M%S')}"
-    paths = (Path("runs", stem + (f"-{k}" if k > 1 else "")) for k in itertools.count(1))
-    return next(path for path in paths if not path.exists())
+    for number in itertools.count(1):
+        path = Path("runs", stem + (f"-{number}" if number > 1 else ""))
+        try:
+            path.parent.mkdir(exist_ok=True)
+            path.mkdir()
+        except OSError as error:
+            if isinstance(error, FileExistsError) and path.parent.is_dir():
+                continue
+            raise PlygroundError(f"cannot use {path} as a run's folder: {error.strerror or error}") from None
+        break
+    return path
 
 
 def check_free(path: Path) -> None:
@@ -87,4 +98,5 @@ class RunFolder:
         while len(kept) > 1 and sum(path.stat().st_size for path in kept.values()) > MAX_SNAPSHOT_BYTES:
             marks = [0, *kept]
             crowded = min(range(1, len(kept)), key=lambda k: marks[k + 1] - marks[k - 1])
-            kept.pop(marks[crowded]).unlink()
+            with contextlib.suppress(PermissionError):  # On Windows, it is being read. The next milestone tries again.
+                kept.pop(marks[crowded]).unlink()

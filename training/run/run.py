@@ -14,25 +14,28 @@ from ...agents.specs import load_player
 from ...core.bits import derive_seed
 from ...core.errors import PlygroundError
 from ...core.progress import Bar
+from ...core.signals import on_interrupt
 from ...evaluation.intervals import score_interval
+from ..acting import MAX_ROUND_SECONDS
 from ..config import as_dict, expected_size
 from ..dqn import Dqn
 from .folder import RunFolder
-from .interrupts import on_interrupt
 from .monitor import Monitor
 from .scoring import pair_scores
 
-_SAVE_SECONDS = 60  # the most that a kill can cost
+_SAVE_SECONDS = 55 - MAX_ROUND_SECONDS  # so that a kill costs at most a minute
 _GRACE_SECONDS = 2  # for a round to end by itself, before slow opponents are cut off
 _MAX_LOSS = 100.0  # A network that knows nothing has ln 2.
 
 
 class Run:
-    def __init__(self, dqn: Dqn, folder: RunFolder, best: Network, best_steps: int, seconds: float) -> None:
+    def __init__(
+        self, dqn: Dqn, folder: RunFolder, best: Network, best_steps: int, seconds: float, device: str
+    ) -> None:
         self._dqn, self._config, self._folder = dqn, dqn.config, folder
         self._best, self._best_steps = best, best_steps
         self._written: Network | None = None  # what the model file holds
-        self._game = best.game
+        self._game, self._device = best.game, device
         self._yardsticks = [load_player(spec, self._game) for spec in ("random", yardstick(best))]
         self._started = time.perf_counter() - seconds
         self._cap: TimeCap | None = None
@@ -123,7 +126,12 @@ class Run:
     def _save(self) -> None:
         """The state holds the best network too, so that it alone is enough to resume from."""
         header: dict[str, Any] = {"config": as_dict(self._config), "seconds": self.seconds, "steps": self._dqn.steps}
-        header |= {"game": self._game.name, "network": self._best.describe(), "best_steps": self._best_steps}
+        header |= {
+            "game": self._game.name,
+            "network": self._best.describe(),
+            "best_steps": self._best_steps,
+            "device": self._device,
+        }
         best = {f"best/{name}": values for name, values in self._best.tensors().items()}
         self._folder.write_state(header, self._dqn.state() | best)
         self.write_best()

@@ -2,15 +2,19 @@
 
 import dataclasses
 import os
+import shlex
+import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ...agents.builders import RUNS_PROGRAMS
 from ...agents.networks.checkpoint import Network, read_checkpoint
 from ...core.errors import PlygroundError, quote
 from ...games.game import Game
-from ..config import checked_settings, make_config, read_settings, split_weight
+from ..config import checked_settings, make_config, read_settings
 from ..learners import fresh_network
+from ..opponent_mix import split_weight
 from ..settings import Config
 
 _BUDGET = {"minutes", "steps"}
@@ -75,7 +79,19 @@ def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) ->
 
 def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
     for spec, _ in map(split_weight, stored):
-        if spec.partition(":")[0].strip().lower() in RUNS_PROGRAMS and spec not in repeated:
+        if _runs_a_program(spec) and spec not in repeated:
             raise PlygroundError(
                 f"{source} names the opponent {quote(spec)}, which runs a program: repeat it with --opponent"
             )
+
+
+def resume_command(config: Config, folder: Path) -> str:
+    """With the opponents that run programs, since only a command line may name those."""
+    programs = [spec for spec, _ in map(split_weight, config.opponent) if _runs_a_program(spec)]
+    words = ["plyground", "train", config.game, "--resume", str(folder)]
+    words += [word for spec in programs for word in ("--opponent", spec)]
+    return shlex.join(words) if os.name == "posix" else subprocess.list2cmdline(words)
+
+
+def _runs_a_program(spec: str) -> bool:
+    return spec.partition(":")[0].strip().lower() in RUNS_PROGRAMS

@@ -1,0 +1,54 @@
+"""An engine's process, which never outlives ours."""
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+
+# It waits for its input to close, which happens however we end, and then kills the engine's process group.
+_GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), signal.SIGKILL)"
+
+
+def command_words(command: str, posix: bool = os.name == "posix") -> list[str]:
+    """On Windows a backslash is part of a path, and only double quotes group words."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if not posix:
+        lexer.escape, lexer.quotes = "", '"'
+    return list(lexer)
+
+
+class EngineProcess:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.child = subprocess.Popen(
+            [os.path.expanduser(words[0]), *words[1:]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+        self._guard = None
+        if os.name == "posix":
+            self._guard = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _GUARD, str(self.child.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def end(self) -> None:
+        """End the engine and whatever it started, such as the program behind a wrapper script."""
+        with contextlib.suppress(OSError):
+            os.killpg(self.child.pid, signal.SIGKILL) if os.name == "posix" else self.child.kill()
+        for process in filter(None, (self._guard, self.child)):
+            process.kill()
+            process.wait()
+            with contextlib.suppress(OSError):
+                assert process.stdin is not None
+                process.stdin.close()

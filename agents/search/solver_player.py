@@ -1,0 +1,117 @@
+"""Perfect play, for the games that have a solver."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from ...core.errors import OutOfReachError, PlygroundError
+from ...games.game import Game, Position
+from ...games.position import describe, empty_squares
+from ..knowledge.contract import Solvable, knowledge_of
+from ..player import Analysis, Analyst
+from .solver import Prover, UnfinishedError
+from .watch import NO_LIMIT, run_watched
+
+T = TypeVar("T")
+
+_UNWATCHED_NODES = 20_000  # about a millisecond
+
+
+def solvable(game: Game) -> Solvable:
+    found = knowledge_of(game).solvable
+    if found is None:
+        raise PlygroundError(f"there is no solver for {game.name}: try alphabeta:time=1")
+    return found
+
+
+class SolverPlayer(Analyst):
+    """A table holds proven bounds only, so it is kept from move to move. Threads that overlap get one each."""
+
+    def __init__(self, game: Game, name: str, seconds: float | None) -> None:
+        super().__init__(game, name)
+        self._seconds, self._solvable = seconds, solvable(game)
+        self._idle: list[Prover] = []
+        with self._prover(NO_LIMIT) as prover:
+            prover.score(game.start(), 0, 0)  # No timed move pays for the compile.
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return SolverPlayer, (self.game, self.name, self._seconds), {"_seed": self._seed, "_draws": self._draws}
+
+    def score(self, position: Position) -> int:
+        """The exact score alone, which is quicker than `analyze`."""
+        return self._within_reach(position, lambda prover: prover.score(position))
+
+    def outcome(self, position: Position) -> int:
+        """Only the sign of the exact score, which is quicker still."""
+        return self._within_reach(position, lambda prover: prover.score(position, -1, 1))
+
+    def quick_score(self, position: Position, low: int, high: int, nodes: int) -> int | None:
+        """The score clamped to [low, high], or None if that takes more than `nodes`. Ctrl-C must wait for it."""
+        with self._prover(nodes) as prover, contextlib.suppress(UnfinishedError):
+            return prover.score(position, low, high)
+        return None
+
+    def act_with_seed(self, position: Position, seed: int) -> int:
+        return self._within_reach(position, lambda prover: prover.reaching(position, prover.score(position), seed))
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        started = time.perf_counter()
+
+        def solve(prover: Prover) -> Analysis:
+            scores: dict[int, float] = {a: -prover.score(position.play(a)) for a in position.legal_actions()}
+            score, current = int(max(scores.values())), position
+            while not current.is_over:
+                current, score = current.play(prover.reaching(current, score, seed)), -score
+            line, nodes = current.moves[len(position.moves) :], int(prover.work["nodes"])
+            return Analysis(
+                line[0], scores[line[0]], scores, len(line), nodes, True, line, time.perf_counter() - started
+            )
+
+        return self._within_reach(position, solve)
+
+    @contextlib.contextmanager
+    def _prover(self, nodes: int) -> Iterator[Prover]:
+        try:
+            prover = self._idle.pop()
+        except IndexError:
+            prover = Prover(self._solvable)
+        prover.work["nodes"], prover.work["limit"] = 0, nodes
+        try:
+            yield prover
+        finally:
+            self._idle.append(prover)
+
+    def _within_reach(self, position: Position, solve: Callable[[Prover], T]) -> T:
+        empty, most = empty_squares(position), self._solvable.max_empty
+        if empty > most and not position.is_over:
+            raise OutOfReachError(f"the solver reaches {most} empty squares, and {describe(position)} has {empty}")
+        results: list[T] = []
+        with self._prover(_UNWATCHED_NODES) as prover:
+            deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
+            with contextlib.suppress(UnfinishedError):
+                return solve(prover)
+            prover.work["limit"] = NO_LIMIT  # Worth a thread, then. The table keeps what was found so far.
+            with contextlib.suppress(UnfinishedError):
+                run_watched([lambda: results.append(solve(prover))], [prover.workspace], deadline)
+                return results[0]
+        raise OutOfReachError(f"the solver could not finish {describe(position)} in {self._seconds:g} s")
+
+
+class SolvingPlayer(Analyst):
+    """Another bot until `empty` squares are left, and the solver from then on."""
+
+    def __init__(self, bot: Analyst, empty: int) -> None:
+        super().__init__(bot.game, bot.name)
+        self._bot, self._empty = bot, empty
+        self._solver = SolverPlayer(bot.game, bot.name, None)
+
+    def act_with_seed(self, position: Position, seed: int) -> int:
+        return self._in_charge(position).act_with_seed(position, seed)
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        return self._in_charge(position).analyze_with_seed(position, seed)
+
+    def _in_charge(self, position: Position) -> Analyst:
+        return self._solver if empty_squares(position) <= self._empty else self._bot

@@ -1,0 +1,190 @@
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import DATA, PLYGROUND, after_rounds, boards_of, fake_engine, is_running, model, scalars, wait_until
+
+import plyground
+from plyground import PlygroundError, load_player, make_game
+from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
+from plyground.training.acting import Actor
+from plyground.training.config import as_dict, make_config, read_settings
+from plyground.training.learners import usable_device
+from plyground.training.opponents import Opponents
+from plyground.training.run.starting import resumed_config
+
+MIX = ["self", "pool", "curriculum", "random", "mcts:sims=4@0.1"]
+
+
+@pytest.mark.parametrize("network", ["pattern", "mlp"])
+@pytest.mark.parametrize("fault", ["ctrl-c", "full disk"])
+def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, fault):
+    settings = {"steps": 8000, "seed": 2, "threads": 1, "opponent": MIX, "network": network, "width": 32}
+    plyground.train("connect4", out=tmp_path / "whole", **settings)
+
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        ctrl_c = fault == "ctrl-c"
+        after_rounds(
+            patch, 22, lambda: signal.raise_signal(signal.SIGINT) if ctrl_c else patch.setattr(os, "fsync", full)
+        )
+        with pytest.raises(KeyboardInterrupt if ctrl_c else PlygroundError, match="--resume" if ctrl_c else "No space"):
+            plyground.train("connect4", out=tmp_path / "broken", **settings)
+    assert read_checkpoint(tmp_path / "broken").header["steps"] < 8000
+    assert plyground.train("connect4", resume=tmp_path / "broken", threads=1).steps == 8000
+    assert model(tmp_path / "broken") == model(tmp_path / "whole")
+    steps = [event.step for event in scalars(tmp_path / "broken")["train/loss"]]
+    assert steps == sorted(set(steps))
+
+
+@pytest.mark.parametrize("how", [signal.SIGHUP, signal.SIGKILL])
+def test_a_real_process_is_stopped_and_resumed(tmp_path, trained, cli, refused, how):
+    command = [*PLYGROUND, "train", "connect4", "--steps", "300000", "--seed", "1", "--threads", "1", "--out", "run"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
+        while not snapshots_of(tmp_path / "run"):
+            assert process.poll() is None
+            time.sleep(0.005)
+        process.send_signal(signal.SIGSTOP)
+        assert "another trainer" in refused("train", "connect4", "--resume", "run")
+        process.send_signal(how)
+        process.send_signal(signal.SIGCONT)
+        said = process.communicate()[1]
+    if how == signal.SIGHUP:
+        assert process.returncode == 130 and "Saved run/model.safetensors" in said and "Traceback" not in said
+        assert said.endswith("continue with: plyground train connect4 --resume run\n")
+    assert cli("train", "connect4", "--resume", "run", "--json").json["steps"] == 300_000
+    assert model(tmp_path / "run") == model(trained.run)
+
+
+def test_a_released_run_resumes(tmp_path):
+    shutil.unpack_archive(DATA / "run-v1.zip", tmp_path / "run")
+    assert read_settings(tmp_path / "run/config.toml")["steps"] == 2000
+    assert plyground.train("tictactoe", resume=tmp_path / "run", steps=3000).steps == 3000
+
+
+def test_a_run_stored_without_a_margin_resumes_without_one():
+    game = make_game("othello")
+    stored = as_dict(make_config(game, {}))
+    header = {"config": stored, "steps": 0, "seconds": 0}
+    assert resumed_config(game, header, {}).margin_scale == stored.pop("margin_scale") > 0
+    assert resumed_config(game, header, {}).margin_scale is None
+
+
+def test_minutes_end_a_run_even_against_a_slow_opponent(tmp_path):
+    result = plyground.train("connect4", minutes=0.001, opponent="solver", out=tmp_path, opening_plies=0)
+    assert read_checkpoint(result.checkpoint).header["steps"] == result.steps < 1000
+
+
+def test_a_run_goes_on_when_nobody_reads_its_output(tmp_path, trained):
+    command = [*PLYGROUND, "train", "connect4", "--steps", "300000", "--seed", "1", "--out", "run"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, cwd=tmp_path) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert model(tmp_path / "run") == model(trained.run)
+
+
+def test_a_slow_opponent_gets_rounds_of_seconds():
+    game = make_game("connect4")
+    for budget in ({}, {"steps": 10**7}):
+        config = make_config(game, {"opponent": ("self", "mcts:time=0.05"), **budget})
+        assert config.envs * config.round_length / 4 * 0.05 <= 2
+    assert make_config(game, {"opponent": ("self", "alphabeta:depth=2")}).envs == 1024
+
+
+@pytest.mark.parametrize("learns_actions", [False, True])
+def test_games_wait_for_an_opponent_that_overruns_the_round(monkeypatch, caplog, learns_actions):
+    game, network = make_game("connect4"), load_player("dqn", "connect4").network
+    config = make_config(game, {"seed": 0, "envs": 32, "opponent": ("self", "first"), "trace": 0})
+    actor = Actor(game, config, Opponents(game, config), learns_actions)
+    for seconds, least, most in ((-1, 200, 16 * 16 + 16), (10, 400, 32 * 16)):
+        monkeypatch.setattr("plyground.training.acting.MAX_ROUND_SECONDS", seconds)
+        plies = actor.collect(network, network, 0).plies
+        assert least < len(plies) <= most
+        for ply in plies:
+            position = game.from_board(int(ply["own"]), int(ply["other"]), 0)
+            after = position.play(int(ply["action"])) if learns_actions else position
+            best = -1 if after.is_over else network.action_values(boards_of([after])).max()
+            assert ply["target"] == pytest.approx(-best if learns_actions else best, abs=1e-5)
+        actor.restore({name: values.copy() for name, values in actor.state().items()})  # It checks every game's moves.
+    assert caplog.text.count("play less than their share") == 1
+
+
+def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(time, "strftime", lambda form: "now")
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda seed: plyground.train("connect4", steps=100, seed=seed), range(3)))
+    assert [read_checkpoint(run.run).header["seed"] for run in runs] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("first", "then"), [("cpu:0", None), ("cpu:0", "cpu"), ("cpu", "cpu:0")])
+def test_a_run_resumes_on_its_own_device_or_on_another(tmp_path, monkeypatch, first, then):
+    settings = {"init": DATA / "checkpoint-v1-pattern.safetensors", "steps": 1500, "seed": 0, "batch_size": 64}
+    plyground.train("tictactoe", out=tmp_path / "whole", device=first, **settings)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        after_rounds(patch, 4, lambda: signal.raise_signal(signal.SIGINT))
+        plyground.train("tictactoe", out=tmp_path / "broken", device=first, **settings)
+    assert plyground.train("tictactoe", resume=tmp_path / "broken", device=then).steps == 1500
+    whole, broken = (read_checkpoint(snapshots_of(tmp_path / name)[1500]).tensors for name in ("whole", "broken"))
+    for name in ("hidden_weight", "skip_weight"):
+        np.testing.assert_allclose(broken[name], whole[name], atol=0.02 if then else 0)
+
+
+def test_a_run_whose_gpu_is_missing_goes_on_on_the_cpu(caplog):
+    assert usable_device("cuda:99") == "cpu" and "no device cuda:99" in caplog.text
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_workers_and_engines_die_with_a_killed_parent(tmp_path, jobs):
+    pids = tmp_path / "pids"
+    command = [*PLYGROUND, "match", "othello", fake_engine("hang", 0, pids), "random", "--jobs", str(jobs)]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: pids.exists() and pids.read_text().count("hanging") >= jobs)
+        family = {int(word) for word in pids.read_text().split() if word.isdigit()}
+        process.kill()
+    assert len(family) == {1: 2, 2: 6}[jobs]  # each engine, and whoever started it
+    wait_until(lambda: not any(map(is_running, family)))
+
+
+def test_running_out_of_memory_is_one_line(tmp_path):
+    code = (
+        "import resource, sys, plyground; from plyground.cli.main import main\n"
+        "plyground.load_player('dqn', 'tictactoe'); import plyground.training.trainer\n"
+        "size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize() + 300_000_000\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (size, size)); main()"
+    )
+    command = [sys.executable, "-c", code, "train", "othello", "--set", "width=512"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.splitlines()[-1].startswith("error: out of memory")
+    assert "Traceback" not in done.stderr and not list(tmp_path.iterdir())
+
+
+def test_paths_that_are_not_utf8(cli, refused, trained, tmp_path):
+    name = os.fsdecode(b"r\xe9seau")
+    shutil.copy(trained.checkpoint, tmp_path / name)
+    for flags in (["--init", name], ["--opponent", f"./{name}"]):
+        assert "must be UTF-8" in refused("train", "connect4", "--steps", 50, *flags)
+    cli("train", "connect4", "--steps", 50, "--out", f"{name}-run")
+    cli(
+        "tournament",
+        "connect4",
+        f"./{name}",
+        f"./{name}-run",
+        "--games",
+        2,
+        "--csv",
+        "c",
+        "--plot",
+        "c.png",
+        "--record",
+        "g",
+    )

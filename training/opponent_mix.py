@@ -1,0 +1,42 @@
+"""The `opponent` setting: who is in the mix, with what weight, and roughly how long each takes over a move."""
+
+import re
+from collections.abc import Sequence
+
+from ..agents.knowledge.contract import knowledge_of
+from ..agents.specs import parse_spec
+from ..core.errors import as_number, quote, real_number
+from ..games.game import Game
+
+SELF, POOL, CURRICULUM = "self", "pool", "curriculum"
+
+
+def split_weight(entry: str) -> tuple[str, float]:
+    """An opponent's spec and weight. The weight is a final `@` with a number."""
+    spec, at, weight = entry.rpartition("@")
+    if at and re.fullmatch(r"\s*[-+]?([\d.,]*|[\d.]+e[-+]?\d+|nan|inf)%?\s*", weight, re.IGNORECASE):
+        return spec.strip(), real_number(f"the weight of {quote(spec)}", as_number(weight.strip(" %")), 1e-6, 1e6)
+    return entry.strip(), 1.0
+
+
+def seconds_a_move(game: Game, spec: str) -> float:
+    """A guess from the spec alone, so that what depends on it is the same on every machine."""
+    if spec.lower() in (SELF, POOL, CURRICULUM):
+        return 0.0
+    name, options = parse_spec(spec)
+    if "time" in options:
+        return float(options["time"])
+    if name in ("solver", "gtp", "human"):
+        return 0.05
+    if name == "mcts":
+        return 2e-6 * int(options.get("sims", 0))
+    if "depth" in options:
+        plies = min(options["depth"], 20) * (0.85 if name == "minimax" else 0.6)  # Alpha-beta skips most of the tree.
+        return float((5e-7 if name == "dqn" else 3e-8) * knowledge_of(game).wide ** plies)
+    return 0.0
+
+
+def seconds_a_ply(game: Game, entries: Sequence[str]) -> float:
+    """What the mix adds to the average ply. An opponent plays half the plies of its games."""
+    mix = [split_weight(entry) for entry in entries]
+    return sum(weight * seconds_a_move(game, spec) for spec, weight in mix) / sum(weight for _, weight in mix) / 2
