@@ -9,6 +9,7 @@ from .envs.registration import register_environments as _register_environments
 from .games.registry import make_game
 
 if TYPE_CHECKING:
+    from .agents.networks.inputs import further_planes
     from .agents.player import Analysis, Player
     from .agents.specs import load_player
     from .evaluation.matches import Evaluation, MatchResult, evaluate, match
@@ -36,6 +37,7 @@ __all__ = [
     "TrainResult",
     "evaluate",
     "export",
+    "further_planes",
     "load_player",
     "make_game",
     "match",
@@ -48,6 +50,7 @@ __all__ = [
 # These load on first use, so that `import plyground` waits for neither Numba nor torch.
 _LAZY = {
     ".exporting.export": ("export",),
+    ".agents.networks.inputs": ("further_planes",),
     ".agents.player": ("Analysis", "Player"),
     ".agents.specs": ("load_player",),
     ".evaluation.matches": ("Evaluation", "MatchResult", "evaluate", "match"),

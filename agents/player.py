@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from ..core.bits import derive_seed
-from ..core.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, quote
+from ..core.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, one_line, quote
 from ..games.game import Game, Position
 from ..games.position import bitboards, describe, legal_bits
 from .search.watch import check_time_cap, map_on_threads
@@ -120,8 +120,7 @@ def call_user_code(name: str, doing: str, function: Any, *arguments: Any) -> Any
         raise
     except (Exception, SystemExit) as error:
         where = f" in {describe(arguments[0])}" if arguments and isinstance(arguments[0], Position) else ""
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
-        raise PlayerError(f"player {name} failed {doing}{where}: {cause}") from error
+        raise PlayerError(f"player {name} failed {doing}{where}: {one_line(error)}") from error
 
 
 def ask(player: Player, position: Position, name: str | None = None) -> int:

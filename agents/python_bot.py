@@ -1,11 +1,9 @@
 """`py:module:factory`: a user's own player."""
 
-import importlib
-import os
-import sys
 from typing import Any
 
-from ..core.errors import PlygroundError, quote
+from ..core.errors import PlayerError, PlygroundError, quote
+from ..core.user_code import import_named
 from ..games.game import Game, Position
 from .player import ask, call_user_code, check_turn
 
@@ -15,17 +13,8 @@ class PythonBot:
 
     def __init__(self, game: Game, name: str, target: str) -> None:
         self.game, self.name = game, name
-        module_name, _, factory_name = (part.strip() for part in target.partition(":"))
-        module_name = module_name.removesuffix(".py")
-        if not module_name or not factory_name:
-            raise PlygroundError(f"{quote(name)} must have the form py:module:factory")
-        if os.getcwd() not in sys.path:
-            sys.path.append(os.getcwd())  # Last, so that a stray file here cannot stand in for a library.
-        importlib.invalidate_caches()
-        module = call_user_code(name, "to import", importlib.import_module, module_name)
-        if not callable(getattr(module, factory_name, None)):
-            raise PlygroundError(f"player {name}: module {module_name} has no function or class {quote(factory_name)}")
-        self._player = call_user_code(name, "in its factory", getattr(module, factory_name), game)
+        factory = import_named(f"py:{target}", "py:module:factory", PlayerError)
+        self._player = call_user_code(name, "in its factory", factory, game)
         if not callable(getattr(self._player, "act", None)):
             raise PlygroundError(f"player {name}: the factory returned {quote(self._player)}, which has no act method")
 

@@ -85,7 +85,8 @@ def label_of(player: PlayerLike) -> str:
 def load_player(spec: PlayerLike, game: "Game | str", seed: int | None = None, *, network: Any = None) -> Any:
     """The player that a spec names. A player is returned as it is.
 
-    `seed` fixes how it breaks ties. `network` is your own torch module or its class, for a checkpoint trained with one.
+    `seed` fixes how it breaks ties. `network` is your own torch module, its class or a py: spec, for a
+    checkpoint trained with one.
     Raises `PlygroundError`, or `CheckpointError` for a checkpoint that cannot be used.
     """
     game = make_game(game)

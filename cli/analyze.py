@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..agents.search.values import value_text
 from ..core.errors import PlygroundError, unknown
-from .options import GameName, Json, Seed
+from .options import GameName, Json, Networks, Seed
 from .output import print_json, print_table, printable, quiet_stdout
 
 if TYPE_CHECKING:
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 @contextlib.contextmanager
-def load_analyst(spec: str, game: "Game", seed: int | None) -> Iterator[Any]:
+def load_analyst(spec: str, game: "Game", seed: int | None, network: Any) -> Iterator[Any]:
     from ..agents.player import close_player
     from ..agents.specs import load_player
 
     with quiet_stdout():
-        player = load_player(spec, game, seed)
+        player = load_player(spec, game, seed, network=network)
     try:
         if not hasattr(player, "analyze"):
             raise PlygroundError(
@@ -40,6 +40,7 @@ def analyze(
     ] = None,
     player: Annotated[str, Option(metavar="SPEC", help="Who judges the position.")] = "dqn:depth=6",
     seed: Seed = 0,
+    network: Networks = None,
     json: Json = False,
 ) -> None:
     """Show a player's value for each move, and the line it expects."""
@@ -50,9 +51,9 @@ def analyze(
     rules = make_game(game)
     for word in position or ():  # Unknown options reach us, because a board line may start with dashes.
         if word.startswith("--") and word[2:3].isalpha() and len(word) < 32:
-            raise unknown("option", word, ("--player", "--seed", "--json"))
+            raise unknown("option", word, ("--player", "--seed", "--network", "--json"))
     current = rules.parse(" ".join(position or ()))
-    with load_analyst(player, rules, seed) as analyst, quiet_stdout():
+    with load_analyst(player, rules, seed, network) as analyst, quiet_stdout():
         view = analysis_of(analyst, current)
     names = rules.action_names
     values, line = {names[a]: value for a, value in view.action_values.items()}, [names[a] for a in view.line]

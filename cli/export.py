@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from .info import CheckpointName, checkpoint_path
-from .options import Json
+from .options import Json, Networks
 from .output import print_json, printable, quiet_stdout
 
 
@@ -14,13 +14,14 @@ def export(
     checkpoint: CheckpointName,
     out: Annotated[Path, Argument(metavar="FILE", help="NAME.onnx, or NAME.py for a Kaggle ConnectX agent.")],
     force: Annotated[bool, Option("--force", help="Replace FILE if it exists.")] = False,
+    network: Networks = None,
     json: Json = False,
 ) -> None:
     """Write a network as ONNX, or as a Kaggle ConnectX agent."""
     from ..exporting.export import export as write_export
 
     with quiet_stdout():
-        write_export(checkpoint_path(checkpoint), out, force=force)
+        write_export(checkpoint_path(checkpoint), out, network=network, force=force)
     size = out.stat().st_size
     print_json({"path": str(out), "bytes": size}) if json else print(
         f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)"

@@ -7,12 +7,14 @@ from typer import Option
 
 from .. import __version__
 from ..core.errors import PlygroundError
-from .options import PlayerSpec
+from .options import Networks, PlayerSpec
 from .output import printable, quiet_stdout
 
 
 def gtp(
-    player: PlayerSpec, seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None
+    player: PlayerSpec,
+    seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None,
+    network: Networks = None,
 ) -> None:
     """Serve a player to Othello GUIs and referees, on stdin and stdout."""
     from ..agents.gtp.client import GTP_GAME
@@ -25,7 +27,7 @@ def gtp(
         raise PlygroundError("human cannot be served: GTP needs stdin for its commands")
     game, answers = make_game(GTP_GAME), sys.stdout
     with quiet_stdout():
-        served = load_player(player, game, seed)
+        served = load_player(player, game, seed, network=network)
         try:
             GtpServer(game, served, f"Plyground {printable(player)}", __version__).serve(sys.stdin, answers)
         finally:

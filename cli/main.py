@@ -3,6 +3,7 @@
 import _thread
 import io
 import logging
+import os
 import signal
 import sys
 import threading
@@ -105,6 +106,7 @@ def main() -> None:
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Torch's threads would otherwise spin on a busy machine.
     sys.stderr = cast(Any, Forgiving(sys.stderr))
     sys.unraisablehook = _keep_interrupts
     for number in set(stop_signals()) - {signal.SIGINT}:

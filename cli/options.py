@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.errors import PlygroundError, quote
+from ..core.user_code import names_code
 from ..games.registry import GAMES
 
 GameName = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}.")]
@@ -15,6 +17,26 @@ PlayerSpec = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same result.")]
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; 0 takes all cores once the work proves long.")]
+
+
+def _check_networks(specs: list[str] | None) -> list[str] | None:
+    for spec in specs or ():
+        if not names_code(spec):
+            raise PlygroundError(
+                f"--network here takes py:MODULE:NAME, not {quote(spec)}: built-in networks need no flag"
+            )
+    return specs
+
+
+Networks = Annotated[
+    list[str] | None,
+    Option(
+        "--network",
+        metavar="py:MODULE:NAME",
+        callback=_check_networks,
+        help="Your own network, for its checkpoints; repeat for more.",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -33,3 +55,4 @@ class MatchFlags:
     record: Annotated[Path | None, Option(metavar="FILE", help="Add each game to this JSON Lines file as it ends.")] = (
         None
     )
+    network: Networks = None

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import real_number
-from .options import GameName
+from .options import GameName, Networks
 
 
 def play(
@@ -22,6 +22,7 @@ def play(
     ] = None,
     hints: Annotated[str, Option(metavar="SPEC", help="Who answers 'hint'.")] = "dqn:depth=4",
     seed: Annotated[int | None, Option(metavar="S", help="Fixes how the bots break ties.")] = None,
+    network: Networks = None,
 ) -> None:
     """Play in the terminal, or watch two bots."""
     from ..agents.player import close_player
@@ -37,6 +38,6 @@ def play(
     with contextlib.ExitStack() as stack:
         players = []
         for spec in specs:
-            players.append(load_player(spec, rules, seed))
+            players.append(load_player(spec, rules, seed, network=network))
             stack.callback(close_player, players[-1])
-        TerminalGame(start, players, specs, hints, pause).run()
+        TerminalGame(start, players, specs, hints, pause, network).run()

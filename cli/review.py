@@ -15,7 +15,7 @@ from typer import Argument, Option
 from ..agents.search.values import value_text
 from ..core.errors import check_seed, whole_number
 from .analyze import load_analyst
-from .options import GameName, Json, Seed
+from .options import GameName, Json, Networks, Seed
 from .output import printable, quiet_stdout
 
 
@@ -52,6 +52,7 @@ def review(
     player: Annotated[str, Option(metavar="SPEC", help="Who judges the moves.")] = "dqn:depth=2",
     worst: Annotated[int, Option(metavar="N", help="Moves to mark in each game; 0 only replays.")] = 3,
     seed: Seed = 0,
+    network: Networks = None,
     json: Json = False,
 ) -> None:
     """Replay stored games, and mark the moves that a player finds worst."""
@@ -60,7 +61,7 @@ def review(
 
     rules, count, stream = make_game(game), whole_number("worst", worst, 0, 1000), check_seed(seed)
     with contextlib.ExitStack() as stack:
-        judge = stack.enter_context(load_analyst(player, rules, seed)) if count else None
+        judge = stack.enter_context(load_analyst(player, rules, seed, network)) if count else None
 
         def reviews() -> Iterable[dict[str, Any]]:
             for stored in (stored for path in files for stored in read_games(rules, path)):

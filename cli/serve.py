@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import import_extra, whole_number
+from ..core.user_code import import_named
+from .options import Networks
 
 
 def serve(
@@ -15,10 +17,13 @@ def serve(
     port: Annotated[int, Option(metavar="P", help="0 takes any free port.")] = 8000,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. The page has no login.")] = "127.0.0.1",
     browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
+    network: Networks = None,
 ) -> None:
     """Play or watch in the browser."""
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "web")
     from ..web.server import run_server
 
-    run_server(folders or [], host, whole_number("port", port, 0, 65535), browser)
+    for spec in network or ():  # Fail now, and not at the first move.
+        import_named(spec)
+    run_server(folders or [], host, whole_number("port", port, 0, 65535), browser, network)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import GameName, Jobs, Json, PlayerSpec, Seed
+from .options import GameName, Jobs, Json, Networks, PlayerSpec, Seed
 from .output import print_json, print_table, quiet_stdout
 
 
@@ -16,13 +16,14 @@ def suite(
     worst: Annotated[int, Option(metavar="N", help="How many of the worst mistakes to list.")] = 5,
     seed: Seed = 0,
     jobs: Jobs = 0,
+    network: Networks = None,
     json: Json = False,
 ) -> None:
     """Count a player's mistakes on positions with known scores."""
     from ..evaluation import suites
 
     with quiet_stdout():
-        result = suites.suite(game, player, files, worst=worst, seed=seed, jobs=jobs, progress=True)
+        result = suites.suite(game, player, files, worst=worst, seed=seed, jobs=jobs, progress=True, network=network)
     if json:
         return print_json(result)
     parts = [*result.files, suites.FileResult("Total", result.positions, result.mistakes, result.rate)]

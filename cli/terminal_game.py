@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from rich.console import Console
 
@@ -19,9 +20,10 @@ from .output import printable
 
 class TerminalGame:
     def __init__(
-        self, start: Position, players: Sequence[Player], names: Sequence[str], hints: str, delay: float
+        self, start: Position, players: Sequence[Player], names: Sequence[str], hints: str, delay: float, network: Any
     ) -> None:
         self._history, self._players, self._names, self._hints = [start], players, names, hints
+        self._network = network
         self._is_human = [isinstance(player, HumanPlayer) for player in players]
         self._delay = 0 if any(self._is_human) else delay
         self._console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -81,7 +83,7 @@ class TerminalGame:
 
     def _hint(self, position: Position) -> None:
         try:
-            with load_analyst(self._hints, position.game, 0) as analyst:
+            with load_analyst(self._hints, position.game, 0, self._network) as analyst:
                 view = analysis_of(analyst, position)
         except PlygroundError as error:
             return self._say(f"No hint: {error}")

@@ -1,7 +1,5 @@
 """`plyground tournament`."""
 
-import csv
-import io
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,6 +9,7 @@ from typer import Argument, Option
 from ..core.errors import PlygroundError
 from ..core.files import check_output
 from ..core.keywords import keywords_of
+from ..core.spreadsheets import csv_lines
 from .options import GameName, Json, MatchFlags
 from .output import print_json, print_table, quiet_stdout
 
@@ -18,19 +17,12 @@ if TYPE_CHECKING:
     from ..evaluation.tournaments import Tournament
 
 
-def _as_text(name: str) -> str:
-    """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
-
-
 def csv_text(result: "Tournament") -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(["player", "elo", "low", "high", "score", *(_as_text(rating.player) for rating in result.ratings)])
+    rows: list[list[object]] = [["player", "elo", "low", "high", "score", *(one.player for one in result.ratings)]]
     for rating in result.ratings:
-        scores = ["" if score is None else round(score, 4) for score in (rating.score, *rating.scores)]
-        writer.writerow([_as_text(rating.player), *(round(elo, 1) for elo in (rating.elo, *rating.interval)), *scores])
-    return text.getvalue()
+        scores = [None if score is None else round(score, 4) for score in (rating.score, *rating.scores)]
+        rows.append([rating.player, *(round(elo, 1) for elo in (rating.elo, *rating.interval)), *scores])
+    return "".join(csv_lines(rows))
 
 
 def _check_csv(path: Path) -> None:

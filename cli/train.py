@@ -1,5 +1,6 @@
 """`plyground train`."""
 
+import collections
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,6 +22,22 @@ class ListsSettings(Command):
         flags = {parameter.name for parameter in self.params}
         with formatter.section("Settings, for --set and --config (a game or a network may change a default)"):
             formatter.write_dl([(name, help_line(name)) for name in SETTINGS if name not in flags])
+
+
+def given_settings(items: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
+    """From --set, and from the flags that are settings. A setting that holds a list gets every value given for it."""
+    from ..training.config import LISTS, checked_settings
+
+    pairs, lists = [], collections.defaultdict(list)
+    for item in items or ():
+        if "=" not in item:
+            raise PlygroundError(f"--set takes KEY=VALUE, not {quote(item)}")
+        key, value = item.split("=", 1)
+        lists[key.strip()].append(value) if key.strip() in LISTS else pairs.append((key, value))
+    given = checked_settings([*pairs, *lists.items(), *flags.items()])
+    if "game" in given:
+        raise PlygroundError("the game is the command's first argument, not a --set")
+    return given
 
 
 def train(
@@ -47,11 +64,7 @@ def train(
     """Train a DQN by self-play and against minimax opponents."""
     from ..evaluation import matches
     from ..training import trainer
-    from ..training.config import checked_settings
 
-    for item in settings or ():
-        if "=" not in item:
-            raise PlygroundError(f"--set takes KEY=VALUE, not {quote(item)}")
     flags = {
         "minutes": minutes,
         "steps": steps,
@@ -60,9 +73,7 @@ def train(
         "network": network,
         "init": init,
     }
-    given = checked_settings([*(item.split("=", 1) for item in settings or ()), *flags.items()])
-    if "game" in given:
-        raise PlygroundError("the game is the command's first argument, not a --set")
+    given = given_settings(settings, flags)
     try:
         with quiet_stdout():
             result = trainer.train(
@@ -78,7 +89,12 @@ def train(
             f"Learned from {result.steps:,} moves in {result.seconds:.0f} s. Saved {printable(result.checkpoint)}",
             flush=True,
         )
-    evaluation = matches.evaluate(game, Path(result.checkpoint), jobs=0, progress=True) if evaluate else None
+    evaluation = None
+    if evaluate:
+        with quiet_stdout():
+            evaluation = matches.evaluate(
+                game, Path(result.checkpoint), jobs=0, progress=True, network=given.get("network")
+            )
     if json:
         print_json({**vars(result), **({"results": evaluation.results} if evaluation else {})})
     elif evaluation:

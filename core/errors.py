@@ -35,6 +35,15 @@ class OutOfReachError(PlygroundError):
     """A search or a solve that cannot finish within its limits."""
 
 
+class NotANumberError(PlygroundError):
+    """A network's weights, values or loss are no longer finite."""
+
+
+def one_line(error: BaseException) -> str:
+    """An exception from a user's code, for a message."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:500]
+
+
 def quote(value: object) -> str:
     """A user's value, short enough for a one-line message."""
     text = " ".join(repr(value).split("\n"))

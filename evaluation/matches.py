@@ -38,6 +38,7 @@ class MatchOptions:
     jobs: int = 1
     record: File | None = None
     progress: bool = False
+    network: Any = None
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ def play_matches(
     pairs = (whole_number("games", games, 1, MAX_GAMES) + 1) // 2
     total = 2 * pairs * len(pairings)
     with contextlib.ExitStack() as stack:
-        roster = stack.enter_context(Roster())
+        roster = stack.enter_context(Roster(options.network))
         keys = [roster.add(game, player) for player in players]
         writer = stack.enter_context(RecordWriter(options.record))
         bar = stack.enter_context(Bar("Playing", total, options.progress and not roster.has_human))

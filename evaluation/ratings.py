@@ -15,6 +15,15 @@ _MAX_STEPS = 300
 _TOLERANCE = 1e-4
 
 
+def elo_of(score: float) -> float:
+    """The lead in rating that gives this expected score."""
+    return _ELO * math.log(score / (1 - score))
+
+
+def score_of(elo: float) -> float:
+    return 1 / (1 + math.exp(-elo / _ELO))
+
+
 def _laplacian(weights: np.ndarray) -> np.ndarray:
     return np.diag(weights.sum(axis=1)) - weights
 

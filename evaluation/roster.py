@@ -11,7 +11,9 @@ from ..games.game import Game
 class Roster:
     """Tasks name players by key: a spec, or the label of an object that the caller gave."""
 
-    def __init__(self) -> None:
+    def __init__(self, network: Any = None) -> None:
+        """`network` is the user's own, for the checkpoints that need one."""
+        self._network = network
         self._given: dict[str, Player] = {}
         self._loaded: dict[tuple[str, str, int], Player] = {}
         self._kinds: set[str] = set()
@@ -47,7 +49,7 @@ class Roster:
         if key in self._given:
             return self._given[key]
         if (game.name, key, copy) not in self._loaded:
-            self._loaded[game.name, key, copy] = load_player(key, game)
+            self._loaded[game.name, key, copy] = load_player(key, game, network=self._network)
         return self._loaded[game.name, key, copy]
 
     @property

@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import ask, reset_player
@@ -137,6 +138,7 @@ def suite(
     seed: int = 0,
     jobs: int = 1,
     progress: bool = False,
+    network: Any = None,
 ) -> SuiteResult:
     """Every file is read before any move is asked for. The solver supplies the scores that a file lacks."""
     game, seed, jobs = make_game(game), check_seed(seed), check_jobs(jobs)
@@ -147,7 +149,7 @@ def suite(
     total = whole_number("the number of positions", sum(map(len, problems)), 1, MAX_POSITIONS)
     results: list[FileResult] = []
     mistakes: list[Mistake] = []
-    with Roster() as roster, Bar("Testing", total, progress) as bar:
+    with Roster(network) as roster, Bar("Testing", total, progress) as bar:
         key = roster.add(game, player)
         tasks = (
             ProblemTask(game.name, key, str(path), line, problem, derive_seed(seed, index))

@@ -16,7 +16,7 @@ def export(
 ) -> None:
     """Write `out`: ONNX if it ends in .onnx, or a Kaggle ConnectX agent if in .py. See docs/integrations.md.
 
-    `network` is your own torch module or its class, for a checkpoint trained with one. `force` replaces a file.
+    `network` is your own module, class or py: spec, for a checkpoint trained with one. `force` replaces a file.
     """
     path = Path(out)
     if path.suffix.lower() not in (".onnx", ".py"):

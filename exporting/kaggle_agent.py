@@ -59,11 +59,24 @@ def afterstate_value(own: np.ndarray, other: np.ndarray, column: int) -> float:
     own = own | (playable(own | other) & (np.arange(8) == column))
     if own.ravel()[LINES].all(axis=1).any():
         return 2.0
-    return 0.0 if (own | other).sum() == 42 else -pattern_value(other, own)
+    return 0.0 if (own | other).sum() == 42 else -(pattern_value if "table" in weights() else module_value)(other, own)
 
 
 def linear(name: str, inputs: np.ndarray) -> np.ndarray:
     return weights()[f"{name}.weight"] @ inputs.ravel() + weights()[f"{name}.bias"]
+
+
+def module_value(own: np.ndarray, other: np.ndarray) -> float:
+    """The value of value-mlp or value-conv, for the side to move."""
+    w, discs, empty = weights(), own | other, CELLS & ~own & ~other
+    planes = [own, other, playable(discs), threats(own, empty), threats(other, empty), CELLS * (discs.sum() % 2)]
+    inputs = np.stack(planes, axis=-1)[:, :7].astype(np.float32)
+    if "window.weight" in w:
+        patches = np.lib.stride_tricks.sliding_window_view(inputs, w["window.weight"].shape[2:], axis=(0, 1))
+        hidden = linear("hidden", relu(np.einsum("oikl,rcikl->rco", w["window.weight"], patches) + w["window.bias"]))
+    else:
+        hidden = linear("second", relu(linear("first", inputs)))
+    return float(np.tanh(linear("output", relu(hidden))[0]))
 
 
 def convolution(name: str, planes: np.ndarray) -> np.ndarray:
@@ -72,7 +85,7 @@ def convolution(name: str, planes: np.ndarray) -> np.ndarray:
 
 
 def action_values(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-    if "table" in weights():
+    if "table" in weights() or "output.weight" in weights():
         return np.array([afterstate_value(own, other, column) for column in range(7)])
     planes = np.stack([own, other])[..., :7].astype(np.float32)
     if "layers.1.weight" in weights():

@@ -14,7 +14,7 @@ def kaggle_source(checkpoint: Checkpoint) -> str:
     if checkpoint.game.name != "connect4":
         raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
     if checkpoint.header["network"]["name"] == "custom":
-        raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX, with plyground.export")
+        raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
     archive = io.BytesIO()
     np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
     template = Path(__file__).with_name("kaggle_agent.py").read_text(encoding="utf-8")

@@ -7,9 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.pattern_kernels import UNPROVEN
+from ..agents.networks.pattern_module import PatternModule
 from ..agents.networks.pattern_network import PatternNetwork
-from ..agents.networks.torch_networks import PatternModule
+from ..agents.networks.torch_networks import TorchNetwork
 from ..core.errors import PlygroundError, quote
 from .tensor_rules import tensor_rules
 
@@ -37,21 +39,35 @@ class _PatternValues(nn.Module):
         return self.module(rows.flatten(0, 1), self.stages[discs.flatten()]).tanh().reshape(-1, rows.shape[1])
 
 
+class _ModuleValues(nn.Module):
+    """The rules' planes, each (..., 64), to a torch network's values."""
+
+    def __init__(self, network: TorchNetwork) -> None:
+        super().__init__()
+        self.module, self.numbers, self.size = network.module, network.planes.numbers.tolist(), network.planes.shape
+        self.flags = knowledge_of(network.game).flag_planes
+
+    def forward(self, planes: list[Tensor]) -> Tensor:
+        chosen = [planes[k][..., :1].expand_as(planes[k]) if k in self.flags else planes[k] for k in self.numbers]
+        inputs = torch.stack(chosen, dim=-1).reshape(-1, 8, 8, len(chosen))[:, : self.size[0], : self.size[1]]
+        return self.module(inputs.contiguous()).tanh().reshape(planes[0].shape[0], -1)
+
+
 class _ActionValues(nn.Module):
     def __init__(self, network: Any) -> None:
         super().__init__()
         self.rules, self.padding = tensor_rules(network.game), (0, 8 - network.game.columns, 0, 8 - network.game.rows)
-        self.by_afterstates = isinstance(network, PatternNetwork)
-        self.network = _PatternValues(network) if self.by_afterstates else network.module
+        self.rates_actions = network.rates_actions
+        self.network = _PatternValues(network) if isinstance(network, PatternNetwork) else _ModuleValues(network)
 
     def forward(self, observation: Tensor) -> Tensor:
         own, other = (nn.functional.pad(observation[..., plane], self.padding).reshape(-1, 1, 64) for plane in (0, 1))
         next_own, next_other, legal = self.rules.after(own, other)
-        if self.by_afterstates:
+        if self.rates_actions:
+            values = self.network(self.rules.planes(own, other))
+        else:
             over, result = self.rules.status(next_own, next_other)
             values = torch.where(over, -result, -UNPROVEN * self.network(self.rules.planes(next_own, next_other)))
-        else:
-            values = self.network(observation).tanh()
         return torch.where(legal & ~self.rules.status(own, other)[0], values, -torch.inf)
 
 

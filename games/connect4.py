@@ -13,7 +13,7 @@ import numpy as np
 from ..core.jit import implements, inline
 from ..core.lanes import fold, load, splat
 from .game import Game
-from .geometry import straight_lines
+from .geometry import mirror_symmetries, straight_lines
 from .rules import ONGOING, play, status
 
 
@@ -75,6 +75,7 @@ GAME = Game(
     action_names=tuple("1234567"),
     seat_names=("Red", "Yellow"),
     max_plies=42,
+    symmetries=mirror_symmetries(7),
     lines=straight_lines(6, 7, 4, diagonals=True),
     style="drop",
 )

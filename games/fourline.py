@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..core.bits import shr
 from ..core.jit import implements, inline
 from .game import Game
-from .geometry import square_names, straight_lines
+from .geometry import square_names, square_symmetries, straight_lines
 from .rules import ONGOING, play, status
 
 
@@ -44,5 +44,6 @@ GAME = Game(
     action_names=square_names(8, 8),
     seat_names=("X", "O"),
     max_plies=64,
+    symmetries=square_symmetries(8),
     lines=straight_lines(8, 8, 4, diagonals=False),
 )

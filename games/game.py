@@ -15,6 +15,7 @@ from ..core.jit import bind
 from . import notation
 from .drawing.diagram import diagram
 from .drawing.scene import Scene, caption, changes, filled_lines, labels
+from .geometry import Symmetry
 from .rules import ONGOING, PASS, Rules, observe, observe_all, status_of, successor
 
 
@@ -41,6 +42,7 @@ class Game:
     action_names: tuple[str, ...]
     seat_names: tuple[str, str]
     max_plies: int
+    symmetries: tuple[Symmetry, ...]  # those that keep the rules, the identity first
     start_board: tuple[int, int] = (0, 0)
     opening_plies: int = 4  # a match's default
     lines: tuple[tuple[int, ...], ...] = ()  # the squares of each winning line, in games that have them

@@ -1,4 +1,8 @@
-"""The names and the lines of a rectangular board."""
+"""The names, lines and symmetries of a rectangular board."""
+
+from collections.abc import Callable
+
+Symmetry = Callable[[int], int]  # from a square to its image
 
 
 def square_names(rows: int, columns: int) -> tuple[str, ...]:
@@ -15,3 +19,21 @@ def straight_lines(rows: int, columns: int, length: int, diagonals: bool) -> tup
         for row in range(rows)
         if row + down * (length - 1) < rows and 0 <= column + right * (length - 1) < columns
     )
+
+
+def square_symmetries(size: int) -> tuple[Symmetry, ...]:
+    """The eight of a square board."""
+
+    def symmetry(transpose: bool, flip_rows: bool, flip_columns: bool) -> Symmetry:
+        def apply(square: int) -> int:
+            row, column = divmod(square, 8)[:: -1 if transpose else 1]
+            return 8 * (size - 1 - row if flip_rows else row) + (size - 1 - column if flip_columns else column)
+
+        return apply
+
+    return tuple(symmetry(bool(k & 4), bool(k & 2), bool(k & 1)) for k in range(8))
+
+
+def mirror_symmetries(columns: int) -> tuple[Symmetry, ...]:
+    """The board as it is, and mirrored from left to right."""
+    return lambda square: square, lambda square: square + columns - 1 - 2 * (square % 8)

@@ -12,7 +12,7 @@ from ..core.bits import bitboard, popcount
 from ..core.jit import implements, inline
 from ..core.lanes import Vector, fold, load, splat, where_set
 from .game import Game, Position
-from .geometry import square_names
+from .geometry import square_names, square_symmetries
 from .rules import ONGOING, PASS, play, status
 
 
@@ -100,6 +100,7 @@ GAME = Game(
     action_names=(*square_names(8, 8), "pass"),
     seat_names=("Black", "White"),
     max_plies=128,  # a pass is always followed by a move
+    symmetries=square_symmetries(8),
     start_board=(bitboard([28, 35]), bitboard([27, 36])),
     takes_board_lines=True,
     style="discs",

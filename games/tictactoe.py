@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..core.jit import implements, inline
 from .game import Game
-from .geometry import square_names, straight_lines
+from .geometry import square_names, square_symmetries, straight_lines
 from .rules import ONGOING, play, status
 
 
@@ -40,6 +40,7 @@ GAME = Game(
     action_names=square_names(3, 3),
     seat_names=("X", "O"),
     max_plies=9,
+    symmetries=square_symmetries(3),
     opening_plies=1,
     lines=straight_lines(3, 3, 3, diagonals=True),
 )

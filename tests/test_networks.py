@@ -12,7 +12,7 @@ from plyground import CheckpointError, PlygroundError, load_player, make_game
 from plyground.agents.knowledge.contract import knowledge_of
 from plyground.agents.networks import storage
 from plyground.agents.networks.checkpoint import SHIPPED, read_checkpoint, shipped_path
-from plyground.agents.networks.torch_networks import PatternModule
+from plyground.agents.networks.pattern_module import PatternModule
 from plyground.agents.networks.torch_search import TorchSearchPlayer
 from plyground.core.files import write_whole
 from plyground.games.position import bitboards, legal_bits

@@ -4,7 +4,7 @@ import torch
 from helpers import boards_of, noisy_network
 
 from plyground import make_game
-from plyground.agents.networks.torch_networks import PatternModule
+from plyground.agents.networks.pattern_module import PatternModule
 from plyground.training.config import make_config
 from plyground.training.pattern_learner import PatternLearner
 from plyground.training.pattern_update import learn_samples

@@ -2,12 +2,12 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.checkpoint import Network
 from ..core.bits import derive_seed
 from ..envs.kernels import SLOT
@@ -16,8 +16,10 @@ from ..games.game import Game
 from ..games.position import bitboards, legal_bits
 from ..games.rules import ONGOING
 from .exploration import explore
+from .hooks import Transitions
 from .opponents import Opponents
 from .replay import PLY
+from .rewards import Rewards
 from .settings import Config
 from .targets import lambda_returns
 
@@ -51,11 +53,18 @@ class Round:
 class Actor:
     """Plays `envs` games at once. The agent learns from every ply, its opponents' too."""
 
-    def __init__(self, game: Game, config: Config, opponents: Opponents, learns_actions: bool) -> None:
+    def __init__(
+        self,
+        game: Game,
+        config: Config,
+        opponents: Opponents,
+        learns_actions: bool,
+        reward: Callable[[Transitions], Any] | None = None,
+    ) -> None:
         """With `learns_actions`, targets are for the Q of the action played; without, for the position's value."""
         self._config, self._opponents, self._learns_actions = config, opponents, learns_actions
         self._warned = False
-        self._final_margins = knowledge_of(game).final_margins
+        self._rewards = Rewards(game, config, reward)
         self._env = BoardVectorEnv(game, config.envs, opponent=None, opening_plies=(0, config.opening_plies))
         self._env.reset(seed=derive_seed(config.seed, -1) % 2**63)
         self._boards, self._slots, self._history = batch_of(self._env)
@@ -78,7 +87,14 @@ class Actor:
     def _round(self, steps: Step) -> Round:
         config, live, on_policy = self._config, steps.live, (steps.gaps <= _NEAR_GREEDY) & ~steps.waiting
         targets = lambda_returns(
-            steps.best, steps.chosen, on_policy, steps.rewards, steps.ended, config.trace, config.discount
+            steps.best,
+            steps.chosen,
+            on_policy,
+            steps.rewards,
+            steps.ended,
+            config.trace,
+            config.discount,
+            self._rewards.bonuses(steps.rewards, steps.ended, steps.waiting),
         )
         explored = float((steps.gaps[live] > 0).mean()) if live.any() else 0.0
         if self._learns_actions:
@@ -104,9 +120,8 @@ class Actor:
         if target is not acting:  # Double DQN: one network picks the best action, and the other values it.
             values = np.where(live[:, None], target.action_values(boards), 0)
             best, chosen = values[index, greedy], values[index, actions]
-        if self._final_margins and self._config.margin_scale:
-            rewards = np.zeros_like(rewards)
-            rewards[ended] = np.tanh(-self._final_margins(self._boards[ended]) / self._config.margin_scale)
+        if self._rewards.differ_from_results:
+            rewards = self._rewards.paid(boards, actions, self._boards, live & ~waiting, rewards, ended)
             if not self._learns_actions:  # Its Q for a last move is the bare result, which the reward replaces.
                 best, chosen = np.where(ended & (gaps == 0), rewards, best), np.where(ended, rewards, chosen)
         return Step(
@@ -125,12 +140,14 @@ class Actor:
         return {
             "boards": self._boards,
             "history": self._history,
+            **self._rewards.state(),
             **{_STORED_AS.get(name, name): self._slots[name] for name in SLOT.names or ()},
         }
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
+        """An extended run may have more games than were stored. The others start afresh."""
         for name, values in self.state().items():
-            values[:] = state[name]
+            values[: len(state[name])] = state[name]
         if (self._slots["plies"] > self._history.shape[1]).any():
             raise ValueError("a game is too long")
         for i, slot in enumerate(self._slots):  # Kernels trust these, so each game must follow from its moves.

@@ -15,26 +15,20 @@ from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.pattern_kernels import LANES
 from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
 from ..core.text import read_text
+from ..core.user_code import names_code
 from ..games.game import Game
 from ..games.registry import make_game
+from .defaults import defaults_for
 from .opponent_mix import seconds_a_ply
 from .settings import SETTINGS, Config
 
 VERSION = 1
 DEFAULT_MINUTES = 2.0
-NETWORKS = ("pattern", "conv", "mlp")
+NETWORKS = ("pattern", "value-mlp", "value-conv", "mlp", "conv")
+LISTS = ("opponent", "score_against")  # the settings that hold several specs
 MAX_OPPONENTS = 32
 _ROUND_SECONDS = 2  # the most that opponents should be expected to take in a round
 MAX_REPLAY = 1 << 23  # plies
-
-
-_TORCH_DEFAULTS = {"envs": 128, "round_length": 16, "replay_rounds": 16, "batch_size": 256, "epsilon": 0.08}
-_NETWORK_DEFAULTS: dict[str, dict[str, Any]] = {
-    "pattern": {},
-    "conv": {**_TORCH_DEFAULTS, "width": 32, "learning_rate": 0.001},
-    "mlp": {**_TORCH_DEFAULTS, "width": 256, "learning_rate": 0.002},
-    "custom": {**_TORCH_DEFAULTS, "learning_rate": 0.001},
-}
 
 
 def _storable(name: str, text: str) -> str:
@@ -45,16 +39,16 @@ def _storable(name: str, text: str) -> str:
 
 def _checked(name: str, value: Any) -> Any:
     low, high = SETTINGS[name].metadata["range"]
-    if name == "opponent":
+    if name in LISTS:
         entries = [value] if isinstance(value, str | os.PathLike) else value
         if not isinstance(entries, list | tuple) or not all(isinstance(e, str | os.PathLike) for e in entries):
-            raise PlygroundError(f"opponent must be a spec or a list of specs, not {quote(value)}")
-        whole_number("the number of opponents", len(entries), 1, MAX_OPPONENTS)
+            raise PlygroundError(f"{name} must be a spec or a list of specs, not {quote(value)}")
+        whole_number(f"the number of specs in {name}", len(entries), 1, MAX_OPPONENTS)
         return tuple(_storable(name, str(entry)) for entry in entries)
     if not high:
         if not isinstance(value, str | os.PathLike):
             raise PlygroundError(f"{name} must be text, not {quote(value)}")
-        return _storable(name, str(value)) if name == "init" else str(value).strip().lower()
+        return _storable(name, str(value)) if name == "init" or names_code(value) else str(value).strip().lower()
     number = as_number(value) if isinstance(value, str) else value
     if SETTINGS[name].type in (int, int | None):
         is_whole = isinstance(number, float) and number.is_integer()
@@ -77,14 +71,14 @@ def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict
     return checked
 
 
-def make_config(game: Game, settings: dict[str, Any]) -> Config:
-    """Fill in the defaults around checked settings."""
+def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = False) -> Config:
+    """Fill in the defaults around checked settings. `rates_actions` tells which kind a user's own network is."""
     if make_game(settings.get("game", game)) is not game:
         raise PlygroundError(f"these settings are for {settings['game']}, not for {game.name}")
     network = settings.get("network", "pattern")
-    if network not in _NETWORK_DEFAULTS:
-        raise unknown("network", network, NETWORKS)
-    defaults = {"seed": secrets.randbelow(2**31), **knowledge_of(game).training, **_NETWORK_DEFAULTS[network]}
+    if network not in (*NETWORKS, "custom"):
+        raise unknown("network", network, (*NETWORKS, "py:MODULE:NAME"))
+    defaults = {"seed": secrets.randbelow(2**31), **defaults_for(game, network, rates_actions)}
     if "minutes" not in settings and "steps" not in settings:
         defaults["minutes"] = DEFAULT_MINUTES
     config = Config(**{**defaults, **settings, "game": game.name})

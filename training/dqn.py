@@ -12,6 +12,7 @@ from ..core.bits import derive_seed
 from ..games.game import Game
 from .acting import Actor, Round
 from .config import replay_capacity
+from .hooks import NO_HOOKS, Hooks
 from .learners import Learner
 from .opponents import Opponents
 from .replay import Replay
@@ -27,9 +28,11 @@ class RoundReport:
 class Dqn:
     """Every random choice follows from the seed and the round's number, so there is no generator to save."""
 
-    def __init__(self, game: Game, config: Config, learner: Learner, opponents: Opponents) -> None:
+    def __init__(
+        self, game: Game, config: Config, learner: Learner, opponents: Opponents, hooks: Hooks = NO_HOOKS
+    ) -> None:
         self.config, self.learner, self.opponents = config, learner, opponents
-        self._actor = Actor(game, config, opponents, learner.learns_actions)
+        self._actor = Actor(game, config, opponents, learner.network.rates_actions, hooks.reward)
         self._replay = Replay(replay_capacity(config))
         self._rounds = 0
 

@@ -1,5 +1,6 @@
 """What the trainer needs of a learner, and which one a run gets."""
 
+import contextlib
 import logging
 from typing import Any, Protocol
 
@@ -9,12 +10,12 @@ from ..agents.networks.checkpoint import Network
 from ..agents.networks.pattern_network import PatternNetwork, Tensors
 from ..core.errors import PlygroundError
 from ..games.game import Game
+from .hooks import Hooks
 from .pattern_learner import PatternLearner
 from .settings import Config
 
 
 class Learner(Protocol):
-    learns_actions: bool  # whether targets are for an action's Q, or for a position's value
     overlaps: bool  # whether `update` may run while the frozen network acts
 
     @property
@@ -26,34 +27,34 @@ class Learner(Protocol):
     def restore(self, state: Tensors) -> None: ...
 
 
-def fresh_network(game: Game, config: Config, user_network: Any) -> Network:
-    if config.network == "pattern":
-        return PatternNetwork.fresh(game, config.width, np.random.default_rng(config.seed))
+def fresh_network(game: Game, network: Any, width: int, seed: int) -> Network:
+    """`network` is a built-in name, or a user's module or class."""
+    if network == "pattern":
+        return PatternNetwork.fresh(game, width, np.random.default_rng(seed))
     from ..agents.networks.torch_networks import TorchNetwork
 
-    return TorchNetwork.fresh(
-        game, user_network if config.network == "custom" else config.network, config.width, config.seed
-    )
+    return TorchNetwork.fresh(game, network, width, seed)
 
 
-def make_learner(network: Any, config: Config, device: str, threads: int) -> Learner:
-    if isinstance(network, PatternNetwork) and device.strip().lower() == "cpu":
+def _is_compiled(network: Network, device: str) -> bool:
+    return isinstance(network, PatternNetwork) and device.strip().lower() == "cpu"
+
+
+def make_learner(network: Any, config: Config, device: str, hooks: Hooks) -> Learner:
+    if _is_compiled(network, device):
         return PatternLearner(network, config)
-    import torch
+    from ..agents.networks.torch_state import find_device
+    from .torch_learner import PatternModuleLearner, TorchLearner
 
-    from ..agents.networks.torch_networks import find_device
-    from .torch_learner import ActionLearner, PatternModuleLearner
-
-    torch.set_num_threads(threads)
     if isinstance(network, PatternNetwork):
         return PatternModuleLearner(network, config, find_device(device))
-    return ActionLearner(network, config, find_device(device))
+    return TorchLearner(network, config, find_device(device), hooks)
 
 
 def usable_device(stored: str) -> str:
     """The device that a run was using, or the CPU if this machine lacks it."""
     if stored != "cpu":
-        from ..agents.networks.torch_networks import find_device
+        from ..agents.networks.torch_state import find_device
 
         try:
             find_device(stored)
@@ -63,3 +64,15 @@ def usable_device(stored: str) -> str:
             )
             return "cpu"
     return stored
+
+
+def thread_limit(network: Network, device: str, threads: int | None) -> contextlib.AbstractContextManager[None]:
+    """Acting and learning each run torch on one thread, or on half of `threads` if the user gives that.
+
+    Torch's threads spin while they wait for each other, so a team of them crawls on a machine that is busy.
+    """
+    if _is_compiled(network, device):
+        return contextlib.nullcontext()
+    from ..agents.networks.torch_state import torch_threads
+
+    return torch_threads(max(1, (threads or 1) // 2))

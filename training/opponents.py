@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def _slot_counts(weights: list[float], slots: int) -> np.ndarray:
 
 
 class Opponents:
-    def __init__(self, game: Game, config: Config) -> None:
+    def __init__(self, game: Game, config: Config, user_network: Any = None) -> None:
         self._game, self._max_depth = game, config.curriculum_depth
         specs, weights = zip(*map(split_weight, config.opponent), strict=True)
         names = [spec.lower() if spec.lower() in (SELF, POOL, CURRICULUM) else spec for spec in specs]
@@ -43,7 +44,7 @@ class Opponents:
         self._set_depth(1)
         try:
             for name in self._slots.keys() - {POOL, CURRICULUM}:
-                self._players[name] = load_player(name, game)
+                self._players[name] = load_player(name, game, network=user_network)
         except BaseException:
             self.close()
             raise

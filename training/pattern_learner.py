@@ -16,7 +16,6 @@ _FLOOR = 0.3  # of a row's mean square, in typical samples. It bounds the step o
 class PatternLearner:
     """Its update holds no lock and shares nothing with the frozen network, so it can run beside acting."""
 
-    learns_actions = False
     overlaps = True
 
     def __init__(self, network: PatternNetwork, config: Config) -> None:

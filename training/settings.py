@@ -24,7 +24,9 @@ class Config:
         "Who the agent plays: self, curriculum, pool or a player, each with an optional @WEIGHT.",
         shown="mostly self",
     )
-    network: str = _setting("pattern", "The kind of network: pattern, conv or mlp.")
+    network: str = _setting(
+        "pattern", "The network: pattern, value-mlp, value-conv, mlp, conv, or your own as py:MODULE:NAME."
+    )
     width: int = _setting(
         32, "The network's size: values in a table row (a multiple of 32), channels, or hidden units.", 1, 512
     )
@@ -63,6 +65,15 @@ class Config:
     )
     opening_plies: int = _setting(10, "Each game starts with a random number of random plies, up to this many.", 0, 62)
     curriculum_depth: int = _setting(3, "The deepest search that the curriculum opponent rises to.", 1, 8)
+    milestones: int | None = _setting(
+        None, "How many times the run is scored and a snapshot is saved, evenly spaced.", 1, 1000, "4 to 20"
+    )
+    score_games: int | None = _setting(
+        None, "How many games are played against each scoring opponent at a milestone.", 1, 100_000, "32 to 200"
+    )
+    score_against: tuple[str, ...] | None = _setting(
+        None, "The built-in bots or checkpoints that a milestone scores against.", shown="random and alpha-beta"
+    )
 
 
 SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}

@@ -18,18 +18,23 @@ def lambda_returns(
     ended: np.ndarray,
     trace: float,
     discount: float,
+    bonuses: np.ndarray | None = None,
 ) -> Targets:
     """Watkins's Q(lambda) for two players who alternate. A pass is a ply like any other, so the sign always flips.
 
     All arrays are (plies, games), each entry from the side of that ply's mover. `best` is the target network's highest
     Q among the legal actions, and `chosen` its Q for the action played. `on_policy` is false after an exploratory move,
     which cuts the trace.
+
+    `bonuses` is what the opponent was paid for the move that led to each position. It counts against that position's
+    value, so a player that knows only the values of afterstates still seeks it.
     """
     value_targets, action_targets = np.empty_like(best), np.empty_like(best)
     following = chosen[-1]  # What follows the round's last ply is not known yet, so the estimate stands.
     for ply in reversed(range(len(best))):
         action_targets[ply] = np.where(ended[ply], rewards[ply], following)
         surprise = np.where(on_policy[ply], action_targets[ply] - chosen[ply], 0)
-        value_targets[ply] = np.clip(discount * (best[ply] + trace * surprise), -1, 1)
+        value = discount * (best[ply] + trace * surprise)
+        value_targets[ply] = np.clip(value if bonuses is None else value - bonuses[ply], -1, 1)
         following = -value_targets[ply]
     return Targets(value_targets, action_targets)

@@ -1,4 +1,4 @@
-"""The update by torch: for conv, mlp and users' networks, and for the pattern network on a GPU."""
+"""The update by torch: for every torch network, and for the pattern network on a GPU."""
 
 from typing import Any
 
@@ -6,89 +6,120 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..agents.networks.pattern_module import PatternModule
 from ..agents.networks.pattern_network import PatternNetwork, Tensors
 from ..agents.networks.storage import section
-from ..agents.networks.torch_networks import PatternModule, TorchNetwork
+from ..agents.networks.torch_networks import TorchNetwork
+from ..agents.networks.torch_state import seeded
+from ..core.errors import PlygroundError, quote
+from ..games.game import Game
+from ..games.symmetry import turned
+from .hooks import Hooks
+from .optimizers import make_optimizer, optimizer_state, restore_optimizer
 from .settings import Config
 
 
-class _AdamLearner:
-    """Adam on the cross-entropy between (tanh(logit) + 1) / 2 and (target + 1) / 2."""
+def cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """Between (tanh(logit) + 1) / 2 and (target + 1) / 2."""
+    return nn.functional.binary_cross_entropy_with_logits(2 * logits, (targets + 1) / 2)
 
-    overlaps = False  # torch uses the threads itself
 
-    def __init__(self, module: nn.Module, groups: list[dict[str, Any]], config: Config, device: torch.device) -> None:
-        self._module, self._config, self._device = module, config, device
-        self._rates = [group["lr"] for group in groups]
-        self._adam = torch.optim.Adam(groups)
+class _TorchUpdate:
+    """Steps of an optimiser on random batches of plies, each ply under a random symmetry of the board."""
+
+    def __init__(
+        self, game: Game, module: nn.Module, optimizer: torch.optim.Optimizer, config: Config, loss: Any = None
+    ) -> None:
+        self._game, self._module, self._optimizer, self._config, self._user_loss = game, module, optimizer, config, loss
+        self._device = next(module.parameters()).device
+        self._rates = [group["lr"] for group in optimizer.param_groups]
 
     def _logits(self, boards: np.ndarray, actions: np.ndarray) -> torch.Tensor:
         raise NotImplementedError
 
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
-        return torch.tensor(np.ascontiguousarray(values), device=self._device)
+        return torch.from_numpy(values).to(self._device)
 
     def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
-        for group, rate in zip(self._adam.param_groups, self._rates, strict=True):
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * schedule
-        picks = np.random.default_rng(seed % 2**63).integers(len(plies), size=(batches, self._config.batch_size))
-        total = torch.zeros((), device=self._device)
+        generator, size = np.random.default_rng(seed % 2**63), self._config.batch_size
+        samples = plies[generator.integers(len(plies), size=batches * size)]
+        symmetries = generator.integers(len(self._game.symmetries), size=len(samples))
+        boards = np.stack([samples["own"], samples["other"]], axis=1)
+        boards, actions = turned(self._game, boards, samples["action"], symmetries)
+        targets, losses = self._tensor(samples["target"].copy()), []
         self._module.train()
-        with torch.random.fork_rng(devices=[]):  # A user's network may have dropout.
-            torch.manual_seed(seed % 2**63)
-            for batch in plies[picks]:
-                logits = self._logits(np.stack([batch["own"], batch["other"]], axis=1), batch["action"])
-                loss = nn.functional.binary_cross_entropy_with_logits(
-                    2 * logits, (self._tensor(batch["target"]) + 1) / 2
-                )
-                self._adam.zero_grad()
+        with seeded(seed % 2**63, self._device), torch.enable_grad():  # A user's network may have dropout.
+            for batch in (slice(start, start + size) for start in range(0, len(samples), size)):
+                loss = self._loss(self._logits(boards[batch], actions[batch]), targets[batch])
                 loss.backward()
-                self._adam.step()
-                total += loss.detach()
+                self._optimizer.step()
+                self._module.zero_grad()
+                losses.append(loss.detach())
         self._module.eval()
-        return float(total) / batches
+        return float(torch.stack(losses).mean())
+
+    def _loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        if not logits.requires_grad:
+            raise PlygroundError("the network cannot learn: its output does not depend on any trainable parameter")
+        if self._user_loss is None:
+            return cross_entropy(logits, targets)
+        loss = self._user_loss(logits.tanh(), targets)
+        if not isinstance(loss, torch.Tensor) or loss.numel() != 1 or not loss.requires_grad:
+            raise PlygroundError(
+                f"the loss hook must return a tensor of one number, made from the values: {quote(loss)}"
+            )
+        return loss
 
     def state(self) -> Tensors:
-        moments = self._adam.state_dict()["state"]
-        tensors = {f"adam/{k}/{name}": value for k, entry in moments.items() for name, value in entry.items()}
-        tensors |= {f"module/{name}": value for name, value in self._module.state_dict().items()}
-        return {name: value.detach().cpu().numpy() for name, value in tensors.items()}
+        weights = {f"module/{name}": value.detach().cpu().numpy() for name, value in self._module.state_dict().items()}
+        return weights | optimizer_state(self._optimizer)
 
     def restore(self, state: Tensors) -> None:
-        tensors = {name: torch.tensor(values) for name, values in state.items()}
-        self._module.load_state_dict(section(tensors, "module"))
-        moments = section(tensors, "adam")
-        indices = {int(name.partition("/")[0]) for name in moments}
-        self._adam.load_state_dict({**self._adam.state_dict(), "state": {k: section(moments, str(k)) for k in indices}})
+        self._module.load_state_dict({name: torch.tensor(values) for name, values in section(state, "module").items()})
+        restore_optimizer(self._optimizer, state)
 
 
-class ActionLearner(_AdamLearner):
-    """Double DQN for a network with one output for each action."""
+class TorchLearner(_TorchUpdate):
+    """Learns a position's value or, as a Double DQN, each action's Q. Only frozen copies act."""
 
-    learns_actions = True
+    overlaps = True
 
-    def __init__(self, network: TorchNetwork, config: Config, device: torch.device) -> None:
-        self.network = network
+    def __init__(self, network: TorchNetwork, config: Config, device: torch.device, hooks: Hooks) -> None:
         module = network.module.to(device)
-        super().__init__(module, [{"params": module.parameters(), "lr": config.learning_rate}], config, device)
+        super().__init__(network.game, module, make_optimizer(module, config, hooks.optimizer), config, hooks.loss)
+        self.network, self._frozen = network, network.copy()
+        self._older = network.copy() if network.rates_actions else self._frozen
 
     def freeze(self) -> tuple[TorchNetwork, TorchNetwork]:
-        return self.network, self.network.copy()
+        """For Double DQN, the target network is the acting network of the round before."""
+        self._older, self._frozen = self._frozen, self._older
+        self._frozen.module.load_state_dict(self._module.state_dict())
+        return self._frozen, self._older
 
     def rebuild(self, tensors: Tensors) -> TorchNetwork:
         network = self.network.copy()
         network.load(tensors)
         return network
 
+    def state(self) -> Tensors:
+        frozen = self._frozen.tensors() if self.network.rates_actions else {}
+        return super().state() | {f"frozen/{name}": values for name, values in frozen.items()}
+
+    def restore(self, state: Tensors) -> None:
+        super().restore(state)
+        self._frozen.load(section(state, "frozen") or section(state, "module"))
+
     def _logits(self, boards: np.ndarray, actions: np.ndarray) -> torch.Tensor:
-        observations = self._tensor(self.network.game.observe_boards(boards)[0]).float()
-        return self._module(observations).gather(1, self._tensor(actions).long()[:, None])[:, 0]
+        logits = self.network.logits(self._tensor(self.network.planes(boards)))
+        return logits.gather(1, self._tensor(actions)[:, None])[:, 0] if self.network.rates_actions else logits
 
 
-class PatternModuleLearner(_AdamLearner):
+class PatternModuleLearner(_TorchUpdate):
     """The pattern network learns on the device, and still acts through the compiled forward pass."""
 
-    learns_actions = False
+    overlaps = False
 
     def __init__(self, network: PatternNetwork, config: Config, device: torch.device) -> None:
         self.network, self._pattern = network, PatternModule(network).to(device)
@@ -96,7 +127,7 @@ class PatternModuleLearner(_AdamLearner):
             {"params": [self._pattern.table], "lr": config.table_rate},
             {"params": self._pattern.body.parameters(), "lr": config.learning_rate},
         ]
-        super().__init__(self._pattern, groups, config, device)
+        super().__init__(network.game, self._pattern, torch.optim.Adam(groups), config)
 
     def freeze(self) -> tuple[PatternNetwork, PatternNetwork]:
         frozen = self.network.copy()

@@ -2,13 +2,15 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..agents.networks.checkpoint import Checkpoint, Network
 from ..agents.networks.greedy_player import NetworkPlayer
+from ..agents.networks.pattern_network import Tensors
 from ..agents.networks.storage import section
 from ..agents.specs import load_player
 from ..core.errors import CheckpointError, PlygroundError, quote, whole_number
@@ -17,13 +19,17 @@ from ..core.machine import core_count
 from ..core.progress import Bar
 from ..games.game import Game
 from ..games.registry import make_game
-from .config import checked_settings
 from .dqn import Dqn
-from .learners import make_learner, usable_device
+from .hooks import NO_HOOKS
+from .learners import make_learner, thread_limit, usable_device
 from .opponents import Opponents
+from .request import Request
+from .run.budget import Budget
 from .run.folder import RunFolder, check_free, claim_new_path
-from .run.run import Run, yardstick
+from .run.judging import Best, Judge
+from .run.run import Run
 from .run.scoring import pair_scores
+from .run.standing import Standing
 from .run.starting import fresh_start, resume_command, resumed_config
 from .settings import Config
 
@@ -60,19 +66,22 @@ def train(
     threads: int | None = None,
     device: str | None = None,
     progress: bool = False,
+    callback: Callable[[dict[str, Any], Any], object] | None = None,
+    optimizer: Callable[..., Any] | str | None = None,
+    loss: Callable[[Any, Any], Any] | None = None,
+    reward: Callable[[Any], Any] | None = None,
     **settings: Any,
 ) -> TrainResult:
     """Train a DQN, for two minutes unless told otherwise. docs/training.md describes every setting.
 
-    `network` is "pattern", "conv", "mlp", or your own torch module or its class. Ctrl-C saves the run, and then raises
-    `KeyboardInterrupt`.
+    `network` is a built-in name, or your own torch module, its class or a py: spec. docs/networks.md describes those,
+    and the four hooks. Ctrl-C saves the run, and then raises `KeyboardInterrupt`.
     """
     game = make_game(game)
-    user_network = None if network is None or isinstance(network, str) else network
-    named: dict[str, Any] = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "init": init}
-    named["network"] = network if user_network is None else "custom"
-    given = checked_settings([*settings.items(), *named.items()])
-    threads = core_count() if threads is None else whole_number("threads", threads, 1, 1024)
+    named = {"minutes": minutes, "steps": steps, "seed": seed, "opponent": opponent, "init": init, "network": network}
+    hooked = {"callback": callback, "optimizer": optimizer, "loss": loss, "reward": reward}
+    request = Request.of([*settings.items(), *named.items(), *hooked.items()])
+    cores = core_count() if threads is None else whole_number("threads", threads, 1, 1024)
     if resume is not None and (
         config is not None or (out is not None and Path(out).resolve() != Path(resume).resolve())
     ):
@@ -84,41 +93,77 @@ def train(
         if resume is None:
             if out is not None:
                 check_free(Path(out))
-            chosen, start = fresh_start(game, given, config, user_network)
-            header: dict[str, Any] = {"seconds": 0.0, "best_steps": 0}
-            state = None
+            standing, state = _fresh(game, request.over(config), device or "cpu"), None
         else:
             folder = stack.enter_context(RunFolder(Path(resume), resuming=True))
-            header, state = folder.read_state()
-            with _reading_state(folder):
-                start = Checkpoint(folder.path, header, section(state, "best")).network(game, user_network)
-                chosen = resumed_config(game, header, given)
-        device = device or usable_device(header.get("device", "cpu"))
-        opponents = stack.enter_context(contextlib.closing(Opponents(game, chosen)))
-        dqn = Dqn(game, chosen, make_learner(start.copy(), chosen, device, threads), opponents)
-        best = dqn.learner.rebuild(start.tensors())
+            standing, state = _resumed(game, request, folder, device)
+        chosen, start = standing.budget.config, standing.best.network
+        stack.enter_context(thread_limit(start, standing.device, threads))
+        judge = Judge(game, chosen, request.user_network)
+        opponents = stack.enter_context(contextlib.closing(Opponents(game, chosen, request.user_network)))
+        dqn = Dqn(
+            game, chosen, make_learner(start.copy(), chosen, standing.device, request.hooks), opponents, request.hooks
+        )
+        standing.best = standing.best._replace(network=dqn.learner.rebuild(start.tensors()))
         if state is not None:
             with _reading_state(folder):
                 dqn.restore(state)
             del state
-        _compile(game, chosen, start, device, threads)
+        _compile(game, chosen, start, standing.device)
         if resume is None:
             path = claim_new_path(game.name) if out is None else Path(out)
             folder = stack.enter_context(RunFolder(path, resuming=False))
-        run = Run(dqn, folder, best, header["best_steps"], header["seconds"], device)
+        run = Run(dqn, folder, judge, standing, request.hooks)
         if resume is None or run.progress < 1:
             with Bar("Training", 1.0, progress) as bar:
-                bar.note(
-                    f"Training {game.name} in {folder.path}, seed {chosen.seed}. "
-                    f"Scores are against random and {yardstick(best)}."
-                )
-                run.train(threads, bar)
+                against = " and ".join(judge.opponents)
+                bar.note(f"Training {game.name} in {folder.path}, seed {chosen.seed}. Scores are against {against}.")
+                run.train(cores, bar)
         else:
-            run.write_best()
+            run.write_results()
         result = TrainResult(str(folder.model), dqn.steps, run.seconds, str(folder.path), chosen.seed)
     if run.interrupted:
-        raise TrainingInterrupted(result, resume_command(chosen, folder.path))
+        needs_python = request.hooks.names or (
+            request.user_network is not None and not isinstance(request.user_network, str)
+        )
+        in_python = f"train(..., resume={str(folder.path)!r}), with the same network and hooks"
+        raise TrainingInterrupted(
+            result, in_python if needs_python else resume_command(chosen, folder.path, request.user_network)
+        )
     return result
+
+
+def _fresh(game: Game, request: Request, device: str) -> Standing:
+    config, start = fresh_start(game, request.settings, request.user_network)
+    request.hooks.check(config.network)
+    return Standing(Budget(config), Best(start, 0, 0.0), device, request.hooks.names, "envs" not in request.settings)
+
+
+def _resumed(game: Game, request: Request, folder: RunFolder, device: str | None) -> tuple[Standing, Tensors | None]:
+    header, state = folder.read_state()
+    with _reading_state(folder):
+        best = Checkpoint(folder.path, header, section(state, "best")).network(game, request.user_network)
+        standing = Standing.from_header(header, best)
+        config = resumed_config(game, header, request.settings, standing.fitted_envs, best.rates_actions)
+    request.hooks.check_resumed(standing.hooks)
+    request.hooks.check(config.network)
+    standing.budget = standing.budget.changed_to(config, header["steps"], header["seconds"])
+    standing.device, standing.hooks = device or usable_device(standing.device), request.hooks.names
+    if any(getattr(config, name) != header["config"].get(name) for name in ("steps", "minutes")):
+        logging.getLogger("plyground").info(
+            "The budget has changed. The run now has %d envs, and its learning rate moves smoothly to that of a run "
+            "of the new length.",
+            config.envs,
+        )
+    return standing, state
+
+
+def checked_config(game: Game, request: Request) -> Config:
+    """The settings that a fresh run would have. Raises whatever would stop it from starting."""
+    config = _fresh(game, request, "cpu").budget.config
+    Judge(game, config, request.user_network)
+    Opponents(game, config, request.user_network).close()
+    return config
 
 
 @contextlib.contextmanager
@@ -133,10 +178,17 @@ def _reading_state(folder: RunFolder) -> Iterator[None]:
         ) from None
 
 
-def _compile(game: Game, config: Config, network: Network, device: str, threads: int) -> None:
+def _compile(game: Game, config: Config, network: Network, device: str) -> None:
     """Run every kernel once on a throwaway copy, before the clock starts."""
-    tiny = dataclasses.replace(config, envs=2, round_length=2, steps=None, opponent=("self", "curriculum"))
-    dqn = Dqn(game, tiny, make_learner(network.copy(), tiny, device, threads), Opponents(game, tiny))
+    tiny = dataclasses.replace(
+        config,
+        envs=2,
+        round_length=2,
+        steps=None,
+        opponent=("self", "curriculum"),
+        batch_size=min(config.batch_size, 64),
+    )
+    dqn = Dqn(game, tiny, make_learner(network.copy(), tiny, device, NO_HOOKS), Opponents(game, tiny))
     for _ in range(2):
         dqn.play_round(0.0, None)
     pair_scores(NetworkPlayer(network, "warm-up"), load_player("random", game), 1, 1, 0)

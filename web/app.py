@@ -5,6 +5,7 @@ import mimetypes
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
@@ -49,9 +50,9 @@ async def _stop_when_abandoned(request: Request, cap: TimeCap) -> None:
     cap.deadline = 0
 
 
-def make_app(folders: Sequence[Path], host: str) -> FastAPI:
+def make_app(folders: Sequence[Path], host: str, network: Any = None) -> FastAPI:
     catalogue = Catalogue(folders)
-    players = Players(catalogue)
+    players = Players(catalogue, network)
     searches: list[TimeCap] = []
     for game in map(make_game, GAMES):  # so that the first reply is as quick as any other
         with players.borrowed(game, "dqn", None) as player:

@@ -57,8 +57,8 @@ class Catalogue:
 
 
 class Players:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
+    def __init__(self, catalogue: Catalogue, network: Any) -> None:
+        self._catalogue, self._network = catalogue, network
         self._idle: list[tuple[object, Any]] = []
         self._lock = threading.Lock()
 
@@ -70,7 +70,7 @@ class Players:
         with self._lock:
             index = next((k for k, (known, _) in enumerate(self._idle) if known == key), None)
             player = None if index is None else self._idle.pop(index)[1]
-        player = player or load_player(spec, game)
+        player = player or load_player(spec, game, network=self._network)
         try:
             yield player
         finally:

@@ -35,11 +35,11 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run_server(folders: Sequence[Path], host: str, port: int, browser: bool) -> None:
+def run_server(folders: Sequence[Path], host: str, port: int, browser: bool, network: Any) -> None:
     if not host.strip():
         raise PlygroundError("--host needs an address, such as 127.0.0.1")
     with _listen(host, port) as listener:
-        app = make_app(folders, host)
+        app = make_app(folders, host, network)
         shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         url = f"http://{shown}:{listener.getsockname()[1]}/"
         print(f"Plyground is at {url} (Ctrl-C stops it)", flush=True)

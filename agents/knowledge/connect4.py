@@ -62,15 +62,21 @@ def _patterns() -> list[Pattern]:
             ("threats", column), range(column, 48, 8), {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}, base=4
         )
         patterns.append(dataclasses.replace(marks, size=(4**7 - 1) // 3))
-    mirrors = [lambda square: square, lambda square: square + 6 - 2 * (square % 8)]
     side = count("side", [0], [_SECOND_TO_MOVE], 1)  # Odd and even rows mean different things to the two players.
-    sided = [product(image, side) for pattern in patterns for image in images(pattern, mirrors)]
+    sided = [product(image, side) for pattern in patterns for image in images(pattern, GAME.symmetries)]
     return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 
 KNOWLEDGE = Knowledge(
     heuristics={"windows": Heuristic(Windows, unit=0.25)},
     patterns=_patterns,
+    planes={
+        "playable": _PLAYABLE,
+        "own_threats": _OWN_THREATS,
+        "other_threats": _OTHER_THREATS,
+        "second_to_move": _SECOND_TO_MOVE,
+    },
+    flag_planes=(_SECOND_TO_MOVE,),
     wide=7,
     max_minimax_depth=12,
     max_alphabeta_depth=24,

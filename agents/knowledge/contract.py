@@ -58,6 +58,8 @@ class Knowledge:
     wide: int  # the number of legal moves in a wide position
     max_minimax_depth: int  # with these, one move can take minutes; past them, hours or days
     max_alphabeta_depth: int
+    planes: dict[str, int] = field(default_factory=dict)  # those after OWN and OTHER that a torch network may ask for
+    flag_planes: tuple[int, ...] = ()  # planes that hold one fact about the whole board, in square 0
     default_depth: int | None = None
     solvable: Solvable | None = None
     # For a game that is won by a margin: that of each finished board (n, 2), for the side to move.

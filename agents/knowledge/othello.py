@@ -7,11 +7,12 @@ import numpy as np
 
 from ...core.bits import bitboard, popcount, shr
 from ...core.jit import implements, inline
+from ...games.geometry import square_symmetries
 from ...games.othello import Othello, exposed, final_margin, legal_moves
 from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .othello_solver import OthelloSolver
 from .othello_table import TABLE_WORDS
-from .patterns import OTHER, OWN, Pattern, count, digits, images, product, square_symmetries
+from .patterns import OTHER, OWN, Pattern, count, digits, images, product
 
 _SYMMETRIES = square_symmetries(8)
 
@@ -133,6 +134,7 @@ def _final_margins(boards: np.ndarray) -> np.ndarray:
 KNOWLEDGE = Knowledge(
     heuristics={"mobility": Heuristic(Mobility), "dynamic": Heuristic(Dynamic), "discs": Heuristic(Discs)},
     patterns=_patterns,
+    planes={"own_legal": _OWN_MOVES, "other_legal": _OTHER_MOVES, "other_safe": _OTHER_SAFE},
     wide=20,
     max_minimax_depth=10,
     max_alphabeta_depth=18,

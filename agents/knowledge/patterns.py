@@ -5,16 +5,16 @@ set. Weights 1 and 2 on the own and other planes, times powers of three, read sq
 weights count discs or moves.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...games.geometry import Symmetry
+
 # Kernels read these.
 MAX_PLANES = 8
 OWN, OTHER = 0, 1  # every game's first two planes
-
-Symmetry = Callable[[int], int]
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,6 @@ def product(first: Pattern, second: Pattern) -> Pattern:
     """One row for each pair of their indices."""
     scaled = tuple((plane, square, weight * first.size) for plane, square, weight in second.terms)
     return Pattern(first.table, first.size * second.size, first.terms + scaled)
-
-
-def square_symmetries(size: int) -> list[Symmetry]:
-    """The eight of a square board."""
-
-    def symmetry(transpose: bool, flip_rows: bool, flip_columns: bool) -> Symmetry:
-        def apply(square: int) -> int:
-            row, column = divmod(square, 8)[:: -1 if transpose else 1]
-            return 8 * (size - 1 - row if flip_rows else row) + (size - 1 - column if flip_columns else column)
-
-        return apply
-
-    return [symmetry(bool(k & 4), bool(k & 2), bool(k & 1)) for k in range(8)]
 
 
 def images(pattern: Pattern, symmetries: Iterable[Symmetry]) -> list[Pattern]:

@@ -9,7 +9,7 @@ from ...core.jit import implements, recursive
 from ...games.rules import ONGOING, play, status
 from ...games.tictactoe import GAME, TicTacToe
 from .contract import Heuristic, Knowledge, Solvable, evaluate, probe_score, write_planes
-from .patterns import OTHER, OWN, Pattern, digits, images, square_symmetries
+from .patterns import OTHER, OWN, Pattern, digits, images
 
 
 class NoHeuristic(NamedTuple):
@@ -48,7 +48,7 @@ def _write_planes(rules: TicTacToe, own: int, other: int, planes: np.ndarray) ->
 def _patterns() -> list[Pattern]:
     lines = [digits(line, line) for line in ((0, 1, 2), (8, 9, 10), (0, 9, 18))]
     board = digits("board", GAME.squares.ravel().tolist())
-    return [board, *(image for line in lines for image in images(line, square_symmetries(3)))]
+    return [board, *(image for line in lines for image in images(line, GAME.symmetries))]
 
 
 KNOWLEDGE = Knowledge(

@@ -7,7 +7,8 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ...core.errors import CheckpointError, PlygroundError, quote
+from ...core.errors import CheckpointError, NotANumberError, quote
+from ...core.stand_ins import stand_in
 from ...games.game import Game
 from ...games.registry import GAMES, make_game
 from .pattern_network import PatternNetwork, Tensors
@@ -21,6 +22,7 @@ SHIPPED = Path(__file__).parents[2] / "checkpoints"
 
 class Network(Protocol):
     game: Game
+    rates_actions: bool  # whether it has an output for each action, or one for the position's value
 
     def action_values(self, boards: np.ndarray) -> np.ndarray: ...
     def tensors(self) -> Tensors: ...
@@ -39,23 +41,34 @@ class Checkpoint:
         return make_game(self.header["game"])
 
     def network(self, game: Game, user_network: Any = None) -> Network:
-        """The network, for `game`. `user_network` is the caller's module or class, if it was trained with one."""
+        """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list to choose from."""
         if self.game is not game:
             raise CheckpointError(f"{self.path} is a checkpoint for {self.game.name}, not for {game.name}")
-        description = self.header["network"]
-        if description["name"] == "custom" and user_network is None:
+        description, candidates = self.header["network"], as_list(user_network)
+        if description["name"] == "custom" and not candidates:
             raise CheckpointError(
-                f"{self.path} holds the weights of your own class {quote(description.get('class'))}: "
-                "pass it in Python, as load_player(path, game, network=...)"
+                f"{self.path} holds the weights of your own class {quote(description.get('class'))}: add "
+                f"--network py:MODULE:{_maker(description)}, or in Python network=..."
             )
         try:
             if description["name"] == "pattern":
                 return PatternNetwork.from_tensors(game, self.tensors)
-            from .torch_networks import TorchNetwork
+            from .torch_networks import load_network
 
-            return TorchNetwork.from_tensors(game, self.tensors, description, user_network)
+            return load_network(game, self.tensors, description, candidates)
         except CheckpointError as error:
             raise CheckpointError(f"{self.path} cannot be used: {error}") from None
+
+
+def as_list(user_network: Any) -> list[Any]:
+    return (
+        [] if user_network is None else list(user_network) if isinstance(user_network, list | tuple) else [user_network]
+    )
+
+
+def _maker(description: dict[str, Any]) -> str:
+    name = str(description.get("maker"))
+    return name if "maker" in description and name.isidentifier() else "NAME"
 
 
 def all_finite(tensors: Tensors) -> bool:
@@ -66,7 +79,7 @@ def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed:
     """The same weights and settings give the same bytes, so a checkpoint holds no date and no duration."""
     tensors = network.tensors()
     if not all_finite(tensors):
-        raise PlygroundError("the network's weights are not all finite")
+        raise NotANumberError("the network's weights are not all finite")
     header = {"game": network.game.name, "network": network.describe(), "config": config, "steps": steps, "seed": seed}
     return pack("checkpoint", VERSION, header, tensors)
 
@@ -87,7 +100,7 @@ def snapshots_of(run: Path) -> dict[int, Path]:
 
 def read_checkpoint(path: "str | os.PathLike[str]") -> Checkpoint:
     """Read a checkpoint, or a run's best one. Raises `CheckpointError`."""
-    file = Path(os.path.expanduser(path))
+    file = stand_in(os.fspath(path)) or Path(os.path.expanduser(path))
     if os.path.isdir(file):
         file /= MODEL_FILE
     header, tensors = unpack(file, "checkpoint", VERSION)

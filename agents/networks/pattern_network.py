@@ -52,6 +52,8 @@ def joined_body(tensors: Tensors, prefix: str = "") -> np.ndarray:
 
 
 class PatternNetwork:
+    rates_actions = False
+
     def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
         """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
         self.game, self.layout, self.width = game, layout, table.shape[1]

@@ -1,4 +1,4 @@
-"""Networks as torch modules. Only training, and playing a network other than the pattern one, import this."""
+"""A torch module as a network. Only training, and playing a network other than the pattern one, import this."""
 
 import copy
 import inspect
@@ -8,75 +8,19 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...core.errors import CheckpointError, PlygroundError, quote, unknown
+from ...core.errors import CheckpointError, NotANumberError, PlygroundError, one_line, quote
+from ...core.user_code import import_named
 from ...games.game import Game
-from .pattern_network import PatternNetwork, Tensors
+from .inputs import Planes, afterstates
+from .modules import MODULES
+from .pattern_kernels import UNPROVEN
+from .pattern_network import Tensors
+from .torch_state import seeded
+
+_CHUNK = 1024  # boards in one forward pass: enough to hide torch's overhead, and few enough to stay in the cache
 
 
-class PatternModule(nn.Module):
-    """The pattern network: (table rows, stages) to the logit of the value for the side to move."""
-
-    def __init__(self, network: PatternNetwork) -> None:
-        super().__init__()
-        self.table = nn.Parameter(torch.tensor(network.float_table()))
-        self.body = nn.ParameterDict({name: torch.tensor(part) for name, part in network.body_parts().items()})
-
-    def forward(self, rows: torch.Tensor, stages: torch.Tensor) -> torch.Tensor:
-        sums = nn.functional.embedding(rows, self.table).sum(dim=1)
-        hidden = (sums.relu().unsqueeze(1) @ self.body["hidden_weight"][stages]).squeeze(1)
-        hidden = (hidden + self.body["hidden_bias"][stages]).relu()
-        output = (hidden * self.body["output_weight"][stages]).sum(dim=1)
-        return output + (sums * self.body["skip_weight"][stages]).sum(dim=1)
-
-    def write_to(self, network: PatternNetwork) -> None:
-        network.set_table(self.table.detach().cpu().numpy())
-        for name, part in network.body_parts().items():
-            part[:] = self.body[name].detach().cpu().numpy()
-
-
-class Mlp(nn.Module):
-    def __init__(self, game: Game, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            nn.Flatten(),
-            nn.Linear(game.rows * game.columns * 2, width),
-            nn.ReLU(),
-            nn.Linear(width, width),
-            nn.ReLU(),
-            nn.Linear(width, game.num_actions),
-        )
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return self.layers(observations)
-
-
-class Conv(nn.Module):
-    """Residual blocks, then a dueling head: the position's value plus each action's advantage."""
-
-    def __init__(self, game: Game, width: int) -> None:
-        super().__init__()
-
-        def convolution(inputs: int) -> nn.Conv2d:
-            return nn.Conv2d(inputs, width, 3, padding=1)
-
-        self.stem = convolution(2)
-        self.blocks = nn.ModuleList(nn.Sequential(convolution(width), nn.ReLU(), convolution(width)) for _ in range(2))
-        self.neck = nn.Sequential(nn.Flatten(), nn.Linear(width * game.rows * game.columns, 128), nn.ReLU())
-        self.value, self.advantage = nn.Linear(128, 1), nn.Linear(128, game.num_actions)
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        planes = self.stem(observations.permute(0, 3, 1, 2)).relu()
-        for block in self.blocks:
-            planes = (planes + block(planes)).relu()
-        features = self.neck(planes)
-        advantage = self.advantage(features)
-        return self.value(features) + advantage - advantage.mean(dim=1, keepdim=True)
-
-
-MODULES = {"mlp": Mlp, "conv": Conv}
-
-
-def user_module(network: Any, game: Game) -> nn.Module:
+def _user_module(network: Any, game: Game) -> nn.Module:
     """A user's module, copied; or one made by their class, which gets the game if it needs an argument."""
     module = network
     if isinstance(network, nn.Module):
@@ -84,56 +28,38 @@ def user_module(network: Any, game: Game) -> nn.Module:
     elif callable(network):
         parameters = inspect.signature(network).parameters.values()
         needs_game = any(p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in parameters)
-        module = network(game) if needs_game else network()
+        try:
+            module = network(game) if needs_game else network()
+        except Exception as error:
+            raise PlygroundError(f"making the network failed: {one_line(error)}") from error
     if not isinstance(module, nn.Module) or not list(module.parameters()):
-        raise PlygroundError(f"network must be a name, or a torch module with parameters, not {quote(network)}")
-    shape = (2, game.rows, game.columns, 2)
-    contract = f"a network must map float observations {shape} to action values {(2, game.num_actions)}"
-    try:
-        with torch.no_grad():
-            found = tuple(module.cpu().eval()(torch.zeros(shape)).shape)
-    except Exception as error:
-        raise PlygroundError(f"{contract}, and this one raised {quote(error)}") from error
-    if found != (2, game.num_actions):
-        raise PlygroundError(f"{contract}, and this one gives {found}")
-    return module
-
-
-def find_device(name: str) -> torch.device:
-    kind, _, number = name.strip().lower().partition(":")
-    counts = {"cpu": lambda: 1, "cuda": torch.cuda.device_count, "mps": lambda: int(torch.backends.mps.is_available())}
-    if kind not in counts or (number and not number.isdecimal()):
-        raise unknown("device", name, counts)
-    if int(number or 0) >= counts[kind]():
-        raise PlygroundError(f"device {name} is not available to torch {torch.__version__} on this machine: use cpu")
-    return torch.device(kind, int(number)) if number else torch.device(kind)
+        raise PlygroundError(f"network must be a name, or a torch module with parameters, not {quote(module)}")
+    return module.cpu()
 
 
 class TorchNetwork:
-    """A module from float observations (n, rows, columns, 2) to one logit an action. Q is its tanh."""
+    """A module with one logit for the position's value, or one for each action's Q. A value is a logit's tanh."""
 
     def __init__(self, game: Game, module: nn.Module, description: dict[str, Any]) -> None:
         self.game, self.module, self._description = game, module.eval(), description
+        self.planes = Planes(game, getattr(module, "further_planes", ()))
+        example = torch.from_numpy(self.planes(np.array([game.start_board] * 2)))
+        with torch.no_grad():
+            self.rates_actions = self.logits(example).ndim == 2
+        self.action_values(np.array([game.start_board]))
 
     @classmethod
     def fresh(cls, game: Game, network: Any, width: int, seed: int) -> "TorchNetwork":
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             if isinstance(network, str):
                 return cls(game, MODULES[network](game, width), {"name": network, "width": width})
-            module = user_module(network, game)
-        return cls(game, module, {"name": "custom", "class": type(module).__name__})
-
-    @classmethod
-    def from_tensors(
-        cls, game: Game, tensors: Tensors, description: dict[str, Any], user_network: Any
-    ) -> "TorchNetwork":
-        name, width = description["name"], description.get("width", 1)
-        if name != "custom" and (name not in MODULES or type(width) is not int or not 1 <= width <= 512):
-            raise CheckpointError(f"its network {quote(description)} is not one that this release knows")
-        network = cls.fresh(game, user_network if name == "custom" else name, width, 0)
-        network.load(tensors)
-        return network
+            module = _user_module(network, game)
+            made = cls(game, module, {"name": "custom", "class": type(module).__name__})
+        if hasattr(network, "__name__"):
+            made._description["maker"] = network.__name__
+        if made.planes.names:
+            made._description["planes"] = made.planes.names
+        return made
 
     def load(self, tensors: Tensors) -> None:
         try:
@@ -148,15 +74,78 @@ class TorchNetwork:
         return self._description
 
     def copy(self) -> "TorchNetwork":
-        return TorchNetwork(self.game, copy.deepcopy(self.module), self._description)
+        twin = copy.copy(self)
+        twin.module = copy.deepcopy(self.module)
+        return twin
+
+    def logits(self, inputs: torch.Tensor) -> torch.Tensor:
+        """(n,) for a value network, and (n, num_actions) for the other kind."""
+        count = len(inputs)
+        try:
+            output = self.module(inputs)
+        except (MemoryError, torch.OutOfMemoryError):
+            raise
+        except Exception as error:
+            raise self._misfit(inputs, f"raised {one_line(error)}") from error
+        if not isinstance(output, torch.Tensor) or not output.is_floating_point():
+            raise self._misfit(inputs, f"gives {getattr(output, 'dtype', type(output).__name__)}")
+        if output.numel() == count and output.shape in ((count, 1), (count,), ()):
+            return output.reshape(count)
+        if output.shape != (count, self.game.num_actions):
+            raise self._misfit(inputs, f"gives the shape {tuple(output.shape)}")
+        return output
 
     def action_values(self, boards: np.ndarray) -> np.ndarray:
         """float32 (n, num_actions), for the side to move; -inf where an action is illegal."""
-        observations, masks = self.game.observe_boards(boards)
+        if self.rates_actions:
+            masks = self.game.observe_boards(boards)[1]
+            return np.where(masks, self._values(boards).reshape(masks.shape), np.float32(-np.inf))
+        after = afterstates(self.game, boards)
+        after.values.ravel()[after.places] = np.float32(-UNPROVEN) * self._values(after.boards)
+        return after.values
+
+    def _values(self, boards: np.ndarray) -> np.ndarray:
+        if len(boards) == 0:
+            return np.empty(0, np.float32)
         device = next(self.module.parameters()).device
-        with torch.no_grad():
+        with torch.inference_mode():
             parts = [
-                self.module(part.to(device).float()).tanh().cpu() for part in torch.tensor(observations).split(4096)
+                self.logits(torch.from_numpy(self.planes(boards[start : start + _CHUNK])).to(device))
+                for start in range(0, len(boards), _CHUNK)
             ]
-        # A value that is not a number would lose to an illegal action in no comparison, and win in none.
-        return np.where(masks, torch.cat(parts).nan_to_num(-1.0).numpy(), -np.inf).astype(np.float32)
+            values = torch.cat(parts).tanh().float().cpu().numpy()
+        if np.isnan(values).any():
+            raise NotANumberError("the network gives values that are not numbers (NaN)")
+        return values
+
+    def _misfit(self, inputs: torch.Tensor, found: str) -> PlygroundError:
+        count = len(inputs)
+        return PlygroundError(
+            f"a network must map float observations {tuple(inputs.shape)} to one value each {(count, 1)}, or to "
+            f"action values {(count, self.game.num_actions)}, and this one {found}"
+        )
+
+
+def load_network(game: Game, tensors: Tensors, description: dict[str, Any], candidates: list[Any]) -> TorchNetwork:
+    """A checkpoint's network. For a user's own, the one candidate that fits it, or that has its maker's name."""
+    name, width = description["name"], description.get("width", 1)
+    if name != "custom" and (name not in MODULES or type(width) is not int or not 1 <= width <= 512):
+        raise CheckpointError(f"its network {quote(description)} is not one that this release knows")
+    makers = [import_named(one) if isinstance(one, str) else one for one in candidates] if name == "custom" else [name]
+    fitting, misfits = [], []
+    for maker in makers:
+        try:
+            network = TorchNetwork.fresh(game, maker, width, 0)
+            if (trained := description.get("planes", [])) != network.describe().get("planes", []):
+                raise CheckpointError(f"it was trained with the further planes {trained}, not {network.planes.names}")
+            network.load(tensors)
+            fitting.append(network)
+        except PlygroundError as error:
+            misfits.append(error)
+    if not fitting:
+        raise misfits[0]
+    if len(fitting) > 1:
+        fitting = [one for one in fitting if one.describe().get("maker") == description.get("maker")]
+    if len(fitting) != 1:
+        raise CheckpointError("its weights fit several of the given networks, and their names do not tell which it is")
+    return fitting[0]

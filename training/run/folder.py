@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import os
 import time
 from pathlib import Path
@@ -14,10 +15,13 @@ from ...agents.networks.pattern_network import Tensors
 from ...agents.networks.storage import pack, unpack
 from ...core.errors import PlygroundError
 from ...core.files import write_whole
+from ...core.spreadsheets import write_csv
 from ..config import as_toml
 from ..settings import Config
+from .metrics import Metrics
 
 STATE_VERSION = 1
+METRICS_FILE = "metrics.csv"
 MAX_SNAPSHOT_BYTES = 200_000_000
 _STATE_KIND, _STATE_FILE, _CONFIG_FILE = "training state", "resume.safetensors", "config.toml"
 
@@ -38,10 +42,14 @@ def claim_new_path(game: str) -> Path:
     return path
 
 
+def holds_a_run(path: Path) -> bool:
+    return os.path.isfile(path / _STATE_FILE)
+
+
 def check_free(path: Path) -> None:
-    if os.path.exists(path / _STATE_FILE):
+    if holds_a_run(path):
         raise PlygroundError(f"{path} already holds a run: continue it with --resume, or choose another --out")
-    for name in (MODEL_FILE, _CONFIG_FILE, SNAPSHOT_FOLDER):
+    for name in (MODEL_FILE, _CONFIG_FILE, METRICS_FILE, SNAPSHOT_FOLDER):
         if os.path.exists(path / name):
             raise PlygroundError(f"{path} already holds {name}, which a run would overwrite: choose another --out")
 
@@ -55,7 +63,7 @@ class RunFolder:
         self._lock = filelock.FileLock(path / ".lock", timeout=0)
 
     def __enter__(self) -> "RunFolder":
-        if self._resuming and not os.path.isfile(self.path / _STATE_FILE):
+        if self._resuming and not holds_a_run(self.path):
             raise PlygroundError(f"{self.path} holds no run to resume: it has no {_STATE_FILE}")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
@@ -80,6 +88,15 @@ class RunFolder:
 
     def write_config(self, config: Config) -> None:
         write_whole(self.path / _CONFIG_FILE, as_toml(config).encode())
+
+    def write_metrics(self, columns: list[str], rows: list[Metrics]) -> None:
+        """The state holds the rows too. So if a spreadsheet on Windows has the file open, the next save catches up."""
+        try:
+            write_csv(self.path / METRICS_FILE, [columns, *([row.get(name) for name in columns] for row in rows)])
+        except PlygroundError as error:
+            if not isinstance(error.__cause__, PermissionError):
+                raise
+            logging.getLogger("plyground").warning("%s", error)
 
     def write_model(self, checkpoint: bytes) -> None:
         write_whole(self.model, checkpoint)

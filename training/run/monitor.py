@@ -66,12 +66,13 @@ class Monitor:
         )
         self._reports, self._logged, self._point = [], (time.perf_counter(), steps), int(progress * _POINTS)
 
-    def note_scores(self, steps: int, seconds: float, against_random: float, against_search: float) -> None:
-        self._scalars(steps, {"score/random": against_random, "score/alphabeta": against_search})
-        self._scores = f"random {against_random:.2f}  alphabeta {against_search:.2f}"
-        self._bar.note(
-            f"{seconds:6.0f} s {steps:>13,} moves {self._speed(self._began, steps):>9,.0f}/s   {self._scores}"
-        )
+    def note_scores(self, steps: int, seconds: float, elo: float, scores: dict[str, float]) -> None:
+        names = [spec if self._config.score_against else spec.partition(":")[0] for spec in scores]
+        shown = dict(zip(names, scores.values(), strict=True))
+        self._scalars(steps, {"score/elo": elo, **{f"score/{name}": score for name, score in shown.items()}})
+        self._scores = "  ".join(f"{name} {score:.2f}" for name, score in shown.items())
+        speed = self._speed(self._began, steps)
+        self._bar.note(f"{seconds:6.0f} s {steps:>13,} moves {speed:>9,.0f}/s   {self._scores}  elo {elo:+.0f}")
 
     @staticmethod
     def _speed(since: tuple[float, int], steps: int) -> float:

@@ -11,6 +11,8 @@ from typing import Any
 from ...agents.builders import RUNS_PROGRAMS
 from ...agents.networks.checkpoint import Network, read_checkpoint
 from ...core.errors import PlygroundError, quote
+from ...core.files import File
+from ...core.user_code import import_named, names_code
 from ...games.game import Game
 from ..config import checked_settings, make_config, read_settings
 from ..learners import fresh_network
@@ -20,36 +22,48 @@ from ..settings import Config
 _BUDGET = {"minutes", "steps"}
 
 
-def fresh_start(
-    game: Game, given: dict[str, Any], file: "str | os.PathLike[str] | None", user_network: Any
-) -> tuple[Config, Network]:
+def merged_settings(given: dict[str, Any], file: File | None) -> dict[str, Any]:
     """The caller's settings win over the file's, and a budget replaces the file's whole."""
     stored = {} if file is None else read_settings(file)
     if given.keys() & _BUDGET:
         stored = {name: value for name, value in stored.items() if name not in _BUDGET}
     if "opponent" not in given:
         _check_repeated(stored.get("opponent", ()), (), file)
-    settings = stored | given
-    if "init" not in settings:
-        config = make_config(game, settings)
-        if config.network == "custom" and user_network is None:
-            raise PlygroundError(
-                "these settings are for your own network: pass it in Python, as train(game, network=...)"
-            )
-        return config, fresh_network(game, config, user_network)
-    start = read_checkpoint(settings["init"]).network(game, user_network)
-    description = start.describe()
-    shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
-    for name, value in shape.items():
-        if settings.get(name, value) != value:
-            raise PlygroundError(
-                f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
-            )
-    return make_config(game, settings | shape), start
+    if "network" not in given and names_code(stored.get("network")):
+        raise PlygroundError(
+            f"{file} names the network {quote(stored['network'])}, which runs code: repeat it with --network"
+        )
+    return stored | given
 
 
-def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) -> Config:
-    """The stored settings. Only the budget may change, and it counts from the run's very start."""
+def fresh_start(game: Game, settings: dict[str, Any], user_network: Any) -> tuple[Config, Network]:
+    if "init" in settings:
+        start = read_checkpoint(settings["init"]).network(game, user_network)
+        description = start.describe()
+        shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
+        for name, value in shape.items():
+            if settings.get(name, value) != value:
+                raise PlygroundError(
+                    f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
+                )
+        return make_config(game, settings | shape, start.rates_actions), start
+    config = make_config(game, settings)
+    if config.network == "custom" and user_network is None:
+        raise PlygroundError(
+            "these settings are for your own network: add --network py:MODULE:NAME, or in Python network=..."
+        )
+    maker = import_named(user_network) if isinstance(user_network, str) else user_network
+    start = fresh_network(game, config.network if maker is None else maker, config.width, config.seed)
+    return make_config(game, settings | {"seed": config.seed}, start.rates_actions), start
+
+
+def resumed_config(
+    game: Game, header: dict[str, Any], given: dict[str, Any], refit_envs: bool = False, rates_actions: bool = False
+) -> Config:
+    """The stored settings. Only the budget may change, and it counts from the run's very start.
+
+    With `refit_envs`, a larger budget brings the number of games that a fresh run of that size would have.
+    """
     stored = checked_settings(header["config"])
     repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
     _check_repeated(stored["opponent"], repeated, "the run")
@@ -73,6 +87,11 @@ def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any]) ->
             f"and {header['seconds'] / 60:.2f} minutes: give a larger one"
         )
     kept = {name: value for name, value in stored.items() if not budget or name not in _BUDGET}
+    if refit_envs and budget:
+        fitting = make_config(
+            game, {name: value for name, value in kept.items() if name != "envs"} | budget, rates_actions
+        )
+        kept["envs"] = max(stored["envs"], fitting.envs)
     # A run that was stored without a margin_scale learned from wins and losses, whatever the game's default is.
     return dataclasses.replace(make_config(game, kept | budget), margin_scale=stored.get("margin_scale"))
 
@@ -85,11 +104,12 @@ def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: obje
             )
 
 
-def resume_command(config: Config, folder: Path) -> str:
-    """With the opponents that run programs, since only a command line may name those."""
+def resume_command(config: Config, folder: Path, user_network: Any) -> str:
+    """With the opponents and the network that run code, since only a command line may name those."""
     programs = [spec for spec, _ in map(split_weight, config.opponent) if _runs_a_program(spec)]
     words = ["plyground", "train", config.game, "--resume", str(folder)]
     words += [word for spec in programs for word in ("--opponent", spec)]
+    words += ["--network", user_network] if isinstance(user_network, str) else []
     return shlex.join(words) if os.name == "posix" else subprocess.list2cmdline(words)
 
 

@@ -1,0 +1,33 @@
+"""`py:MODULE:NAME`: something from a user's own module. Only a person's command line or code may name one."""
+
+import importlib
+import os
+import sys
+from typing import Any
+
+from .errors import PlygroundError, one_line, quote
+from .stand_ins import stand_in
+
+
+def names_code(spec: object) -> bool:
+    return isinstance(spec, str) and spec.partition(":")[0].strip().lower() == "py"
+
+
+def import_named(spec: str, form: str = "py:MODULE:NAME", failure: type[PlygroundError] = PlygroundError) -> Any:
+    """The function, class or module object. `failure` is the error for a module that cannot be imported."""
+    if (sent := stand_in(spec)) is not None:
+        return sent
+    module_name, _, name = (part.strip() for part in spec.partition(":")[2].partition(":"))
+    module_name = module_name.removesuffix(".py")
+    if not names_code(spec) or not module_name or not name:
+        raise PlygroundError(f"{quote(spec)} must have the form {form}")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # Last, so that a stray file here cannot stand in for a library.
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise failure(f"{spec} failed to import: {one_line(error)}") from error
+    if not callable(getattr(module, name, None)):
+        raise PlygroundError(f"{spec}: module {module_name} has no function or class {quote(name)}")
+    return getattr(module, name)

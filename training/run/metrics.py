@@ -1,0 +1,18 @@
+"""A row of metrics.csv, which is also what a callback gets. docs/formats.md describes the columns."""
+
+from ..dqn import RoundReport
+
+Metrics = dict[str, float | None]
+
+COLUMNS = ("steps", "seconds", "loss", "explored", "game_length", "elo")
+
+
+def score_column(spec: str) -> str:
+    return f"score_{spec}"
+
+
+def metrics_row(steps: int, seconds: float, report: RoundReport, elo: float, scores: dict[str, float]) -> Metrics:
+    lengths = report.played.game_lengths
+    values = (steps, seconds, report.loss, report.played.explored, float(lengths.mean()) if len(lengths) else None, elo)
+    row = dict(zip(COLUMNS, values, strict=True)) | {score_column(spec): score for spec, score in scores.items()}
+    return {name: None if value is None else round(value, 5) for name, value in row.items()}
