@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .evaluation.matches import Evaluation, MatchResult, evaluate, match
     from .evaluation.suites import SuiteResult, suite
     from .evaluation.tournaments import Tournament, tournament
+    from .experiments.experiment import experiment
+    from .experiments.results import Experiment
     from .exporting.export import export
     from .games.game import Game, Position
     from .training.trainer import TrainResult, train
@@ -24,6 +26,7 @@ __all__ = [
     "Analysis",
     "CheckpointError",
     "Evaluation",
+    "Experiment",
     "Game",
     "IllegalActionError",
     "MatchResult",
@@ -36,6 +39,7 @@ __all__ = [
     "Tournament",
     "TrainResult",
     "evaluate",
+    "experiment",
     "export",
     "further_planes",
     "load_player",
@@ -56,6 +60,8 @@ _LAZY = {
     ".evaluation.matches": ("Evaluation", "MatchResult", "evaluate", "match"),
     ".evaluation.suites": ("SuiteResult", "suite"),
     ".evaluation.tournaments": ("Tournament", "tournament"),
+    ".experiments.experiment": ("experiment",),
+    ".experiments.results": ("Experiment",),
     ".games.game": ("Game", "Position"),
     ".training.trainer": ("TrainResult", "train"),
 }

@@ -102,3 +102,9 @@ def load_player(spec: PlayerLike, game: "Game | str", seed: int | None = None, *
     if seed is not None and hasattr(player, "reset"):
         call_user_code(label_of(spec), "in reset", player.reset, seed)
     return player
+
+
+def spec_text(spec: "str | os.PathLike[str]") -> str:
+    """Text that names the same player, even for a path that reads like a built-in name."""
+    text = label_of(spec)
+    return text if parse_spec(spec) == parse_spec(text) else f"dqn:path={text}"

@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from ..agents.search.values import value_text
 from ..core.errors import PlygroundError, unknown
+from ..core.text import printable
 from .options import GameName, Json, Networks, Seed
-from .output import print_json, print_table, printable, quiet_stdout
+from .output import print_json, print_table, quiet_stdout
 
 if TYPE_CHECKING:
     from ..games.game import Game

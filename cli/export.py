@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..core.text import printable
 from .info import CheckpointName, checkpoint_path
 from .options import Json, Networks
-from .output import print_json, printable, quiet_stdout
+from .output import print_json, quiet_stdout
 
 
 def export(

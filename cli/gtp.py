@@ -7,8 +7,9 @@ from typer import Option
 
 from .. import __version__
 from ..core.errors import PlygroundError
+from ..core.text import printable
 from .options import Networks, PlayerSpec
-from .output import printable, quiet_stdout
+from .output import quiet_stdout
 
 
 def gtp(

@@ -6,9 +6,10 @@ from typing import Annotated
 from typer import Argument
 
 from ..core.errors import PlygroundError
+from ..core.text import printable
 from ..games.registry import GAMES, make_game
 from .options import Json
-from .output import print_json, printable
+from .output import print_json
 
 CheckpointName = Annotated[
     str, Argument(metavar="CHECKPOINT", help="A checkpoint, a run, or a game's name for its shipped network.")

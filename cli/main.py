@@ -16,9 +16,9 @@ from ..core.errors import PlygroundError
 from ..core.machine import is_out_of_memory
 from ..core.progress import Forgiving
 from ..core.signals import stop_signals
-from . import analyze, export, gtp, info, matches, play, review, serve, suite, tournament, train
+from ..core.text import printable
+from . import analyze, experiment, export, gtp, info, matches, play, review, serve, suite, tournament, train
 from .command import Command
-from .output import printable
 
 app = typer.Typer(
     help="Train, evaluate and play agents for two-player board games.",
@@ -32,6 +32,7 @@ app = typer.Typer(
 _TAKES_DASHES = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 for _command in (
     train.train,
+    experiment.experiment,
     matches.evaluate,
     matches.match,
     tournament.tournament,

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ..core.keywords import keywords_of
+from ..core.text import printable
 from .options import GameName, Json, MatchFlags, PlayerSpec
-from .output import print_json, print_table, printable, quiet_stdout
+from .output import print_json, print_table, quiet_stdout
 
 if TYPE_CHECKING:
     from ..evaluation.matches import MatchResult
@@ -22,6 +23,13 @@ def print_matches(results: "list[MatchResult]") -> None:
         for r in results
     ]
     print_table(["Against", "Win", "Draw", "Loss", "Score", "95% interval", "First", "Second", "Distinct"], rows)
+    if (test := results[0].sprt) is not None:
+        verdict = {
+            "high": f"Decided: the player leads by more than {test.low:g} Elo.",
+            "low": f"Decided: the player does not lead by as much as {test.high:g} Elo.",
+            "undecided": f"Undecided between leads of {test.low:g} and {test.high:g} Elo: allow more --games.",
+        }
+        print(f"\n{verdict[test.decision]} (log-likelihood ratio {test.llr:+.2f})")
     if any(2 * result.distinct_games < result.games for result in results):
         print("\nMany games were repeats, which do not narrow the interval. More --opening-plies would vary them.")
 
@@ -50,6 +58,12 @@ def match(
     game: GameName,
     a: Annotated[str, Argument(metavar="A", help="The player whose side the result is from.")],
     b: Annotated[str, Argument(metavar="B", help="Its opponent.")],
+    sprt: Annotated[
+        str | None,
+        Option(
+            metavar="LOW,HIGH", help="Stop once it is clear which of these leads in Elo is nearer to A's, such as 0,20."
+        ),
+    ] = None,
     json: Json = False,
     **flags: Any,
 ) -> None:
@@ -57,5 +71,5 @@ def match(
     from ..evaluation import matches
 
     with quiet_stdout():
-        result = matches.match(game, a, b, progress=True, **flags)
+        result = matches.match(game, a, b, sprt=sprt, progress=True, **flags)
     print_json(result) if json else print_matches([result])

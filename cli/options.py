@@ -19,6 +19,9 @@ Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same res
 Jobs = Annotated[int, Option(metavar="N", help="Processes to use; 0 takes all cores once the work proves long.")]
 
 
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")]
+
+
 def _check_networks(specs: list[str] | None) -> list[str] | None:
     for spec in specs or ():
         if not names_code(spec):
@@ -55,4 +58,5 @@ class MatchFlags:
     record: Annotated[Path | None, Option(metavar="FILE", help="Add each game to this JSON Lines file as it ends.")] = (
         None
     )
+    cluster: Cluster = None
     network: Networks = None

@@ -7,10 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-
-def printable(text: str) -> str:
-    """One line, with no control character that a terminal would obey."""
-    return "".join(char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1] for char in text)
+from ..core.text import printable
 
 
 def quiet_stdout() -> contextlib.AbstractContextManager[Any]:

@@ -14,9 +14,10 @@ from typer import Argument, Option
 
 from ..agents.search.values import value_text
 from ..core.errors import check_seed, whole_number
+from ..core.text import printable
 from .analyze import load_analyst
 from .options import GameName, Json, Networks, Seed
-from .output import printable, quiet_stdout
+from .output import quiet_stdout
 
 
 def _print_game(review: dict[str, Any], seat_names: tuple[str, str], shows_discs: bool) -> None:

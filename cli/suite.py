@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import GameName, Jobs, Json, Networks, PlayerSpec, Seed
+from .options import Cluster, GameName, Jobs, Json, Networks, PlayerSpec, Seed
 from .output import print_json, print_table, quiet_stdout
 
 
@@ -16,6 +16,7 @@ def suite(
     worst: Annotated[int, Option(metavar="N", help="How many of the worst mistakes to list.")] = 5,
     seed: Seed = 0,
     jobs: Jobs = 0,
+    cluster: Cluster = None,
     network: Networks = None,
     json: Json = False,
 ) -> None:
@@ -23,7 +24,9 @@ def suite(
     from ..evaluation import suites
 
     with quiet_stdout():
-        result = suites.suite(game, player, files, worst=worst, seed=seed, jobs=jobs, progress=True, network=network)
+        result = suites.suite(
+            game, player, files, worst=worst, seed=seed, jobs=jobs, progress=True, network=network, cluster=cluster
+        )
     if json:
         return print_json(result)
     parts = [*result.files, suites.FileResult("Total", result.positions, result.mistakes, result.rate)]

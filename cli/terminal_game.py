@@ -10,12 +10,12 @@ from ..agents.human import QUIT, HumanPlayer, read_move
 from ..agents.player import Player, analysis_of, ask
 from ..agents.search.values import value_text
 from ..core.errors import PlygroundError, ResignedError
+from ..core.text import printable
 from ..games.game import Position
 from ..games.position import position_text
 from ..games.rules import PASS
 from ..games.terminal import show
 from .analyze import load_analyst
-from .output import printable
 
 
 class TerminalGame:

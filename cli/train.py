@@ -8,32 +8,33 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from ..core.errors import PlygroundError, quote
+from ..core.text import printable
 from ..training.settings import SETTINGS, help_line
 from .command import Command
 from .matches import print_matches
 from .options import GameName, Json
-from .output import print_json, printable, quiet_stdout
+from .output import print_json, quiet_stdout
 
 
 class ListsSettings(Command):
     """A command whose help ends with the settings that have no flag of their own."""
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
-        flags = {parameter.name for parameter in self.params}
+        flags = {parameter.name for parameter in self.params} - {"game"}
         with formatter.section("Settings, for --set and --config (a game or a network may change a default)"):
             formatter.write_dl([(name, help_line(name)) for name in SETTINGS if name not in flags])
 
 
 def given_settings(items: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
     """From --set, and from the flags that are settings. A setting that holds a list gets every value given for it."""
-    from ..training.config import LISTS, checked_settings
+    from ..training.config import LISTS, checked_settings, setting_name
 
     pairs, lists = [], collections.defaultdict(list)
     for item in items or ():
         if "=" not in item:
             raise PlygroundError(f"--set takes KEY=VALUE, not {quote(item)}")
         key, value = item.split("=", 1)
-        lists[key.strip()].append(value) if key.strip() in LISTS else pairs.append((key, value))
+        lists[setting_name(key)].append(value) if setting_name(key) in LISTS else pairs.append((key, value))
     given = checked_settings([*pairs, *lists.items(), *flags.items()])
     if "game" in given:
         raise PlygroundError("the game is the command's first argument, not a --set")

@@ -18,3 +18,8 @@ def keywords_of(options: type) -> Callable[[F], F]:
         return function
 
     return decorate
+
+
+def as_list(given: Any) -> list[Any]:
+    """For a keyword that takes nothing, one thing, or a list of them."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]

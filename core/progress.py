@@ -1,9 +1,10 @@
 """A progress bar on stderr."""
 
 import contextlib
+import math
 import sys
 from types import TracebackType
-from typing import Any, TextIO, cast
+from typing import Any, Self, TextIO, cast
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -45,12 +46,13 @@ class Bar:
             console=self._console,
             transient=True,
             refresh_per_second=4,
+            speed_estimate_period=math.inf,  # Rich would forget steps over 30 s old, and an experiment's are slower.
             redirect_stdout=False,
             disable=not (shown and self._console.is_terminal),
         )
         self._task = self._progress.add_task(title, total=total, status="")
 
-    def __enter__(self) -> "Bar":
+    def __enter__(self) -> Self:
         self._progress.start()
         return self
 

@@ -1,9 +1,10 @@
 """Reading users' text files."""
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from .errors import PlygroundError
 
@@ -39,3 +40,24 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
             if "\0" in line:
                 raise PlygroundError(f"{path} {_NOT_TEXT}")
             yield number, line.rstrip("\n")
+
+
+@contextlib.contextmanager
+def reading_json(path: Path, kind: str, version: int) -> Iterator[dict[str, Any]]:
+    """One of our own JSON files. A field that the block finds missing or malformed means that the file is damaged."""
+    try:
+        fields = json.loads(read_text(path, limit=1 << 26))
+        if fields["format"] != kind:
+            raise KeyError("format")
+        if fields["version"] > version:
+            raise PlygroundError(f"{path} has the newer format version {fields['version']}: upgrade Plyground")
+        yield fields
+    except PlygroundError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
+        raise PlygroundError(f"{path} is damaged, or is not Plyground's") from None
+
+
+def printable(text: str) -> str:
+    """One line, with no control character that a terminal would obey."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1] for char in text)

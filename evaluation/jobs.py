@@ -1,19 +1,16 @@
-"""Spreading tasks over processes. Results come in the tasks' order, so the number of jobs changes only the time."""
+"""Sharing tasks among this process, others, or a cluster. A task's result never depends on where it ran."""
 
 import collections
 import itertools
-import os
-import pickle
-import signal
-import sys
-import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
-from multiprocessing.util import Finalize
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from ..core.errors import PlayerError, PlygroundError, whole_number
+from ..core.errors import PlygroundError, whole_number
 from ..core.machine import core_count
+from .pools import Chunk, Pool, process_pool
 from .roster import Roster
 
 Task = TypeVar("Task")
@@ -22,97 +19,82 @@ Result = TypeVar("Result")
 AUTO = 0  # jobs: one at first, and every core if the work turns out to be long
 MAX_JOBS = 256
 _ALONE_SECONDS = 2.0  # about what starting the workers costs
-_CHUNK_SECONDS = 0.1
-
-_worker_roster = Roster()
 
 
-def check_jobs(jobs: int) -> int:
-    return whole_number("jobs", jobs, AUTO, MAX_JOBS)
+@dataclass(frozen=True)
+class Workers:
+    """Where tasks run: in `jobs` processes, or on the `cluster`, which is a Dask scheduler's address or a client."""
 
+    jobs: int = 1
+    cluster: Any = None
 
-def run_tasks(
-    function: Callable[[Task, Roster], Result],
-    tasks: Iterable[Task],
-    roster: Roster,
-    jobs: int,
-    total: int | None = None,
-) -> Generator[Result, None, None]:
-    """Yield `function(task, roster)` for each task. Close the generator to stop the workers."""
-    waiting = iter(tasks)
-    workers = 1 if roster.has_human else jobs or (core_count() if roster.all_built_in else 1)
-    if workers == 1 or jobs == AUTO:
-        started = time.perf_counter()
-        for done, task in enumerate(waiting, start=1):
-            yield function(task, roster)
-            spent = time.perf_counter() - started
-            left = spent if total is None else spent * (total - done) / done
-            if workers > 1 and spent > _ALONE_SECONDS / 4 and left > 2 * _ALONE_SECONDS:
-                break
+    def __post_init__(self) -> None:
+        whole_number("jobs", self.jobs, AUTO, MAX_JOBS)
+        if self.cluster is not None and self.jobs > 1:
+            raise PlygroundError("give jobs or cluster, not both: a cluster's own workers set how much runs at once")
+
+    def run(
+        self,
+        function: Callable[[Task, Roster], Result],
+        tasks: Iterable[Task],
+        roster: Roster,
+        total: int | None = None,
+        in_order: bool = True,
+    ) -> Generator[Result, None, None]:
+        """Yield `function(task, roster)` for each task. Close the generator to stop the workers.
+
+        Without `in_order`, the tasks are taken to be long: each is sent alone, and its result comes when it is ready.
+        """
+        waiting = iter(tasks)
+        if self.cluster is not None:
+            from .cluster import cluster_pool
+
+            pool = cluster_pool(self.cluster, roster)
         else:
-            return
-    yield from _in_workers(function, waiting, roster, workers)
-
-
-def _follow_parent(parent: int) -> None:
-    """A parent that is killed cannot end its workers, so each watches for that itself."""
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
-
-
-def _start_worker(roster: bytes, parent: int) -> None:
-    global _worker_roster
-    if os.name == "posix":
-        threading.Thread(target=_follow_parent, args=(parent,), daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the workers.
-    os.dup2(2, 1)  # What a user's bot prints must not land in the parent's JSON.
-    _worker_roster = pickle.loads(roster)
-    Finalize(None, _worker_roster.close, exitpriority=1)
-
-
-def _run_chunk(function: Callable[[Any, Roster], Any], tasks: list[Any]) -> tuple[list[Any], Exception | None, float]:
-    """The results so far come back even if a task fails."""
-    results, started = [], time.perf_counter()
-    try:
-        for task in tasks:
-            results.append(function(task, _worker_roster))
-    except PlygroundError as error:
-        return results, error, 0.0
-    return results, None, (time.perf_counter() - started) / len(tasks)
-
-
-def _in_workers(
-    function: Callable[[Any, Roster], Any], tasks: Iterator[Any], roster: Roster, workers: int
-) -> Iterator[Any]:
-    import cloudpickle
-    import loky  # Unlike multiprocessing, it needs no __main__ guard in the user's script.
-
-    try:
-        packed = cloudpickle.dumps(roster)
-    except Exception as error:
-        raise PlygroundError(
-            f"a player cannot be sent to other processes ({error}): use jobs=1 or a py: spec"
-        ) from error
-    sys.stdout.flush()
-    pool = loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(packed, os.getpid()), env={"OMP_NUM_THREADS": "1"}
-    )
-    pending: collections.deque[Any] = collections.deque()
-    size, finished = 1, False
-    try:
-        while True:
-            while len(pending) < 8 * workers and (chunk := list(itertools.islice(tasks, size))):
-                pending.append(pool.submit(_run_chunk, function, chunk))
-            if not pending:
-                finished = True
+            count = 1 if roster.has_human else self.jobs or (core_count() if roster.all_built_in else 1)
+            if count == 1 or self.jobs == AUTO:
+                yield from _while_quick(function, waiting, roster, total, may_stop=count > 1)
+            if (first := next(waiting, None)) is None:
                 return
-            results, failure, seconds = pending.popleft().result()
-            yield from results
-            if failure is not None:
-                raise failure
-            size = max(1, min(2 * size, 256, int(_CHUNK_SECONDS / max(seconds, 1e-6))))
-    except loky.BrokenProcessPool:
-        raise PlayerError("a worker process died: a player crashed it, or memory ran out") from None
-    finally:
-        pool.shutdown(wait=True, kill_workers=not finished)
+            waiting, pool = itertools.chain([first], waiting), process_pool(count, roster)
+        with pool as opened:
+            yield from (_in_order if in_order else _as_ready)(opened, function, waiting)
+
+
+def _while_quick(
+    function: Callable[[Any, Roster], Any], tasks: Iterator[Any], roster: Roster, total: int | None, may_stop: bool
+) -> Iterator[Any]:
+    """In this process, until what is left is worth starting workers for."""
+    started = time.perf_counter()
+    for done, task in enumerate(tasks, start=1):
+        yield function(task, roster)
+        spent = time.perf_counter() - started
+        left = spent if total is None else spent * (total - done) / done
+        if may_stop and spent > _ALONE_SECONDS / 4 and left > 2 * _ALONE_SECONDS:
+            return
+
+
+def _in_order(pool: Pool, function: Callable[[Any, Roster], Any], tasks: Iterator[Any]) -> Iterator[Any]:
+    pending: collections.deque[Future[Chunk]] = collections.deque()
+    size = 1
+    while True:
+        while len(pending) < 8 * pool.size() and (chunk := list(itertools.islice(tasks, size))):
+            pending.append(pool.submit(function, chunk))
+        if not pending:
+            return
+        done = pool.result(pending.popleft())
+        yield from done.unpacked()
+        size = max(1, min(2 * size, 256, int(pool.chunk_seconds / max(done.seconds_each, 1e-6))))
+
+
+def _as_ready(pool: Pool, function: Callable[[Any, Roster], Any], tasks: Iterator[Any]) -> Iterator[Any]:
+    pending: set[Future[Chunk]] = set()
+    while True:
+        pending |= {
+            pool.submit(function, [task]) for task in itertools.islice(tasks, max(0, pool.size() + 1 - len(pending)))
+        }
+        if not pending:
+            return
+        done, pending = wait(pending, timeout=5, return_when=FIRST_COMPLETED)  # A cluster may have grown meanwhile.
+        while done:
+            yield from pool.result(done.pop()).unpacked()

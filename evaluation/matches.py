@@ -18,13 +18,15 @@ from ..games.game import Game
 from ..games.registry import make_game
 from .formats.records import GameRecord, RecordWriter
 from .intervals import effective_games, score_interval
-from .jobs import check_jobs, run_tasks
+from .jobs import Workers
 from .openings import OpeningList, Openings, make_openings
 from .playing import GameTask, play_game
 from .roster import Roster, shown_name
+from .sequential import SequentialTest, SprtResult
 
 MAX_GAMES = 10_000_000
 DEFAULT_GAMES = 200
+MOST_TESTED_GAMES = 20_000
 DEFAULT_OPPONENTS = ("random", *(f"alphabeta:depth={depth}" for depth in (1, 2, 4, 6)))
 
 
@@ -39,6 +41,7 @@ class MatchOptions:
     record: File | None = None
     progress: bool = False
     network: Any = None
+    cluster: Any = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class MatchResult:
     interval: tuple[float, float]  # 95%
     distinct_games: int
     effective_games: float = field(repr=False)  # what the interval rests on
+    sprt: SprtResult | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -75,12 +79,21 @@ def _tasks(openings: Openings, a: str, b: str, pairs: int, seed: int) -> Iterato
             yield GameTask(openings.game.name, players, opening, derive_seed(seed, 2 * pair + swap) % 2**53)
 
 
-def _tally(records: Iterable[GameRecord], game: Game, a: str, b: str, pairs: int) -> MatchResult:
+def _tally(
+    records: Iterable[GameRecord], game: Game, a: str, b: str, pairs: int, test: SequentialTest | None
+) -> MatchResult:
     scores, fingerprints = np.empty((pairs, 2)), np.empty((pairs, 2), np.int64)
+    seen: set[bytes] = set()
     for index, record in enumerate(records):
         pair, seat = divmod(index, 2)
         scores[pair, seat] = 0.5 if record.winner is None else record.winner == seat
         fingerprints[pair, seat] = hash((record.start, record.moves))
+        if test is not None and seat == 1 and fingerprints[pair].tobytes() not in seen:  # A repeat is no evidence.
+            seen.add(fingerprints[pair].tobytes())
+            test.add(float(scores[pair].mean()))
+            if test.result().decision != "undecided":
+                scores, fingerprints = scores[: pair + 1], fingerprints[: pair + 1]
+                break
     pair_scores, distinct_pairs = scores.mean(axis=1), len(np.unique(fingerprints, axis=0))
     return MatchResult(
         game=game.name,
@@ -96,6 +109,7 @@ def _tally(records: Iterable[GameRecord], game: Game, a: str, b: str, pairs: int
         interval=score_interval(pair_scores, distinct_pairs),
         distinct_games=len(np.unique(fingerprints)),
         effective_games=effective_games(pair_scores, distinct_pairs),
+        sprt=None if test is None else test.result(),
     )
 
 
@@ -106,11 +120,12 @@ def play_matches(
     games: int | None,
     options: MatchOptions,
     shared_openings: bool = True,
+    test: SequentialTest | None = None,
 ) -> list[MatchResult]:
-    """One match for each pairing of indices into `players`."""
-    seed, jobs = check_seed(options.seed), check_jobs(options.jobs)
+    """One match for each pairing of indices into `players`. A `test` may stop a single match early."""
+    seed, workers = check_seed(options.seed), Workers(options.jobs, options.cluster)
     starts = make_openings(game, options.opening_plies, options.openings)
-    games = 2 * len(starts.listed) or DEFAULT_GAMES if games is None else games
+    games = 2 * len(starts.listed) or (MOST_TESTED_GAMES if test else DEFAULT_GAMES) if games is None else games
     pairs = (whole_number("games", games, 1, MAX_GAMES) + 1) // 2
     total = 2 * pairs * len(pairings)
     with contextlib.ExitStack() as stack:
@@ -122,7 +137,7 @@ def play_matches(
             _tasks(starts, keys[a], keys[b], pairs, seed if shared_openings else derive_seed(seed, -2 - number))
             for number, (a, b) in enumerate(pairings)
         )
-        played = stack.enter_context(contextlib.closing(run_tasks(play_game, tasks, roster, jobs, total)))
+        played = stack.enter_context(contextlib.closing(workers.run(play_game, tasks, roster, total)))
 
         def next_match() -> Iterator[GameRecord]:
             for finished in itertools.islice(played, 2 * pairs):
@@ -130,8 +145,9 @@ def play_matches(
                 bar.advance()
                 yield finished
 
-        results = [_tally(next_match(), game, keys[a], keys[b], pairs) for a, b in pairings]
-        next(played, None)  # Lets the workers close their players and leave by themselves.
+        results = [_tally(next_match(), game, keys[a], keys[b], pairs, test) for a, b in pairings]
+        if results[-1].games == 2 * pairs:
+            next(played, None)  # Lets the workers close their players and leave by themselves.
         return results
 
 
@@ -156,11 +172,11 @@ def evaluate(
 
 @keywords_of(MatchOptions)
 def match(
-    game: Game | str,
-    a: PlayerLike,
-    b: PlayerLike,
-    games: int | None = None,
-    **options: Any,
+    game: Game | str, a: PlayerLike, b: PlayerLike, games: int | None = None, *, sprt: Any = None, **options: Any
 ) -> MatchResult:
-    """Play `games` single games (200, or two for each listed opening), rounded up to even. Scores are A's."""
-    return evaluate(game, a, [b], games, **options).results[0]
+    """Play `games` single games (200, or two for each listed opening), rounded up to even. Scores are A's.
+
+    With `sprt=(low, high)`, stop as soon as the games show which of those leads in Elo is nearer to A's.
+    """
+    test = None if sprt is None else SequentialTest(sprt)
+    return play_matches(make_game(game), [a, b], [(0, 1)], games, MatchOptions(**options), test=test)[0]

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import PlygroundError, import_extra
+from ..core.errors import PlygroundError
 from ..core.files import check_output, write_whole
+from ..core.text import printable
 from .tournaments import Rating, Tournament
 
 _FORMATS = {
@@ -23,7 +24,6 @@ def check_plot(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise PlygroundError(f"a plot's name must end in {', '.join(_FORMATS)}, and {path} does not")
     check_output(path, f"a {path.suffix} picture", re.compile(_FORMATS[path.suffix.lower()]).match)
-    import_extra("matplotlib", "plot")
 
 
 def _draw_ladder(axes: Any, ratings: list[Rating]) -> None:
@@ -31,7 +31,7 @@ def _draw_ladder(axes: Any, ratings: list[Rating]) -> None:
     axes.errorbar(
         [rating.elo for rating in ratings], range(len(ratings)), xerr=margins, fmt="o", color=_BLUE, capsize=3
     )
-    axes.set_yticks(range(len(ratings)), [rating.player[-50:] for rating in ratings], parse_math=False)
+    axes.set_yticks(range(len(ratings)), [printable(rating.player)[-50:] for rating in ratings], parse_math=False)
     axes.set_ylim(len(ratings) - 0.5, -0.5)
     axes.set_xlabel("Elo, with its 95% interval")
 
@@ -45,7 +45,7 @@ def _draw_curve(axes: Any, ratings: list[Rating], runs: Runs) -> None:
         bounds = zip(*(rating.interval for rating in snapshots), strict=True)
         axes.fill_between(millions, *bounds, color=lines[-1].get_color(), alpha=0.2, lw=0)
     if len(runs) > 1:
-        for text in axes.legend(lines, [run[-50:] for run in runs], loc="lower right").get_texts():
+        for text in axes.legend(lines, [printable(run)[-50:] for run in runs], loc="lower right").get_texts():
             text.set_parse_math(False)
     for rating in ratings:
         if not any(rating.player in steps for steps in runs.values()):
@@ -54,7 +54,7 @@ def _draw_curve(axes: Any, ratings: list[Rating], runs: Runs) -> None:
             axes.text(
                 0.99,
                 rating.elo,
-                rating.player[-50:],
+                printable(rating.player)[-50:],
                 transform=place,
                 ha="right",
                 va="bottom",
@@ -66,8 +66,10 @@ def _draw_curve(axes: Any, ratings: list[Rating], runs: Runs) -> None:
 
 def plot_ratings(result: Tournament, runs: Runs, path: Path) -> None:
     """A ladder; or, where some players are the snapshots of runs, a learning curve for each run."""
+    from matplotlib.figure import Figure  # It is slow to import, and most tournaments draw nothing.
+
     height = 4.2 if runs else 1.4 + 0.35 * len(result.ratings)
-    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(7.5, height), dpi=110, layout="constrained")
+    figure = Figure(figsize=(7.5, height), dpi=110, layout="constrained")
     axes = figure.subplots()
     _draw_curve(axes, result.ratings, runs) if runs else _draw_ladder(axes, result.ratings)
     axes.set_title(f"{result.game}, {result.matches[0].games:,} games a match")

@@ -4,7 +4,9 @@ import contextlib
 from typing import Any
 
 from ..agents.player import Player, close_player
-from ..agents.specs import PlayerLike, is_spec, label_of, load_player, parse_spec
+from ..agents.specs import PlayerLike, is_spec, label_of, load_player, parse_spec, spec_text
+from ..core.keywords import as_list
+from ..core.user_code import names_code
 from ..games.game import Game
 
 
@@ -17,6 +19,8 @@ class Roster:
         self._given: dict[str, Player] = {}
         self._loaded: dict[tuple[str, str, int], Player] = {}
         self._kinds: set[str] = set()
+        # Every spec whose file or code the work may load, which a cluster's workers must be sent.
+        self.specs = {spec for spec in as_list(network) if isinstance(spec, str) and names_code(spec)}
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_loaded": {}}
@@ -30,11 +34,9 @@ class Roster:
     def add(self, game: Game, player: PlayerLike) -> str:
         """Load a player now, so that a bad one fails before any work is done. Returns its key."""
         if is_spec(player):
-            key = label_of(player)
-            spec = parse_spec(player)  # type: ignore[arg-type]
-            if spec != parse_spec(key):  # a path that reads like a built-in name
-                key = f"dqn:path={key}"
-            self._kinds.add(spec.name)
+            key = spec_text(player)  # type: ignore[arg-type]
+            self._kinds.add(parse_spec(key).name)
+            self.specs.add(key)
             self.get(game, key)
             return key
         key = f"<{label_of(player)}>"

@@ -19,7 +19,7 @@ from ..core.progress import Bar
 from ..games.game import Game, Position
 from ..games.registry import make_game
 from .formats.suite_files import Problem, read_problems
-from .jobs import check_jobs, run_tasks
+from .jobs import Workers
 from .roster import Roster, shown_name
 
 MAX_POSITIONS = 1_000_000
@@ -139,9 +139,10 @@ def suite(
     jobs: int = 1,
     progress: bool = False,
     network: Any = None,
+    cluster: Any = None,
 ) -> SuiteResult:
     """Every file is read before any move is asked for. The solver supplies the scores that a file lacks."""
-    game, seed, jobs = make_game(game), check_seed(seed), check_jobs(jobs)
+    game, seed, workers = make_game(game), check_seed(seed), Workers(jobs, cluster)
     worst = whole_number("worst", worst, 0, MAX_POSITIONS)
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     whole_number("the number of files", len(paths), 1, 10_000)
@@ -156,7 +157,7 @@ def suite(
             for path, listed in zip(paths, problems, strict=True)
             for index, (line, problem) in enumerate(listed)
         )
-        with contextlib.closing(run_tasks(try_problem, tasks, roster, jobs, total)) as answers:
+        with contextlib.closing(workers.run(try_problem, tasks, roster, total)) as answers:
             for path, listed in zip(paths, problems, strict=True):
                 earlier = len(mistakes)
                 for mistake in itertools.islice(answers, len(listed)):

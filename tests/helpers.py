@@ -10,6 +10,7 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from plyground.agents.networks.pattern_network import PatternNetwork
+from plyground.experiments.runs import read_metrics
 from plyground.games.position import bitboards
 from plyground.training.dqn import Dqn
 
@@ -107,3 +108,14 @@ def wait_until(condition):
     """The suite's time-out fails a test whose condition never holds."""
     while not condition():
         time.sleep(0.005)
+
+
+def metrics(folder):
+    """The rows of a run's metrics.csv, less their times."""
+    return [{name: value for name, value in row.items() if name != "seconds"} for row in read_metrics(Path(folder))]
+
+
+def simulated_pairs(generator, pairs, win, draw, decided):
+    """In a share `decided` of the openings, both games go the same way."""
+    games = generator.choice([1, 0.5, 0], (pairs, 2), p=[win, draw, max(0, 1 - win - draw)])
+    return np.where(generator.random(pairs) < decided, games[:, 0], games.mean(axis=1))

@@ -9,7 +9,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import DATA
+from helpers import DATA, simulated_pairs
 
 import plyground
 from plyground import PlayerError, make_game
@@ -18,12 +18,6 @@ from plyground.evaluation.intervals import effective_games, score_interval
 from plyground.evaluation.playing import GameTask, play_game
 from plyground.evaluation.ratings import fit_ratings
 from plyground.evaluation.review import read_games
-
-
-def simulated_pairs(generator, pairs, win, draw, decided):
-    """In a share `decided` of the openings, both games go the same way."""
-    games = generator.choice([1, 0.5, 0], (pairs, 2), p=[win, draw, max(0, 1 - win - draw)])
-    return np.where(generator.random(pairs) < decided, games[:, 0], games.mean(axis=1))
 
 
 @pytest.mark.parametrize("pairs", [5, 25, 200])

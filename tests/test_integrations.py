@@ -26,7 +26,7 @@ def small(tmp_path_factory):
         out = tmp_path_factory.mktemp(network)
         return plyground.train("connect4", network=network, width=8, steps=1000, seed=0, threads=1, out=out).checkpoint
 
-    return {network: run(network) for network in ("conv", "mlp")}
+    return {network: run(network) for network in ("conv", "mlp", "value-mlp", "value-conv")}
 
 
 # PettingZoo exempts its own board games from these remarks, by name.
@@ -101,12 +101,12 @@ def test_video_recording(tmp_path):
     assert [path.stat().st_size > 1000 for path in tmp_path.glob("videos/*.mp4")] == [True]
 
 
-def assert_onnx_agrees(checkpoint, game, path):
-    plyground.export(checkpoint, path)
+def assert_onnx_agrees(checkpoint, game, path, network=None):
+    plyground.export(checkpoint, path, network=network)
     positions = [position for seed in range(4) for position in random_game(game, seed)]
     positions += [game.parse(MUST_PASS)] if game.has_pass else []
     observations = np.array([position.observation() for position in positions], np.float32)
-    session, player = onnxruntime.InferenceSession(path), load_player(checkpoint, game)
+    session, player = onnxruntime.InferenceSession(path), load_player(checkpoint, game, network=network)
     (rows,) = session.run(["action_values"], {"observation": observations})
     assert session.run(None, {"observation": observations[:1]})[0] == pytest.approx(rows[:1], abs=1e-5)
     for position, row in zip(positions, rows, strict=True):
@@ -120,8 +120,15 @@ def test_onnx_of_the_pattern_network(game, tmp_path):
     assert_onnx_agrees(shipped_path(game), game, tmp_path / "net.onnx")
 
 
-def test_onnx_of_the_conv_network(small, tmp_path):
-    assert_onnx_agrees(small["conv"], make_game("connect4"), tmp_path / "net.onnx")
+@pytest.mark.parametrize("network", ["conv", "value-conv"])
+def test_onnx_of_a_torch_network(small, tmp_path, network):
+    assert_onnx_agrees(small[network], make_game("connect4"), tmp_path / "net.onnx")
+
+
+def test_onnx_of_a_users_value_network(tmp_path):
+    spec = "py:own_networks:Regularised"
+    plyground.train("connect4", network=spec, steps=1000, out=tmp_path)
+    assert_onnx_agrees(tmp_path, make_game("connect4"), tmp_path / "net.onnx", spec)
 
 
 def test_kaggle_plays_the_same_moves(cli, small):
@@ -149,10 +156,10 @@ def test_bad_exports(refused, tmp_path):
 
 
 def test_a_missing_extra_is_named(refused, monkeypatch):
-    for module in ("pettingzoo", "onnxscript", "fastapi", "matplotlib"):
+    for module in ("pettingzoo", "onnxscript", "fastapi", "distributed"):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(plyground.PlygroundError, match=r"\.\[pettingzoo\]"):
         plyground.pettingzoo_env("othello")
     assert ".[onnx]" in refused("export", "othello", "net.onnx")
     assert ".[web]" in refused("serve")
-    assert ".[plot]" in refused("tournament", "othello", "random", "first", "--plot", "x.png")
+    assert ".[cluster]" in refused("match", "othello", "random", "first", "--cluster", "127.0.0.1:1")

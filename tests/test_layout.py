@@ -12,7 +12,7 @@ from plyground.games.registry import GAMES
 ORDER = [
     *("core", "games", "games/drawing"),
     *("agents", "agents/knowledge", "agents/search", "agents/networks", "agents/gtp"),
-    *("envs", "evaluation", "evaluation/formats", "training", "training/run", "exporting", "web", "cli"),
+    *("envs", "evaluation", "evaluation/formats", "training", "training/run", "experiments", "exporting", "web", "cli"),
 ]
 NOT_SOURCE = ("tests", "benchmarks", "examples", "build", "runs")
 SOURCES = sorted(

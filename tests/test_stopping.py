@@ -9,24 +9,45 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import DATA, PLYGROUND, after_rounds, boards_of, fake_engine, is_running, model, scalars, wait_until
+from helpers import (
+    DATA,
+    PLYGROUND,
+    after_rounds,
+    boards_of,
+    fake_engine,
+    is_running,
+    metrics,
+    model,
+    scalars,
+    wait_until,
+)
 
 import plyground
 from plyground import PlygroundError, load_player, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.training.acting import Actor
 from plyground.training.config import as_dict, make_config, read_settings
+from plyground.training.dqn import Dqn
 from plyground.training.learners import usable_device
 from plyground.training.opponents import Opponents
+from plyground.training.run.folder import state_header
 from plyground.training.run.starting import resumed_config
 
 MIX = ["self", "pool", "curriculum", "random", "mcts:sims=4@0.1"]
 
 
-@pytest.mark.parametrize("network", ["pattern", "mlp"])
+@pytest.mark.parametrize("network", ["pattern", "mlp", "value-mlp"])
 @pytest.mark.parametrize("fault", ["ctrl-c", "full disk"])
 def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, fault):
-    settings = {"steps": 8000, "seed": 2, "threads": 1, "opponent": MIX, "network": network, "width": 32}
+    settings = {
+        "steps": 8000,
+        "seed": 2,
+        "threads": 2,
+        "opponent": MIX,
+        "network": network,
+        "width": 32,
+        "batch_size": 128,
+    }
     plyground.train("connect4", out=tmp_path / "whole", **settings)
 
     def full(descriptor):
@@ -42,6 +63,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, f
     assert read_checkpoint(tmp_path / "broken").header["steps"] < 8000
     assert plyground.train("connect4", resume=tmp_path / "broken", threads=1).steps == 8000
     assert model(tmp_path / "broken") == model(tmp_path / "whole")
+    assert metrics(tmp_path / "broken") == metrics(tmp_path / "whole") != []
     steps = [event.step for event in scalars(tmp_path / "broken")["train/loss"]]
     assert steps == sorted(set(steps))
 
@@ -188,3 +210,36 @@ def test_paths_that_are_not_utf8(cli, refused, trained, tmp_path):
         "--record",
         "g",
     )
+
+
+def test_a_released_torch_run_resumes_with_its_own_optimiser(tmp_path):
+    shutil.unpack_archive(DATA / "run-v1-mlp.zip", tmp_path)
+    before = state_header(tmp_path)
+    assert plyground.train("tictactoe", resume=tmp_path, steps=2 * before["steps"]).steps == 2 * before["steps"]
+    assert state_header(tmp_path)["config"] == before["config"] | {"steps": 2 * before["steps"]}
+
+
+def test_an_extended_run_gets_more_games_and_a_rate_that_never_jumps(tmp_path, monkeypatch):
+    rates, play_round = [], Dqn.play_round
+
+    def noted(self, rate, *rest):
+        rates.extend([rate] * (self.config.envs > 2))  # The warm-up has two games.
+        return play_round(self, rate, *rest)
+
+    monkeypatch.setattr(Dqn, "play_round", noted)
+    plyground.train("connect4", steps=20_000, seed=0, out=tmp_path / "fitted")
+    short = len(rates)
+    plyground.train("connect4", steps=200_000, resume=tmp_path / "fitted")
+    assert rates[short] == 0 and np.abs(np.diff(rates)).max() < 0.06 and max(rates[short:]) > 0.8 and rates[-1] < 0.01
+    assert (
+        read_settings(tmp_path / "fitted/config.toml")["envs"]
+        == make_config(make_game("connect4"), {"steps": 200_000}).envs
+        > 16
+    )
+    assert [row["steps"] for row in metrics(tmp_path / "fitted")] == [
+        *range(5000, 20_001, 5000),
+        *range(50_000, 200_001, 50_000),
+    ]
+    plyground.train("connect4", steps=500, envs=16, out=tmp_path / "fixed")
+    plyground.train("connect4", steps=60_000, resume=tmp_path / "fixed")
+    assert read_settings(tmp_path / "fixed/config.toml")["envs"] == 16

@@ -74,6 +74,10 @@ def test_replay_keeps_the_latest_plies():
     assert len(replay.plies) == 4
     replay.add(plies[4:])
     assert sorted(replay.plies["action"]) == [3, 4, 5, 6, 7]
+    larger = Replay(7)
+    larger.restore(replay.state())
+    larger.add(plies[:3])
+    assert sorted(larger.plies["action"]) == [0, 1, 2, 4, 5, 6, 7] and larger.added == 11
 
 
 def test_a_discount_shrinks_a_result_with_each_ply():

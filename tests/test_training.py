@@ -2,18 +2,16 @@ import re
 
 import numpy as np
 import pytest
-import torch
 from helpers import ROOT, model, resaved, scalars
 
 import plyground
-from plyground import CheckpointError, PlygroundError, load_player, make_game
+from plyground import PlygroundError, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.training import learners
 from plyground.training.config import read_settings
 from plyground.training.opponent_mix import split_weight
 from plyground.training.run import folder as run_folder
 from plyground.training.settings import SETTINGS
-from plyground.training.torch_learner import PatternModuleLearner
 
 
 def test_a_short_run_beats_random_from_both_seats(trained):
@@ -120,39 +118,8 @@ def test_snapshots_stay_within_their_size_and_spread_out(tmp_path, monkeypatch):
     assert len(kept) == 5 and kept[-1] == 40 and np.diff([0, *kept]).max() <= 16
 
 
-class Tiny(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.layers = torch.nn.Sequential(
-            torch.nn.Flatten(), torch.nn.Linear(18, 64), torch.nn.ReLU(), torch.nn.Linear(64, 9)
-        )
-
-    def forward(self, observations):
-        return self.layers(observations)
-
-
-@pytest.mark.parametrize(
-    ("network", "settings"), [("conv", {"width": 8}), ("mlp", {"width": 64}), (Tiny, {"learning_rate": 0.01})]
-)
-def test_other_networks_learn_save_and_search(tmp_path, network, settings):
-    plyground.train("tictactoe", network=network, steps=25_000, seed=0, out=tmp_path, threads=1, **settings)
-    own = {"network": Tiny} if network is Tiny else {}
-    result = plyground.match("tictactoe", load_player(tmp_path, "tictactoe", **own), "random", opening_plies=0)
-    assert result.score_first > 0.85 and result.score_second > 0.65
-    searcher = load_player(f"dqn:depth=2,path={tmp_path}", "tictactoe", **own)
-    assert searcher.act(make_game("tictactoe").parse("a1 b2 a2")) == 6
-    if own:
-        with pytest.raises(CheckpointError, match="your own class 'Tiny'"):
-            load_player(tmp_path, "tictactoe")
-        with pytest.raises(PlygroundError, match="must map"):
-            plyground.train("connect4", network=Tiny(), out=tmp_path / "other")
-
-
-def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        learners, "PatternLearner", lambda network, config: PatternModuleLearner(network, config, torch.device("cpu"))
-    )
-    plyground.train("tictactoe", steps=20_000, seed=0, out=tmp_path, threads=1)
+def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path):
+    plyground.train("tictactoe", steps=20_000, seed=0, out=tmp_path, device="cpu:0", batch_size=256)
     assert plyground.match("tictactoe", tmp_path, "solver").score > 0.45
 
 
@@ -171,6 +138,9 @@ def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path, monkeypatch):
         (["--device", "tpu"], "unknown device"),
         (["--set", "epsilom=0.1"], "did you mean 'epsilon'"),
         (["--set", "margin_scale=8"], "won by a margin"),
+        (["--set", "optimizer=adam"], "for torch networks only"),
+        (["--set", "score_against=human"], "built-in bots"),
+        (["--network", "py:nowhere:Net"], "failed to import"),
         (["--set", "width=40"], "multiple of 32"),
         (["--set", "replay_rounds=1024", "--set", "envs=16384"], "replay_rounds"),
         (["--config", "missing.toml"], "cannot read"),

@@ -56,11 +56,16 @@ def _checked(name: str, value: Any) -> Any:
     return real_number(name, number, low, high)
 
 
+def setting_name(key: str) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
 def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict[str, Any]:
     """The settings that are given, under their own names and within their ranges. Of a repeated one, the last."""
     checked: dict[str, Any] = {}
-    for key, value in settings.items() if isinstance(settings, dict) else settings:
-        name = key.strip().lower().replace("-", "_")
+    pairs: Iterable[Sequence[Any]] = settings.items() if isinstance(settings, dict) else settings
+    for key, value in pairs:
+        name = setting_name(key)
         if name not in SETTINGS:
             raise unknown("setting", key, SETTINGS)
         if value is not None:
@@ -89,6 +94,10 @@ def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = Fals
     whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, MAX_REPLAY)
     if config.margin_scale and knowledge_of(game).final_margins is None:
         raise PlygroundError(f"margin_scale is for a game that is won by a margin, and {game.name} is not")
+    if config.optimizer not in (None, "soap", "adam"):
+        raise unknown("optimizer", config.optimizer, ("soap", "adam"))
+    if network == "pattern" and config.optimizer:
+        raise PlygroundError("the pattern network's update is compiled, so optimizer is for torch networks only")
     if network == "pattern" and config.width % LANES:
         raise PlygroundError(f"the pattern network's width must be a multiple of {LANES}, not {config.width}")
     return config

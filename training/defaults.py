@@ -5,8 +5,15 @@ from typing import Any
 from ..agents.knowledge.contract import knowledge_of
 from ..games.game import Game
 
-_ACTIONS = {"envs": 256, "replay_rounds": 16, "batch_size": 512, "epsilon": 0.08, "learning_rate": 0.002}
-_VALUES = {"envs": 256, "replay_rounds": 8, "batch_size": 512, "learning_rate": 0.003}
+_ACTIONS = {
+    "optimizer": "soap",
+    "envs": 256,
+    "replay_rounds": 16,
+    "batch_size": 512,
+    "epsilon": 0.08,
+    "learning_rate": 0.002,
+}
+_VALUES = {"optimizer": "soap", "envs": 256, "replay_rounds": 8, "batch_size": 512, "learning_rate": 0.003}
 _BY_NETWORK: dict[str, dict[str, Any]] = {
     "value-mlp": {**_VALUES, "width": 128},
     "value-conv": {**_VALUES, "width": 32},

@@ -13,13 +13,16 @@ from ..agents.networks.pattern_network import Tensors
 from ..agents.networks.storage import section
 from ..core.errors import PlygroundError, quote
 from .settings import Config
+from .soap import Soap
 
 
 def make_optimizer(module: nn.Module, config: Config, hook: Callable[..., Any] | None) -> torch.optim.Optimizer:
     """The hook gets the module's parameters, and `lr` too if it takes that and has not been given it already."""
     parameters = list(module.parameters())
+    if hook is None and config.optimizer == "soap":
+        return Soap(parameters, config.learning_rate)
     if hook is None:
-        return torch.optim.Adam(parameters, config.learning_rate, fused=True)
+        return torch.optim.Adam(parameters, config.learning_rate)
     takes_rate = "lr" in inspect.signature(hook).parameters and "lr" not in getattr(hook, "keywords", ())
     made = hook(parameters, lr=config.learning_rate) if takes_rate else hook(parameters)
     if not isinstance(made, torch.optim.Optimizer) or isinstance(made, torch.optim.LBFGS):

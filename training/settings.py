@@ -44,7 +44,10 @@ class Config:
     replay_rounds: int = _setting(6, "How many of the latest rounds the replay buffer holds.", 1, 1024)
     reuse: float = _setting(2.0, "How many samples are drawn from the replay buffer for each new ply.", 0.01, 64)
     batch_size: int = _setting(1024, "How many samples make one step of the optimiser.", 1, 1 << 16)
-    learning_rate: float = _setting(0.0007, "Adam's rate at the start. It falls linearly to zero by the end.", 0, 1e9)
+    optimizer: str | None = _setting(None, "How a torch network's weights are updated: soap or adam.", shown="soap")
+    learning_rate: float = _setting(
+        0.0007, "The optimiser's rate at the start. It falls linearly to zero by the end.", 0, 1e9
+    )
     table_rate: float = _setting(0.004, "The starting rate for the pattern table's rows. It falls to zero too.", 0, 1e9)
     trace: float = _setting(
         0.65, "The lambda of Q(lambda). At 0 a target looks one ply ahead, and near 1 it follows the game far.", 0, 1

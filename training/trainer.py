@@ -136,6 +136,8 @@ def train(
 def _fresh(game: Game, request: Request, device: str) -> Standing:
     config, start = fresh_start(game, request.settings, request.user_network)
     request.hooks.check(config.network)
+    if request.hooks.optimizer is not None:
+        config = dataclasses.replace(config, optimizer=None)
     return Standing(Budget(config), Best(start, 0, 0.0), device, request.hooks.names, "envs" not in request.settings)
 
 

@@ -32,21 +32,23 @@ class EngineProcess:
             errors="replace",
             start_new_session=True,
         )
-        self._guard = None
+        self._guards: list[subprocess.Popen[str]] = []
         if os.name == "posix":
-            self._guard = subprocess.Popen(
+            guard = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _GUARD, str(self.child.pid)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
+                text=True,
                 start_new_session=True,
             )
+            self._guards.append(guard)
 
     def end(self) -> None:
         """End the engine and whatever it started, such as the program behind a wrapper script."""
         with contextlib.suppress(OSError):
             os.killpg(self.child.pid, signal.SIGKILL) if os.name == "posix" else self.child.kill()
-        for process in filter(None, (self._guard, self.child)):
+        for process in [*self._guards, self.child]:
             process.kill()
             process.wait()
             with contextlib.suppress(OSError):

@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from ...core.errors import CheckpointError, NotANumberError, quote
+from ...core.keywords import as_list
 from ...core.stand_ins import stand_in
 from ...games.game import Game
 from ...games.registry import GAMES, make_game
@@ -41,7 +42,7 @@ class Checkpoint:
         return make_game(self.header["game"])
 
     def network(self, game: Game, user_network: Any = None) -> Network:
-        """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list to choose from."""
+        """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list of them."""
         if self.game is not game:
             raise CheckpointError(f"{self.path} is a checkpoint for {self.game.name}, not for {game.name}")
         description, candidates = self.header["network"], as_list(user_network)
@@ -58,12 +59,6 @@ class Checkpoint:
             return load_network(game, self.tensors, description, candidates)
         except CheckpointError as error:
             raise CheckpointError(f"{self.path} cannot be used: {error}") from None
-
-
-def as_list(user_network: Any) -> list[Any]:
-    return (
-        [] if user_network is None else list(user_network) if isinstance(user_network, list | tuple) else [user_network]
-    )
 
 
 def _maker(description: dict[str, Any]) -> str:

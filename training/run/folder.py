@@ -12,7 +12,7 @@ import filelock
 
 from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name, snapshots_of
 from ...agents.networks.pattern_network import Tensors
-from ...agents.networks.storage import pack, unpack
+from ...agents.networks.storage import pack, peek, unpack
 from ...core.errors import PlygroundError
 from ...core.files import write_whole
 from ...core.spreadsheets import write_csv
@@ -44,6 +44,10 @@ def claim_new_path(game: str) -> Path:
 
 def holds_a_run(path: Path) -> bool:
     return os.path.isfile(path / _STATE_FILE)
+
+
+def state_header(path: Path) -> dict[str, Any]:
+    return peek(path / _STATE_FILE)
 
 
 def check_free(path: Path) -> None:

@@ -54,7 +54,7 @@ class Judge:
         return {spec: float(self._play(player, bot, self._pairs, steps).mean()) for spec, bot in self.opponents.items()}
 
     def challenge(self, snapshot: Network, steps: int, best: Best) -> tuple[float, Best]:
-        """The snapshot's rating, and the new best. Later weights are usually better, so they must clearly lose to fail."""
+        """The snapshot's rating, and the new best. Later weights are usually better, so only a clear loss counts."""
         if not best.steps and not self._config.init:
             return 0.0, Best(snapshot, steps, 0.0)
         players = NetworkPlayer(snapshot, "snapshot"), NetworkPlayer(best.network, "best")

@@ -28,7 +28,7 @@ def merged_settings(given: dict[str, Any], file: File | None) -> dict[str, Any]:
     if given.keys() & _BUDGET:
         stored = {name: value for name, value in stored.items() if name not in _BUDGET}
     if "opponent" not in given:
-        _check_repeated(stored.get("opponent", ()), (), file)
+        check_repeated(stored.get("opponent", ()), (), file)
     if "network" not in given and names_code(stored.get("network")):
         raise PlygroundError(
             f"{file} names the network {quote(stored['network'])}, which runs code: repeat it with --network"
@@ -66,7 +66,7 @@ def resumed_config(
     """
     stored = checked_settings(header["config"])
     repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
-    _check_repeated(stored["opponent"], repeated, "the run")
+    check_repeated(stored["opponent"], repeated, "the run")
     for name in given.keys() - _BUDGET:
         same = (
             set(repeated) <= {split_weight(e)[0] for e in stored[name]}
@@ -92,11 +92,12 @@ def resumed_config(
             game, {name: value for name, value in kept.items() if name != "envs"} | budget, rates_actions
         )
         kept["envs"] = max(stored["envs"], fitting.envs)
-    # A run that was stored without a margin_scale learned from wins and losses, whatever the game's default is.
-    return dataclasses.replace(make_config(game, kept | budget), margin_scale=stored.get("margin_scale"))
+    # A run that was stored without these learned from wins and losses, and by Adam, whatever the defaults are now.
+    absent: dict[str, Any] = {name: stored.get(name) for name in ("margin_scale", "optimizer")}
+    return dataclasses.replace(make_config(game, kept | budget), **absent)
 
 
-def _check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
+def check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
     for spec, _ in map(split_weight, stored):
         if _runs_a_program(spec) and spec not in repeated:
             raise PlygroundError(

@@ -1,0 +1,112 @@
+"""`plyground experiment`."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..core.errors import PlygroundError, quote
+from ..core.text import printable
+from ..training.settings import help_line
+from .options import Cluster, GameName, Json
+from .output import print_json, print_table, quiet_stdout
+from .train import given_settings
+
+if TYPE_CHECKING:
+    from ..experiments.results import Experiment
+
+
+def _choices(items: list[str]) -> dict[str, list[Any]]:
+    """From each KEY=A,B. In a setting that holds specs, + joins a mix, and a spec keeps its own commas."""
+    from ..training.config import LISTS, setting_name
+
+    choices: dict[str, list[Any]] = {}
+    for item in items:
+        key, _, text = item.partition("=")
+        name, values = setting_name(key), list[str]()
+        for part in re.split(r"[,;]", text):
+            if values and name in LISTS and re.match(r"\s*\w+\s*=", part):
+                values[-1] += f",{part}"
+            else:
+                values.append(part.strip())
+        if not all(values):
+            raise PlygroundError(f"--vary takes KEY=A,B with no empty value, not {quote(item)}")
+        choices.setdefault(name, []).extend(re.split(r"(?<!\de)\+", one) if name in LISTS else one for one in values)
+    return choices
+
+
+def _print_report(result: "Experiment") -> None:
+    from ..experiments.results import remarks
+
+    def span(interval: tuple[float, float] | None, sign: str) -> str:
+        return "-" if interval is None else f"{interval[0]:{sign}.3f} to {interval[1]:{sign}.3f}"
+
+    rows = [[arm.name, f"{arm.mean:.3f}", span(arm.interval, ""), "", ""] for arm in result.arms]
+    for row, comparison in zip(rows[1:], result.comparisons, strict=True):
+        row[3:] = f"{comparison.difference:+.3f}", span(comparison.interval, "+")
+    seeds = f"{result.seeds} seed{'s' * (result.seeds > 1)}"
+    print(
+        printable(f"{result.game}, {seeds}, {result.games:,} games a run against {', '.join(result.against)}"),
+        end="\n\n",
+    )
+    print_table(["Arm", "Score", "95% interval", "Difference", "95% joint interval"], rows)
+    print()
+    for line in remarks(result):
+        print(textwrap.fill(printable(line), 100, break_on_hyphens=False, break_long_words=False))
+    print(printable(f"results.csv, curves.csv and curves.png are in {result.folder}"))
+
+
+def experiment(
+    game: GameName,
+    vary: Annotated[
+        list[str] | None, Option(metavar="KEY=A,B", help="A setting's values to try; repeat for more.")
+    ] = None,
+    config: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="Settings in TOML to try; repeat for more.")
+    ] = None,
+    seeds: Annotated[int, Option(metavar="N", help="Runs of each arm, with the seeds 1 to N.")] = 5,
+    steps: Annotated[int | None, Option(metavar="N", help="Plies for each run.")] = None,
+    minutes: Annotated[
+        float | None, Option(metavar="M", help="Minutes for each run, on one core.  [default: 2 without --steps]")
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="SPEC", help="Who scores each run; repeat for more.  [default: alphabeta:depth=4; fourline: 2]"),
+    ] = None,
+    games: Annotated[int, Option(metavar="N", help="Games that score each run, against each opponent.")] = 400,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Its folder; give it again to continue.  [default: a new one in runs/]")
+    ] = None,
+    opponent: Annotated[list[str] | None, Option(metavar="SPEC[@WEIGHT]", help=help_line("opponent"))] = None,
+    network: Annotated[str | None, Option(metavar="NAME", help=help_line("network"))] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A setting for every arm, as listed by train --help."),
+    ] = None,
+    jobs: Annotated[int, Option(metavar="N", help="Runs at once, at most one for each core; 0 takes all cores.")] = 0,
+    cluster: Cluster = None,
+    json: Json = False,
+) -> None:
+    """Compare settings over several seeds."""
+    from ..experiments.experiment import experiment as run_experiment
+
+    common = given_settings(
+        settings, {"steps": steps, "minutes": minutes, "opponent": opponent or None, "network": network}
+    )
+    with quiet_stdout():
+        result = run_experiment(
+            game,
+            _choices(vary or []),
+            config=config,
+            seeds=seeds,
+            against=against or None,
+            games=games,
+            out=out,
+            jobs=jobs,
+            cluster=cluster,
+            progress=True,
+            **common,
+        )
+    print_json(result) if json else _print_report(result)

@@ -1,0 +1,87 @@
+"""All that a cluster's worker needs from the client's disk: the players, their checkpoints, and the user's code."""
+
+import contextlib
+import os
+import pickle
+import site
+import sys
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ..agents.networks.checkpoint import read_checkpoint
+from ..agents.specs import parse_spec
+from ..core.stand_ins import standing_in
+from ..core.user_code import import_named
+from .pools import packed, run_chunk
+from .roster import Roster
+
+
+@contextlib.contextmanager
+def own_code_by_value() -> Iterator[None]:
+    """Within this block, what comes from the user's modules in the current folder is pickled as code, not by name."""
+    import cloudpickle
+
+    def is_own(name: str, module: Any) -> bool:
+        file = getattr(module, "__dict__", {}).get("__file__")
+        if not isinstance(file, str) or name != module.__name__ or name.partition(".")[0] in ("plyground", "__main__"):
+            return False
+        return file.startswith(os.path.join(os.getcwd(), "")) and not file.startswith(installed)
+
+    installed = (os.path.dirname(os.__file__), site.getusersitepackages(), *site.getsitepackages())
+    already = cloudpickle.list_registry_pickle_by_value()
+    modules = [module for name, module in list(sys.modules.items()) if name not in already and is_own(name, module)]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def pack_parcel(roster: Roster) -> bytes:
+    files, code = {}, {}
+    for spec in roster.specs:
+        name, options = parse_spec(spec)
+        if "path" in options:
+            files[options["path"]] = read_checkpoint(options["path"]).path.read_bytes()
+        elif name == "py":
+            code[f"py:{options['target']}"] = code[spec] = import_named(spec)
+    with own_code_by_value():
+        return pickle.dumps((files, packed(code), packed(roster)))
+
+
+class Parcel:
+    """A parcel on a worker. It is opened at its first use, and cleared away when Dask lets go of it."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._lock = data, threading.Lock()
+        self._stand_ins: dict[str, Any] | None = None
+        self._rosters: dict[int, Roster] = {}  # by thread, since a player may keep state
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parcel, (self._data,)
+
+    def run(self, work: bytes) -> bytes:
+        with self._lock:
+            stand_ins = self._open() if self._stand_ins is None else self._stand_ins
+            if threading.get_ident() not in self._rosters:
+                self._rosters[threading.get_ident()] = roster = pickle.loads(self._packed_roster)
+                weakref.finalize(self, roster.close)
+        function, tasks = pickle.loads(work)
+        with standing_in(stand_ins):
+            return pickle.dumps(run_chunk(function, tasks, self._rosters[threading.get_ident()]))
+
+    def _open(self) -> dict[str, Any]:
+        files, code, self._packed_roster = pickle.loads(self._data)
+        self._folder, stand_ins = tempfile.TemporaryDirectory(prefix="plyground-"), pickle.loads(code)
+        weakref.finalize(self, self._folder.cleanup)
+        for number, (name, content) in enumerate(files.items()):
+            stand_ins[name] = Path(self._folder.name, f"{number}.safetensors")
+            stand_ins[name].write_bytes(content)
+        self._stand_ins = stand_ins
+        return dict(stand_ins)

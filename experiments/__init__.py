@@ -1,0 +1,1 @@
+"""Settings by seeds: the plan, its runs, the statistics and the report."""

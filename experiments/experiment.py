@@ -1,0 +1,100 @@
+"""`experiment`: every combination of some settings, for each seed."""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..agents.specs import is_spec, parse_spec, spec_text
+from ..core.errors import PlygroundError, quote
+from ..core.files import File, write_whole
+from ..core.keywords import as_list
+from ..core.machine import core_count
+from ..core.spreadsheets import write_csv
+from ..evaluation.jobs import MAX_JOBS, Workers
+from ..evaluation.roster import Roster
+from ..games.game import Game
+from ..games.registry import make_game
+from ..training.config import setting_name
+from ..training.run.folder import claim_new_path
+from ..training.run.judging import yardstick
+from .folder import CURVES_FILE, PLOT_FILE, RESULTS_FILE, ExperimentFolder
+from .plan import Base, Plan, make_plan
+from .plot import curves_picture
+from .progress import RunsBar
+from .results import Experiment, summarise
+from .runs import RunTask, do_run, is_done, read_result, store
+from .tables import curve_rows, result_rows
+
+DEFAULT_SEEDS, DEFAULT_GAMES = 5, 400
+
+
+def experiment(
+    game: Game | str,
+    vary: Mapping[str, Iterable[Any]] | None = None,
+    *,
+    config: Base | Sequence[Base] | None = None,
+    seeds: int = DEFAULT_SEEDS,
+    against: str | File | Sequence[str | File] | None = None,
+    games: int = DEFAULT_GAMES,
+    out: File | None = None,
+    jobs: int = 1,
+    cluster: Any = None,
+    progress: bool = False,
+    **settings: Any,
+) -> Experiment:
+    """Train each combination of the `vary` values and the `config` files with the seeds 1 to `seeds`, and compare them.
+
+    `settings`, such as `steps`, are keywords of `train` for every arm. The same call with the same `out` does only the
+    runs that are missing. See docs/experiments.md.
+    """
+    game, workers = make_game(game), Workers(jobs, cluster)
+    if vary is not None and not isinstance(vary, Mapping):
+        raise PlygroundError(f"vary must be a dict from a setting to its values, not {quote(vary)}")
+    opponents = as_list(yardstick(game) if against is None else against)
+    if not opponents or not all(map(is_spec, opponents)) or any(parse_spec(spec).name == "human" for spec in opponents):
+        raise PlygroundError(f"against takes specs of bots or checkpoints, not {quote(against)}")
+    specs = list(dict.fromkeys(spec_text(spec) for spec in opponents))
+    common = {setting_name(key): value for key, value in settings.items() if value is not None}
+    plan = make_plan(game, vary or {}, as_list(config), common, seeds, specs, games)
+    folder = ExperimentFolder(claim_new_path(f"{game.name}-experiment") if out is None else Path(out))
+    with folder.holding(plan) as plan:
+        _do_missing_runs(plan, folder, workers, progress)
+        result = summarise(plan, folder)
+        scored = list(dict.fromkeys(spec for arm in plan.arms for spec in arm.settings["score_against"]))
+        along = "seconds" if any("minutes" in arm.settings for arm in plan.arms) else "steps"
+        write_csv(folder.path / RESULTS_FILE, result_rows(result))
+        write_csv(folder.path / CURVES_FILE, curve_rows(result, scored))
+        write_whole(folder.path / PLOT_FILE, curves_picture(result, scored, along))
+    return result
+
+
+def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, shown: bool) -> None:
+    """Seed by seed, so that an experiment that is stopped has as many runs of each arm."""
+    everything = itertools.product(range(1, plan.seeds + 1), range(len(plan.arms)))
+    missing = [(arm, seed) for seed, arm in everything if not is_done(folder.run_path(arm, seed))]
+    if workers.cluster is None:
+        workers = Workers(max(1, min(workers.jobs or MAX_JOBS, core_count(), len(missing))))
+    with Roster() as roster, RunsBar(len(missing), shown) as bar:
+        roster.specs |= plan.specs()
+        where = f"{workers.jobs} at a time" if workers.cluster is None else "on the cluster"
+        total = len(plan.arms) * plan.seeds
+        bar.note(
+            f"Experiment in {folder.path}: {len(missing)} of {total} runs to do, {where}. "
+            f"To continue it later, repeat it with --out {folder.path}"
+        )
+
+        def tasks() -> Iterator[RunTask]:
+            for arm, seed in missing:
+                path = folder.run_path(arm, seed)
+                bar.begin(path, f"{plan.arms[arm].name}, seed {seed}", plan.arms[arm].settings["milestones"])
+                yield RunTask(
+                    plan.game.name, plan.arms[arm], seed, plan.against, plan.games, path, workers.cluster is None
+                )
+
+        if missing:
+            with contextlib.closing(workers.run(do_run, tasks(), roster, in_order=False)) as finished:
+                for path, files in finished:
+                    store(path, files)
+                    bar.finish(path, read_result(path))

@@ -1,0 +1,154 @@
+"""An experiment's plan: its arms, each a combination of settings, and how their runs are scored."""
+
+import collections
+import dataclasses
+import itertools
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..agents.player import close_player
+from ..agents.specs import load_player
+from ..core.errors import PlygroundError, quote, whole_number
+from ..core.files import File
+from ..evaluation.matches import MAX_GAMES
+from ..games.game import Game
+from ..training.config import as_dict, setting_name
+from ..training.opponent_mix import CURRICULUM, POOL, SELF, split_weight
+from ..training.request import Request
+from ..training.run.judging import can_score_against, yardstick
+from ..training.trainer import checked_config
+
+MAX_RUNS = 10_000
+_SCORING_DEFAULTS = {"milestones": 10, "score_games": 200}  # enough for a smooth curve
+
+Base = File | Mapping[str, Any]  # a config file, or keywords of `train`
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    shown: dict[str, Any]  # what sets it apart from the others, as plain values
+    request: Request  # as the user gave it
+    settings: dict[str, Any]  # all of them but the seed, with the defaults filled in
+
+
+@dataclass(frozen=True)
+class Plan:
+    game: Game
+    arms: list[Arm]
+    seeds: int
+    against: tuple[str, ...]
+    games: int
+
+    def specs(self) -> set[str]:
+        """Every player, checkpoint and py: network that a run may load."""
+        found = set(self.against)
+        for arm in self.arms:
+            sparring = [split_weight(entry)[0] for entry in arm.settings["opponent"]]
+            found |= {spec for spec in sparring if spec.lower() not in (SELF, POOL, CURRICULUM)}
+            found |= set(arm.settings.get("score_against", ()))
+            found |= {f"dqn:path={arm.settings['init']}"} if "init" in arm.settings else set()
+            found |= {arm.request.user_network} if isinstance(arm.request.user_network, str) else set()
+        return found
+
+
+def label(value: Any) -> Any:
+    """A setting's value, a module or a hook, as a number or text."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple):
+        return "+".join(str(label(part)) for part in value)
+    return getattr(getattr(value, "func", value), "__name__", type(value).__name__)
+
+
+def _checked_choices(vary: Mapping[str, Any]) -> dict[str, list[Any]]:
+    choices: dict[str, list[Any]] = {}
+    for key, values in vary.items():
+        name = setting_name(key)
+        if name in ("seed", "game"):
+            raise PlygroundError(f"{name} cannot vary: an experiment has one game, and gives every arm the same seeds")
+        if (
+            isinstance(values, str)
+            or not isinstance(values, Iterable)
+            or not (values := list(itertools.islice(values, MAX_RUNS + 1)))
+        ):
+            raise PlygroundError(f"vary needs a list of values for {name}, not {quote(values)}")
+        choices.setdefault(name, []).extend(
+            value.item() if isinstance(value, np.generic) else value for value in values
+        )
+    return choices
+
+
+def _arm(
+    game: Game, base: Base, varied: dict[str, Any], common: dict[str, Any], scoring: dict[str, Any]
+) -> tuple[Request, dict[str, Any]]:
+    """A varied value wins over a common one, and that over the base's."""
+    listed = {setting_name(key): value for key, value in base.items()} if isinstance(base, Mapping) else {}
+    if (common | varied).keys() & {"steps", "minutes"}:
+        listed = {name: value for name, value in listed.items() if name not in ("steps", "minutes")}
+    request = Request.of((listed | common | varied).items()).over(None if isinstance(base, Mapping) else base)
+    request.settings.pop("seed", None)
+    config = checked_config(game, dataclasses.replace(request, settings=scoring | request.settings))
+    return request, {name: value for name, value in as_dict(config).items() if name != "seed"}
+
+
+def make_plan(
+    game: Game,
+    vary: Mapping[str, Any],
+    bases: Sequence[Base],
+    common: dict[str, Any],
+    seeds: int,
+    against: Sequence[str],
+    games: int,
+) -> Plan:
+    """Every arm is checked as `train` would check it, so that a bad value stops the experiment before it starts."""
+    choices, seeds = _checked_choices(vary), whole_number("seeds", seeds, 1, MAX_RUNS)
+    runs = max(1, len(bases)) * math.prod(map(len, choices.values())) * seeds
+    if runs > MAX_RUNS:
+        raise PlygroundError(f"this plan has {runs:,} runs, and an experiment may have at most {MAX_RUNS:,}")
+    if "seed" in common:
+        raise PlygroundError("an experiment sets each run's seed itself: give the number of seeds")
+    if both := sorted(choices.keys() & common.keys()):
+        raise PlygroundError(f"{both[0]} is both varied and set for every arm: keep one of the two")
+    games = whole_number("games", games, 1, MAX_GAMES)
+    scoring = _SCORING_DEFAULTS | {"score_against": tuple(filter(can_score_against, against)) or (yardstick(game),)}
+    arms: list[Arm] = []
+    names: collections.Counter[str] = collections.Counter()
+    described: dict[tuple[Any, ...], int] = {}
+    for base, values in itertools.product(bases or [{}], itertools.product(*choices.values())):
+        varied = dict(zip(choices, values, strict=True))
+        given = (
+            {setting_name(k): v for k, v in base.items()} if isinstance(base, Mapping) else {"config": base}
+        ) | varied
+        name = " ".join(f"{key}={label(value)}" for key, value in given.items()) or "defaults"
+        try:
+            request, settings = _arm(game, base, varied, common, scoring)
+            for spec in against if not arms or request.user_network is not None else ():
+                close_player(load_player(spec, game, network=request.user_network))
+        except PlygroundError as error:
+            raise type(error)(f"in the arm {name}: {error}" if given else str(error)) from None
+        identity = (repr(settings), *(one if isinstance(one, str) else id(one) for one in code_of(request)))
+        if (twin := described.setdefault(identity, len(arms))) < len(arms):
+            raise PlygroundError(
+                f"the arms {arms[twin].name} and {name} have the same settings, so their runs would be the same"
+            )
+        names[name] += 1
+        plain = {
+            key: settings.get(key, label(value)) if isinstance(value, str) and key != "network" else value
+            for key, value in given.items()
+        }
+        shown = {key: label(value) for key, value in plain.items()}
+        arms.append(Arm(name + f" ({names[name]})" * (names[name] > 1), shown, request, settings))
+    return Plan(game, arms, seeds, tuple(against), games)
+
+
+def code_of(request: Request) -> list[Any]:
+    """The user's network and each hook, or None for those that are not given."""
+    return [request.user_network, *vars(request.hooks).values()]

@@ -1,0 +1,120 @@
+"""The unit of work in an experiment: train one arm with one seed, and score the result."""
+
+import csv
+import dataclasses
+import json
+import shutil
+import statistics
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.errors import PlygroundError
+from ..core.files import write_whole
+from ..core.text import numbered_lines, reading_json
+from ..evaluation.intervals import Z
+from ..evaluation.matches import evaluate
+from ..evaluation.roster import Roster
+from ..training.run.folder import METRICS_FILE, holds_a_run, state_header
+from ..training.run.metrics import Metrics
+from ..training.run.run import DivergedError
+from ..training.trainer import train
+from .plan import Arm
+
+_VERSION, _FORMAT, _RESULT_FILE = 1, "plyground-run-result", "result.json"
+
+Files = dict[str, bytes]  # by their paths within a run's folder
+
+
+@dataclass(frozen=True)
+class RunTask:
+    game: str
+    arm: Arm
+    seed: int
+    against: tuple[str, ...]
+    games: int
+    folder: Path  # on the client
+    shares_disk: bool
+
+
+@dataclass(frozen=True)
+class RunResult:
+    diverged: bool  # The scores are then those of the last good checkpoint.
+    steps: int
+    seconds: float  # of training
+    scoring_seconds: float
+    scores: dict[str, float]  # by opponent
+    variance: float  # of `score`, from playing only so many games
+
+    @property
+    def score(self) -> float:
+        return statistics.fmean(self.scores.values())
+
+
+def do_run(task: RunTask, roster: Roster) -> tuple[Path, Files]:
+    """The run's folder on the client, and the files that must still be written there."""
+    if task.shares_disk:
+        return task.folder, {_RESULT_FILE: _train_and_score(task, task.folder)}
+    with tempfile.TemporaryDirectory(prefix="plyground-") as name:
+        result, folder = _train_and_score(task, Path(name)), Path(name)
+        paths = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+        return task.folder, {
+            **{path.relative_to(folder).as_posix(): path.read_bytes() for path in paths},
+            _RESULT_FILE: result,
+        }
+
+
+def store(folder: Path, files: Files) -> None:
+    """The result comes last, since it marks the run as done. A whole run replaces one that was begun here."""
+    if len(files) > 1:
+        shutil.rmtree(folder, ignore_errors=True)
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(folder / name, data)
+
+
+def _train_and_score(task: RunTask, folder: Path) -> bytes:
+    request, diverged = task.arm.request, False
+    keywords = task.arm.settings | {name: getattr(request.hooks, name) for name in request.hooks.names}
+    keywords |= {} if request.user_network is None else {"network": request.user_network}
+    del keywords["game"]
+    try:
+        # One thread for any number of jobs, so that runs do not crowd each other, and a minute means the same.
+        train(
+            task.game, seed=task.seed, threads=1, out=folder, resume=folder if holds_a_run(folder) else None, **keywords
+        )
+    except DivergedError:
+        diverged = True
+    header, started = state_header(folder), time.perf_counter()
+    results = evaluate(task.game, folder, task.against, task.games, network=request.user_network).results
+    scores = {spec: match.score for spec, match in zip(task.against, results, strict=True)}
+    variance = sum(((match.interval[1] - match.interval[0]) / (2 * Z)) ** 2 for match in results) / len(results) ** 2
+    result = RunResult(diverged, header["steps"], header["seconds"], time.perf_counter() - started, scores, variance)
+    return json.dumps({"format": _FORMAT, "version": _VERSION, **vars(result)}).encode()
+
+
+def is_done(folder: Path) -> bool:
+    return (folder / _RESULT_FILE).exists()
+
+
+def read_result(folder: Path) -> RunResult:
+    with reading_json(folder / _RESULT_FILE, _FORMAT, _VERSION) as fields:
+        return RunResult(*(fields[field.name] for field in dataclasses.fields(RunResult)))
+
+
+def read_metrics(folder: Path) -> list[Metrics]:
+    """From the run's metrics.csv, or none if it has not started."""
+    if not (folder / METRICS_FILE).exists():
+        return []
+    try:
+        rows = csv.DictReader(line for _, line in numbered_lines(folder / METRICS_FILE))
+        return [{name: _cell_value(cell) for name, cell in row.items()} for row in rows]
+    except (TypeError, ValueError, csv.Error):
+        raise PlygroundError(
+            f"{folder / METRICS_FILE} has been altered: delete the run's {_RESULT_FILE} to remake it"
+        ) from None
+
+
+def _cell_value(cell: str) -> float | None:
+    return None if cell == "" else int(cell) if cell.isdecimal() else float(cell)

@@ -1,0 +1,134 @@
+"""A real scheduler and worker processes, on loopback. They run in another folder, away from the client's."""
+
+import importlib
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import distributed
+import pytest
+from helpers import metrics, model, wait_until
+
+import plyground
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+BOT = """
+class Last:
+    def __init__(self, game): pass
+    def act(self, position): return position.legal_actions()[-1]
+def halved(plies): return plies.rewards / 2
+"""
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        wait_until(
+            lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").read_text().endswith("}")
+        )
+        self.address = json.loads((folder / "scheduler.json").read_text())["address"]
+
+    def start(self, kind, *words, cwd=None):
+        command = [sys.executable, "-m", f"distributed.cli.dask_{kind}", *words, *LOOPBACK]
+        environment = {**os.environ, "TMPDIR": str(cwd or self.folder)}
+        self.processes.append(
+            subprocess.Popen(command, cwd=cwd or self.folder, env=environment, stderr=subprocess.DEVNULL)
+        )
+        return self.processes[-1]
+
+    def add_worker(self, cwd=None):
+        return self.start("worker", self.address, "--nthreads", "1", "--no-nanny", cwd=cwd)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    made = Cluster(tmp_path_factory.mktemp("cluster"))
+    try:
+        made.add_worker()
+        with distributed.Client(made.address, set_as_default=False) as made.client:
+            made.client.wait_for_workers(1)
+            yield made
+    finally:
+        for process in made.processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def own_files(trained, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "client_only", raising=False)
+    shutil.copy(trained.checkpoint, "net.safetensors")
+    (tmp_path / "client_only.py").write_text(BOT)
+    return importlib.import_module("client_only")
+
+
+def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_worker(cluster, own_files, tmp_path):
+    def run(out, **where):
+        options = {"init": "net.safetensors", "steps": 30_000, "milestones": 2, "score_games": 10, "games": 40}
+        vary = {"reward": [None, own_files.halved]}
+        result = plyground.experiment("connect4", vary, seeds=2, against="net.safetensors", out=out, **options, **where)
+        return [(arm.scores, [(model(run), metrics(run)) for run in arm.runs]) for arm in result.arms]
+
+    def kill_in_a_run():
+        wait_until(lambda: list(doomed_folder.glob("plyground-*/config.toml")))
+        doomed.kill()
+
+    doomed_folder = tmp_path / "doomed"
+    doomed_folder.mkdir()
+    doomed = cluster.add_worker(doomed_folder)
+    alone = run("one")
+    assert run("two", jobs=2) == alone
+    cluster.client.wait_for_workers(2)
+    threading.Thread(target=kill_in_a_run, daemon=True).start()
+    assert run("cluster", cluster=cluster.address) == alone and doomed.poll() == -signal.SIGKILL
+
+
+def test_matches_and_suites_on_a_cluster(cluster, own_files, cli, tmp_path):
+    (tmp_path / "suite").write_text("121314 18\n4455 18\n")
+    for words in (
+        ("match", "connect4", "net.safetensors", "py:client_only:Last", "--games", 40),
+        ("match", "connect4", "net.safetensors", "random", "--sprt", "0,50"),
+        ("evaluate", "connect4", "dqn:depth=2,path=net.safetensors", "--against", "first", "--games", 4),
+        ("tournament", "connect4", "net.safetensors", "first", "random", "--games", 4),
+        ("suite", "connect4", "net.safetensors", "suite"),
+    ):
+        assert cli(*words, "--json", "--cluster", cluster.address).json == cli(*words, "--json", "--jobs", 1).json
+    players = ("connect4", own_files.Last(None), "random", 4)
+    assert plyground.match(*players, cluster=cluster.client) == plyground.match(*players)
+    wait_until(lambda: not list(cluster.folder.glob("plyground-*")))  # The workers clear away what they were sent.
+
+
+def test_a_checkpoint_is_sent_once_and_not_with_each_task(cluster, own_files, monkeypatch):
+    sizes, submit = [], distributed.Client.submit
+
+    def measured(self, function, *arguments, **options):
+        sizes.append(sum(len(one) for one in arguments if isinstance(one, bytes)))
+        return submit(self, function, *arguments, **options)
+
+    monkeypatch.setattr(distributed.Client, "submit", measured)
+    plyground.match("connect4", "net.safetensors", "random", 20, cluster=cluster.client)
+    assert len(sizes) > 5 and sizes[0] > Path("net.safetensors").stat().st_size > 50 * max(sizes[1:])
+
+
+def test_a_worker_with_another_release_is_named(cluster, refused, monkeypatch):
+    monkeypatch.setattr(plyground, "__version__", "9.9")
+    error = refused("match", "connect4", "first", "random", "--cluster", cluster.address)
+    assert re.search(r"the worker tcp://127.0.0.1:\d+ has Plyground 0.* and this is Plyground 9.9", error)
+
+
+def test_an_address_that_does_not_answer(refused, monkeypatch):
+    monkeypatch.setattr("plyground.evaluation.cluster._CONNECT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert "no Dask scheduler answers" in refused("match", "connect4", "first", "random", "--cluster", address)
+    assert "such as tcp://" in refused("match", "connect4", "first", "random", "--cluster", "")
