@@ -1,45 +1,38 @@
-"""What each ingredient of training is worth: runs of equal time that each change one thing."""
+"""What each ingredient of training is worth: an experiment whose arms each change one thing."""
 
 import tempfile
-from pathlib import Path
 
 from common import main
 
 import plyground
 
-SECONDS = 10
-CHANGES = {
-    "the defaults": {},
-    "the defaults, another seed": {"seed": 2},
-    "self-play alone": {"opponent": "self"},
-    "minimax alone": {"opponent": "curriculum"},
-    "a fifth against the pool": {"opponent": ["self@0.75", "pool@0.2", "curriculum@0.02", "random@0.03"]},
-    "one-step targets": {"trace": 0},
-    "no random openings": {"opening_plies": 0},
-    "one core": {"threads": 1},
-    "mlp": {"network": "mlp"},
-    "conv": {"network": "conv"},
-}
+CHANGES = [
+    {},
+    {"opponent": "self"},
+    {"opponent": "curriculum"},
+    {"opponent": ["self@0.75", "pool@0.2", "curriculum@0.02", "random@0.03"]},
+    {"trace": 0},
+    {"opening_plies": 0},
+]
 
 
-def compare(game, more):
+def compare(game, steps, more):
     with tempfile.TemporaryDirectory() as folder:
-        for number, (title, change) in enumerate((CHANGES | more).items()):
-            run = plyground.train(game, minutes=SECONDS / 60, out=Path(folder, str(number)), **{"seed": 1, **change})
-            games = 100 if "network" in change else 600
-            default, search = plyground.evaluate(game, run.run, [Path(folder, "0"), "alphabeta:depth=4"], games).results
-            print(
-                f"{game}, {title}: {run.steps / run.seconds:,.0f}/s, {default.score:.2f} against the defaults, "
-                f"{search.score:.2f} against depth 4"
-            )
+        options = {"steps": steps, "seeds": 5, "games": 600, "milestones": 4, "score_games": 32, "jobs": 0}
+        result = plyground.experiment(game, config=CHANGES + more, out=folder, **options)
+    for arm, change in zip(result.arms, [None, *result.comparisons], strict=True):
+        difference = (
+            "" if change is None else "; {:+.3f} ({:+.3f} to {:+.3f})".format(change.difference, *change.interval)
+        )
+        print("{}, {}: {:.3f} ({:.3f}-{:.3f}){}".format(game, arm.name, arm.mean, *arm.interval, difference))
 
 
 def connect4():
-    compare("connect4", {})
+    compare("connect4", 2_000_000, [])
 
 
 def othello():
-    compare("othello", {"wins and losses alone": {"margin_scale": 0}})
+    compare("othello", 1_000_000, [{"margin_scale": 0}])
 
 
 main(connect4, othello)

@@ -5,7 +5,19 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["two_minutes", "search_speed", "solvers", "waiting", "lab", "shipped", "ingredients", "env_speed", "page"]
+NAMES = [
+    "two_minutes",
+    "search_speed",
+    "solvers",
+    "waiting",
+    "lab",
+    "shipped",
+    "ingredients",
+    "torch_networks",
+    "experiments",
+    "env_speed",
+    "page",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all if none is given")

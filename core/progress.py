@@ -10,6 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Column
 
+from .text import printable
+
 
 class Forgiving:
     """A stream for notes. If its reader has gone, as after `| head` or a closed terminal, the work still goes on."""
@@ -67,4 +69,4 @@ class Bar:
         self._progress.update(self._task, completed=done, status=status)
 
     def note(self, text: str) -> None:
-        self._console.print(text, soft_wrap=True)
+        self._console.print(printable(text), soft_wrap=True)

@@ -1,5 +1,6 @@
 """A Dask cluster as a pool. Only bytes and small functions go through the scheduler, so it needs no Plyground."""
 
+import asyncio
 import contextlib
 import importlib
 import logging
@@ -10,7 +11,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from ..core.errors import PlayerError, PlygroundError, import_extra, one_line, quote
@@ -63,8 +64,20 @@ def _connected(cluster: Any) -> Iterator[Any]:
         raise PlygroundError(
             f"cluster must be a Dask client, or an address such as tcp://host:8786, not {quote(cluster)}"
         )
+    address = cluster.strip().rstrip("/")
+
+    async def identify() -> None:
+        async with distributed.rpc(address) as scheduler:
+            if (await scheduler.identity())["type"] != "Scheduler":
+                raise ConnectionError("it is a worker")
+
     try:
-        client = distributed.Client(cluster.strip().rstrip("/"), timeout=_CONNECT_SECONDS, set_as_default=False)
+        with ThreadPoolExecutor(1) as thread:  # A notebook's own thread already runs an event loop.
+            # A client's own time limit does not cover a port that accepts the connection and then says nothing.
+            thread.submit(asyncio.run, asyncio.wait_for(identify(), _CONNECT_SECONDS)).result()
+        client = distributed.Client(address, timeout=2 * _CONNECT_SECONDS, set_as_default=False)
+    except TimeoutError:
+        raise PlygroundError(f"no Dask scheduler answers at {address} within {_CONNECT_SECONDS:g} s") from None
     except Exception as error:
         raise PlygroundError(f"no Dask scheduler answers at {cluster}: {one_line(error)}") from None
     with client:

@@ -5,12 +5,15 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..core.errors import PlygroundError, as_number, quote, real_number
 from .ratings import score_of
 
 ERROR_RATE = 0.05  # of deciding for the lead that is not the true one
 _BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
-_DOUBT = 2  # imagined pairs at each of the scores 0 and 1, so that a short run of equal pairs decides nothing
+_SCORES = np.linspace(0, 1, 5)  # that a pair of games can have
+_TRACE = 1e-3  # of a pair, counted at each score so that none is held impossible
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class SprtResult:
 
 
 class SequentialTest:
-    """The generalised test, with a normal approximation to the pairs' mean score."""
+    """The generalised test: for each lead, it takes the likeliest spread of pair scores that has that lead's mean."""
 
     def __init__(self, leads: Any) -> None:
         words = (
@@ -35,17 +38,21 @@ class SequentialTest:
         self._leads = [real_number("a lead in sprt", word, -1000, 1000) for word in words]
         if self._leads[0] >= self._leads[1]:
             raise PlygroundError(f"sprt takes the lower lead first, and then a higher one, not {quote(leads)}")
-        self._pairs, self._sum, self._squares = 0, 0.0, 0.0
+        self._counts = np.full(len(_SCORES), _TRACE)
 
     def add(self, pair_score: float) -> None:
-        self._pairs += 1
-        self._sum += pair_score
-        self._squares += pair_score**2
+        self._counts[round(4 * pair_score)] += 1
 
     def result(self) -> SprtResult:
-        low, high = map(score_of, self._leads)
-        count = self._pairs + 2 * _DOUBT
-        variance = (self._squares + _DOUBT) / count - ((self._sum + _DOUBT) / count) ** 2
-        llr = (high - low) * (self._sum - self._pairs * (low + high) / 2) / variance
+        low, high = (self._log_likelihood(score_of(lead)) for lead in self._leads)
+        llr = high - low
         decision = "high" if llr >= _BOUND else "low" if llr <= -_BOUND else "undecided"
         return SprtResult(self._leads[0], self._leads[1], decision, llr)
+
+    def _log_likelihood(self, mean: float) -> float:
+        """Less a constant. The likeliest chances are the observed shares, each divided by 1 + tilt * (score - mean)."""
+        from scipy.optimize import brentq
+
+        gaps, inside = _SCORES - mean, 1 - 1e-12
+        tilt = brentq(lambda t: self._counts @ (gaps / (1 + t * gaps)), -inside / gaps[-1], -inside / gaps[0])
+        return float(-self._counts @ np.log1p(tilt * gaps))

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 from ..core.errors import PlygroundError
 from ..core.progress import Bar
-from ..core.text import printable
 from .runs import RunResult, read_metrics
 
 
@@ -34,7 +33,7 @@ class RunsBar(Bar):
     def finish(self, folder: Path, result: RunResult) -> None:
         self._done += 1
         name, _ = self._begun.pop(folder)
-        self.note(printable(f"{self._done}/{self._runs}  {name}: {result.score:.3f}{', diverged' * result.diverged}"))
+        self.note(f"{self._done}/{self._runs}  {name}: {result.score:.3f}{', diverged' * result.diverged}")
 
     def _watch(self) -> None:
         while not self._closed.wait(1):

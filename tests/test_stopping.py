@@ -173,7 +173,7 @@ def test_workers_and_engines_die_with_a_killed_parent(tmp_path, jobs):
         wait_until(lambda: pids.exists() and pids.read_text().count("hanging") >= jobs)
         family = {int(word) for word in pids.read_text().split() if word.isdigit()}
         process.kill()
-    assert len(family) == {1: 2, 2: 6}[jobs]  # each engine, and whoever started it
+    assert len(family) == {1: 2, 2: 5}[jobs]  # each engine, and whoever started it
     wait_until(lambda: not any(map(is_running, family)))
 
 

@@ -1,1 +1,1 @@
-"""What surrounds the learning loop: a run's folder, milestones, curves and signals."""
+"""What surrounds the learning loop: a run's folder, budget, milestones and metrics."""
