@@ -29,7 +29,8 @@ def train_and_score(network):
                 run, _, megabytes = command("train", game, "--network", network, "--seed", seed, "--out", folder)
                 result = plyground.match(game, folder, "alphabeta:depth=4", 1000, network=plain)
             print(
-                f"{network}, {game}, seed {seed}: {scored(result)}, {run['steps'] / run['seconds']:,.0f} plies/s, {megabytes:.0f} MB"
+                f"{network}, {game}, seed {seed}: {scored(result)}, "
+                f"{run['steps'] / run['seconds']:,.0f} plies/s, {megabytes:.0f} MB"
             )
 
 
@@ -73,7 +74,8 @@ def sharing():
     with ThreadPoolExecutor(3) as pool:
         together = sum(pool.map(lambda _: speed(), range(3)))
     print(
-        f"value-conv: two cores are {two / one:.2f} times as fast as one; three runs at once total {together / two:.2f} times one alone"
+        f"value-conv: two cores are {two / one:.2f} times as fast as one; "
+        f"three runs at once total {together / two:.2f} times one alone"
     )
 
 

@@ -18,7 +18,7 @@ from ..core.text import read_text
 from ..core.user_code import names_code
 from ..games.game import Game
 from ..games.registry import make_game
-from .defaults import defaults_for
+from .defaults import defaults_for, usual_speed
 from .opponent_mix import seconds_a_ply
 from .settings import SETTINGS, Config
 
@@ -112,8 +112,7 @@ def _fitting_envs(game: Game, config: Config) -> int:
 
 def expected_size(config: Config) -> tuple[float, float]:
     """Roughly, a run's (steps, seconds). It comes from the settings alone, so that what depends on it is repeatable."""
-    speed: float = 300_000 if config.network == "pattern" else 10_000
-    speed = 1 / (1 / speed + seconds_a_ply(make_game(config.game), config.opponent))
+    speed = 1 / (1 / usual_speed(config.network) + seconds_a_ply(make_game(config.game), config.opponent))
     steps = min(config.steps or math.inf, 60 * speed * (config.minutes or math.inf))
     return steps, steps / speed
 

@@ -1,28 +1,34 @@
-"""The defaults that differ by game and by network. docs/training.md lists them."""
+"""The defaults that differ by game and by network. docs/training.md and docs/networks.md list them."""
 
 from typing import Any
 
 from ..agents.knowledge.contract import knowledge_of
 from ..games.game import Game
 
-_ACTIONS = {
-    "optimizer": "soap",
-    "envs": 256,
-    "replay_rounds": 16,
-    "batch_size": 512,
-    "epsilon": 0.08,
-    "learning_rate": 0.002,
-}
-_VALUES = {"optimizer": "soap", "envs": 256, "replay_rounds": 8, "batch_size": 512, "learning_rate": 0.003}
+# In each, `reuse` is set so that learning takes about as long as acting, which keeps two cores busy.
+_VALUES = {"optimizer": "soap", "envs": 256, "replay_rounds": 16, "reuse": 2.25, "learning_rate": 0.005}
+_ACTIONS = {"optimizer": "soap", "envs": 1024, "replay_rounds": 3, "reuse": 0.75, "learning_rate": 0.007}
 _BY_NETWORK: dict[str, dict[str, Any]] = {
     "value-mlp": {**_VALUES, "width": 128},
-    "value-conv": {**_VALUES, "width": 32},
-    "mlp": {**_ACTIONS, "width": 256},
-    "conv": {**_ACTIONS, "width": 32},
+    "value-conv": {**_VALUES, "width": 32, "batch_size": 512},
+    "mlp": {**_ACTIONS, "width": 128},
+    "conv": {**_ACTIONS, "width": 32, "envs": 128, "replay_rounds": 16, "batch_size": 256, "learning_rate": 0.002},
 }
+_PLIES_A_SECOND = {"pattern": 300_000, "mlp": 100_000, "conv": 4_000}
 
 
 def defaults_for(game: Game, network: str, rates_actions: bool) -> dict[str, Any]:
+    knowledge = knowledge_of(game)
     if network == "pattern":
-        return knowledge_of(game).training
-    return knowledge_of(game).training | _BY_NETWORK.get(network, _ACTIONS if rates_actions else _VALUES)
+        return knowledge.training
+    defaults = (
+        knowledge.training | knowledge.torch_training | _BY_NETWORK.get(network, _ACTIONS if rates_actions else _VALUES)
+    )
+    if network == "value-conv" and game.rows * game.columns > 48:  # Each channel costs more on a large board.
+        defaults["width"] = 16
+    return defaults
+
+
+def usual_speed(network: str) -> float:
+    """Roughly, its plies a second on two cores."""
+    return _PLIES_A_SECOND.get(network, 30_000)

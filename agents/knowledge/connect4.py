@@ -82,4 +82,5 @@ KNOWLEDGE = Knowledge(
     max_alphabeta_depth=24,
     solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS),
     training={"opening_plies": 16, "temperature": 0.04, "trace": 0.8, "learning_rate": 0.002},
+    torch_training={"opening_plies": 6, "temperature": 0.02, "epsilon": 0.02},
 )

@@ -65,6 +65,7 @@ class Knowledge:
     # For a game that is won by a margin: that of each finished board (n, 2), for the side to move.
     final_margins: Callable[[np.ndarray], np.ndarray] | None = None
     training: dict[str, Any] = field(default_factory=dict)  # the settings whose defaults differ for this game
+    torch_training: dict[str, Any] = field(default_factory=dict)  # and those that differ again for torch networks
 
 
 def knowledge_of(game: Game) -> Knowledge:

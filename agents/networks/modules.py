@@ -1,5 +1,7 @@
 """The built-in torch modules. Each maps planes (n, rows, columns, channels) to logits, whose tanh is a value."""
 
+import functools
+
 import torch
 from torch import nn
 
@@ -8,6 +10,8 @@ from .inputs import further_planes
 
 
 class Mlp(nn.Module):
+    """Two hidden layers, then a dueling head. The first release's checkpoints have no `value` layer."""
+
     def __init__(self, game: Game, width: int) -> None:
         super().__init__()
         self.layers = nn.Sequential(
@@ -18,9 +22,14 @@ class Mlp(nn.Module):
             nn.ReLU(),
             nn.Linear(width, game.num_actions),
         )
+        self.value: nn.Linear | None = nn.Linear(width, 1)
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return self.layers(observations)
+        *hidden, advantage = self.layers
+        features = functools.reduce(lambda inputs, layer: layer(inputs), hidden, observations)
+        if self.value is None:
+            return advantage(features)
+        return torch.add(self.value(features), advantage(features), alpha=0.25)  # Moves differ less than positions.
 
 
 class Conv(nn.Module):
@@ -58,15 +67,15 @@ class ValueMlp(nn.Module):
 
 
 class ValueConv(nn.Module):
-    """One convolution, as wide as a line of four, and a hidden layer."""
+    """One convolution, as wide as a winning line if the game has those, and a hidden layer."""
 
     def __init__(self, game: Game, width: int) -> None:
         super().__init__()
         self.further_planes = further_planes(game)
-        size = min(4, game.rows, game.columns)
+        size = len(game.lines[0]) if game.lines else 3
         self.window = nn.Conv2d(2 + len(self.further_planes), width, size)
-        self.hidden = nn.Linear(width * (game.rows - size + 1) * (game.columns - size + 1), 64)
-        self.output = nn.Linear(64, 1)
+        self.hidden = nn.Linear(width * (game.rows - size + 1) * (game.columns - size + 1), 2 * width)
+        self.output = nn.Linear(2 * width, 1)
 
     def forward(self, planes: torch.Tensor) -> torch.Tensor:
         features = self.window(planes.permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)  # Channels stay last in memory.

@@ -12,7 +12,7 @@ from ...core.errors import CheckpointError, NotANumberError, PlygroundError, one
 from ...core.user_code import import_named
 from ...games.game import Game
 from .inputs import Planes, afterstates
-from .modules import MODULES
+from .modules import MODULES, Mlp
 from .pattern_kernels import UNPROVEN
 from .pattern_network import Tensors
 from .torch_state import seeded
@@ -138,6 +138,8 @@ def load_network(game: Game, tensors: Tensors, description: dict[str, Any], cand
             network = TorchNetwork.fresh(game, maker, width, 0)
             if (trained := description.get("planes", [])) != network.describe().get("planes", []):
                 raise CheckpointError(f"it was trained with the further planes {trained}, not {network.planes.names}")
+            if isinstance(network.module, Mlp) and "value.weight" not in tensors:
+                network.module.value = None
             network.load(tensors)
             fitting.append(network)
         except PlygroundError as error:
