@@ -35,11 +35,15 @@ bench: $(VENV)/.extra-bench ## Run the benchmarks, or those in ONLY; DATA is the
 check-install: $(VENV)/.extra-test ## Install from a wheel and from git in clean environments, and use each
 	$(BIN)/python tests/check_install.py
 
-check-oldest: $(VENV)/.oldest ## Train, search and solve on the oldest Numba that pyproject.toml allows
-	PYTHONPATH=$(VENV)/oldest NUMBA_CACHE_DIR=$(VENV)/oldest/cache $(BIN)/python tests/check_oldest.py
+check-oldest: $(VENV)-oldest/.ready ## Train, search and solve on the oldest Numba that pyproject.toml allows
+	NUMBA_CACHE_DIR=$(VENV)-oldest/cache $(VENV)-oldest/bin/python tests/check_oldest.py
 
-$(VENV)/.oldest: pyproject.toml | $(VENV)/.base
-	$(BIN)/python -m pip install --quiet --no-warn-conflicts --upgrade --target $(VENV)/oldest numba==$$(sed -n 's/.*"numba>=\([0-9.]*\).*/\1/p' pyproject.toml)
+# Only what the pattern network needs, so that it installs quickly.
+$(VENV)-oldest/.ready: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet numba==$$(sed -n 's/.*"numba>=\([0-9.]*\).*/\1/p' pyproject.toml) \
+		$$(grep -E '^(filelock|gymnasium|loky|rich|safetensors|tensorboard|tomli-w)==' constraints.txt)
+	ln -sfn "$(CURDIR)" "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/plyground"
 	@touch $@
 
 $(BIN)/python:
@@ -60,3 +64,8 @@ $(VENV)/.extra-%: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into $(VENV), with the $* extra."
 	$(PIP) --editable ".[$*]"
 	@touch $@ $(VENV)/.base
+
+# CI needs both extras, and one call of pip is quicker than two.
+$(VENV)/.ci: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[lint,test]"
+	@touch $@ $(VENV)/.base $(VENV)/.extra-lint $(VENV)/.extra-test

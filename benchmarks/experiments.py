@@ -6,10 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import command, main
+from common import PLYGROUND, command, main
 from distributed import LocalCluster
 
-PLAN = ("experiment", "connect4", "--vary", "trace=0.5,0.65,0.8", "--seeds", 5, "--steps", 2_000_000)
+PLAN = ("experiment", "connect4", "--vary", "trace=0,0.5,0.8", "--seeds", 5, "--steps", 2_000_000)
 
 
 def local_cluster():
@@ -29,6 +29,7 @@ def speed():
         with Path(folder, "one/results.csv").open() as file:
             own = sum(float(row["seconds"]) + float(row["scoring_seconds"]) for row in csv.DictReader(file))
         print(f"one job: {alone:.1f} s, {alone / own:.2f} times the runs' own {own:.1f} s")
+        subprocess.run([*PLYGROUND, *map(str, PLAN), "--out", Path(folder, "one")], check=True)  # for its report
         two, together, _ = command(*PLAN, "--jobs", 2, "--out", Path(folder, "two"))
         print(f"two jobs: {together:.1f} s, {alone / together:.2f} times as fast")
         with local_cluster() as cluster:

@@ -19,7 +19,7 @@ from ..evaluation.roster import Roster
 from ..training.run.folder import METRICS_FILE, holds_a_run, state_header
 from ..training.run.metrics import Metrics
 from ..training.run.run import DivergedError
-from ..training.trainer import train
+from ..training.trainer import TrainingInterrupted, train
 from .plan import Arm
 
 _VERSION, _FORMAT, _RESULT_FILE = 1, "plyground-run-result", "result.json"
@@ -86,6 +86,8 @@ def _train_and_score(task: RunTask, folder: Path) -> bytes:
         )
     except DivergedError:
         diverged = True
+    except TrainingInterrupted:  # Its advice is for a lone run. Repeating the experiment continues this one.
+        raise KeyboardInterrupt from None
     header, started = state_header(folder), time.perf_counter()
     results = evaluate(task.game, folder, task.against, task.games, network=request.user_network).results
     scores = {spec: match.score for spec, match in zip(task.against, results, strict=True)}

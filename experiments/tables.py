@@ -24,8 +24,8 @@ def _keys(result: Experiment) -> list[str]:
 
 
 def _first_columns(result: Experiment) -> list[str]:
-    """A varied budget keeps clear of the measured column of the same name."""
-    return ["arm", *(f"{key}_setting" if key == "steps" else key for key in _keys(result)), "seed"]
+    """A varied `steps` or `loss` keeps clear of the measured column of the same name."""
+    return ["arm", *(f"{key}_setting" if key in COLUMNS else key for key in _keys(result)), "seed"]
 
 
 def result_rows(result: Experiment) -> Iterator[list[Any]]:

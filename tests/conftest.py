@@ -20,6 +20,12 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
 
 
+def pytest_ignore_collect(collection_path, config):
+    """The quick tier does not even import a file that is slow throughout, since some import large libraries."""
+    is_quick = config.getoption("markexpr") == "not slow" and collection_path.name.startswith("test_")
+    return (is_quick and "pytestmark = pytest.mark.slow" in collection_path.read_text()) or None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     report = yield

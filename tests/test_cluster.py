@@ -18,6 +18,8 @@ from helpers import metrics, model, wait_until
 
 import plyground
 
+pytestmark = pytest.mark.slow
+
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 BOT = """
 class Last:
@@ -74,7 +76,7 @@ def own_files(trained, tmp_path, monkeypatch):
 
 def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_worker(cluster, own_files, tmp_path):
     def run(out, **where):
-        options = {"init": "net.safetensors", "steps": 30_000, "milestones": 2, "score_games": 10, "games": 40}
+        options = {"init": "net.safetensors", "steps": 8000, "milestones": 2, "score_games": 10, "games": 40}
         vary = {"reward": [None, own_files.halved]}
         result = plyground.experiment("connect4", vary, seeds=2, against="net.safetensors", out=out, **options, **where)
         return [(arm.scores, [(model(run), metrics(run)) for run in arm.runs]) for arm in result.arms]

@@ -8,6 +8,8 @@ from helpers import PLYGROUND, ROOT, python
 
 from plyground.core.cache import source_stamp
 
+pytestmark = pytest.mark.slow
+
 
 def test_two_processes_share_a_cold_cache_and_a_third_finds_it_warm(tmp_path):
     def start(game, player):

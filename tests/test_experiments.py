@@ -11,6 +11,8 @@ import plyground
 from plyground.cli.experiment import _choices
 from plyground.training.run.metrics import COLUMNS
 
+pytestmark = pytest.mark.slow
+
 QUICK = (
     "experiment",
     "connect4",

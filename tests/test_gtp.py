@@ -14,6 +14,8 @@ from plyground.agents.gtp.process import command_words
 from plyground.agents.gtp.server import GtpServer
 from plyground.evaluation.review import read_games
 
+pytestmark = pytest.mark.slow
+
 OTHELLO = make_game("othello")
 GRHINO = shutil.which("gtp-rhino", path=f"{os.environ['PATH']}{os.pathsep}/usr/games")
 

@@ -13,6 +13,8 @@ from plyground.training.acting import Actor
 from plyground.training.config import make_config
 from plyground.training.opponents import Opponents
 
+pytestmark = pytest.mark.slow
+
 CONNECT4 = make_game("connect4")
 SHORT = {"steps": 4000, "seed": 0, "batch_size": 64}
 

@@ -19,6 +19,8 @@ from plyground import load_player, make_game
 from plyground.agents.networks.checkpoint import shipped_path
 from plyground.games.registry import GAMES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):

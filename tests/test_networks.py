@@ -18,6 +18,8 @@ from plyground.core.files import write_whole
 from plyground.games.position import bitboards, legal_bits
 from plyground.training.config import as_dict, make_config, read_settings
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_compiled_forward_pass_equals_torch(game):
     network = noisy_network(game)

@@ -1,4 +1,5 @@
 import re
+import runpy
 import signal
 import subprocess
 import sys
@@ -25,13 +26,14 @@ def test_help_loads_neither_numba_nor_torch():
     assert "tournament" in python(code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
 )
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "example.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
-    done = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    runpy.run_path("example.py", run_name="__main__")
 
 
 def test_links_lead_somewhere():

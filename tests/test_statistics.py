@@ -37,7 +37,7 @@ def test_seeds_that_happen_to_agree_do_not_look_certain():
     assert low < 0 < high
 
 
-@pytest.mark.parametrize(("low", "high"), [(0, 60), (100, 300)])
+@pytest.mark.parametrize(("low", "high"), [(0, 100), (100, 300)])
 @pytest.mark.parametrize(("draws", "decided"), [(0, 1), (0.25, 0)])
 def test_the_sequential_test_keeps_its_error_rates(low, high, draws, decided):
     generator, wrong = np.random.default_rng(0), []

@@ -33,6 +33,8 @@ from plyground.training.opponents import Opponents
 from plyground.training.run.folder import state_header
 from plyground.training.run.starting import resumed_config
 
+pytestmark = pytest.mark.slow
+
 MIX = ["self", "pool", "curriculum", "random", "mcts:sims=4@0.1"]
 
 

@@ -22,6 +22,8 @@ from plyground.training.replay import PLY
 from plyground.training.soap import Soap
 from plyground.web.players import Catalogue, Players
 
+pytestmark = pytest.mark.slow
+
 CONNECT4 = make_game("connect4")
 
 

@@ -13,6 +13,8 @@ from plyground.training.opponent_mix import split_weight
 from plyground.training.run import folder as run_folder
 from plyground.training.settings import SETTINGS
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_short_run_beats_random_from_both_seats(trained):
     result = plyground.match("connect4", trained.checkpoint, "random", games=400, opening_plies=0)

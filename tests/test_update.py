@@ -10,6 +10,8 @@ from plyground.training.pattern_learner import PatternLearner
 from plyground.training.pattern_update import learn_samples
 from plyground.training.replay import PLY
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_compiled_gradient_equals_torchs():
     game = make_game("connect4")

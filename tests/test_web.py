@@ -15,6 +15,8 @@ from starlette.responses import FileResponse
 
 from plyground.web import app as web_app
 
+pytestmark = pytest.mark.slow
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 AWKWARD = "<img src=x onerror=alert(1)>.safetensors"
 expect.set_options(timeout=60_000)  # A bot's first move may have to compile.

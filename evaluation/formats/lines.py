@@ -19,7 +19,7 @@ MAX_TITLE_LINES = 10
 _ERROR_CELL = r"#(?:N/A|VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|#{2,}[\t,;])|Err:\d{3}"
 _COMMENT = re.compile(rf"\s*(?!{_ERROR_CELL})(?:[#%]|//|```)", re.IGNORECASE)
 _TRAILING_COMMENT = re.compile(rf"(?<=[\s;])(?!{_ERROR_CELL})(?:[#%]|//)[^{{}}]*$", re.IGNORECASE)
-_BLANK_OR_RULE = re.compile(r"[\s,;|\"']*|(?=.*[-=_*~]{3})[-=_*~+:\s,;|\"']*")
+_BLANK_OR_RULE = re.compile(r"[\s,;|\"']*|(?=.*[-=_*~\u2014\u2500]{3})[-=_*~\u2014\u2500+:\s,;|\"']*")
 _WORD = re.compile(r"[^\W\d_]{3}")
 # A line that cannot be read is a title only if no part of it looks like data.
 _LOOKS_LIKE_DATA = re.compile(
@@ -48,9 +48,9 @@ def data_lines(path: Path, parse: Callable[[str], T], parse_row: Callable[[Row],
         if header := Table.from_header(line):
             table = header
             continue
-        if _BLANK_OR_RULE.fullmatch(line) or (_COMMENT.match(line) and not (table and table.is_numbered_row(line))):
-            continue
         bare = line if line.lstrip().startswith("{") else _TRAILING_COMMENT.sub("", line)
+        if _BLANK_OR_RULE.fullmatch(bare) or (_COMMENT.match(line) and not (table and table.is_numbered_row(line))):
+            continue
         try:
             value = parse(bare) if table is None else parse_row(table.row(line, bare))
         except TornLineError as error:
