@@ -14,6 +14,8 @@ _BY_NETWORK: dict[str, dict[str, Any]] = {
     "mlp": {**_ACTIONS, "width": 128},
     "conv": {**_ACTIONS, "width": 32, "envs": 128, "replay_rounds": 16, "batch_size": 256, "learning_rate": 0.002},
 }
+# An output for each action learns only from the moves that are played. Among many, a search's moves show good ones.
+_MANY_ACTIONS = {"opponent": ("self@0.35", "curriculum@0.6", "random@0.05"), "epsilon": 0.06, "envs": 512}
 _PLIES_A_SECOND = {"pattern": 300_000, "mlp": 100_000, "conv": 4_000}
 
 
@@ -26,6 +28,8 @@ def defaults_for(game: Game, network: str, rates_actions: bool) -> dict[str, Any
     )
     if network == "value-conv" and game.rows * game.columns > 48:  # Each channel costs more on a large board.
         defaults["width"] = 16
+    if (network == "mlp" or (network == "custom" and rates_actions)) and game.num_actions > 48:
+        defaults |= _MANY_ACTIONS
     return defaults
 
 
