@@ -130,7 +130,7 @@ def test_games_wait_for_an_opponent_that_overruns_the_round(monkeypatch, caplog,
     config = make_config(game, {"seed": 0, "envs": 32, "opponent": ("self", "first"), "trace": 0})
     actor = Actor(game, config, Opponents(game, config), learns_actions)
     for seconds, least, most in ((-1, 200, 16 * 16 + 16), (10, 400, 32 * 16)):
-        monkeypatch.setattr("plyground.training.acting.MAX_ROUND_SECONDS", seconds)
+        monkeypatch.setattr("plyground.training.acting.OPPONENT_SECONDS", seconds)
         plies = actor.collect(network, network, 0).plies
         assert least < len(plies) <= most
         for ply in plies:

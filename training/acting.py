@@ -1,7 +1,5 @@
 """Acting: games played through the vector environment, a round at a time."""
 
-import logging
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -24,7 +22,7 @@ from .settings import Config
 from .targets import lambda_returns
 
 _NEAR_GREEDY = 0.05  # A move within this of the best Q keeps the trace going.
-MAX_ROUND_SECONDS = 10
+OPPONENT_SECONDS = 10  # the most that they may take in a round
 _STORED_AS = {"legal": "moves"}  # a slot's fields that the training state names otherwise
 
 
@@ -63,25 +61,15 @@ class Actor:
     ) -> None:
         """With `learns_actions`, targets are for the Q of the action played; without, for the position's value."""
         self._config, self._opponents, self._learns_actions = config, opponents, learns_actions
-        self._warned = False
         self._rewards = Rewards(game, config, reward)
         self._env = BoardVectorEnv(game, config.envs, opponent=None, opening_plies=(0, config.opening_plies))
         self._env.reset(seed=derive_seed(config.seed, -1) % 2**63)
         self._boards, self._slots, self._history = batch_of(self._env)
 
     def collect(self, acting: Network, target: Network, seed: int) -> Round:
-        """Play one round. Once it has taken too long, a game that needs an opponent's move waits for the next round."""
-        deadline = time.perf_counter() + MAX_ROUND_SECONDS
-        steps = [
-            self._step(acting, target, derive_seed(seed, ply), deadline) for ply in range(self._config.round_length)
-        ]
-        if time.perf_counter() > deadline and self._opponents.any and not self._warned:
-            self._warned = True
-            logging.getLogger("plyground").warning(
-                "A round took over %d s, so the opponents play less than their share, and the run is not repeatable. "
-                "A smaller envs setting cures that.",
-                MAX_ROUND_SECONDS,
-            )
+        """Play one round. Once the opponents' time is up, a game that needs their move waits for the next."""
+        self._opponents.begin_round(OPPONENT_SECONDS)
+        steps = [self._step(acting, target, derive_seed(seed, ply)) for ply in range(self._config.round_length)]
         return self._round(Step(*map(np.stack, zip(*steps, strict=True))))
 
     def _round(self, steps: Step) -> Round:
@@ -104,12 +92,12 @@ class Actor:
         plies["action"], plies["target"] = steps.actions, targets.actions if self._learns_actions else targets.values
         return Round(plies.ravel().compress(live.ravel()), steps.lengths[steps.ended], explored)
 
-    def _step(self, acting: Network, target: Network, seed: int, deadline: float) -> Step:
+    def _step(self, acting: Network, target: Network, seed: int) -> Step:
         boards, live = self._boards.copy(), self._slots["result"] == ONGOING
         values = acting.action_values(boards)
         actions, greedy = np.empty((2, len(boards)), np.int64)
         explore(values, self._config.epsilon, self._config.temperature, seed, actions, greedy)
-        waiting = self._opponents.move(self._env, live, actions, deadline)
+        waiting = self._opponents.move(self._env, live, actions)
         rewards, ended = self._advance(actions, waiting)
         self._opponents.note_results(self._slots, ended)
 

@@ -1,6 +1,7 @@
 """Who the agent plays. Each opponent keeps a share of the game slots, and its seat is drawn anew for each game."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
@@ -41,6 +42,7 @@ class Opponents:
         self._players: dict[str, Player] = {}
         self._pool: list[NetworkPlayer] = []
         self._games = self._half_points = 0
+        self._seconds_left, self._overran = 0.0, False
         self._set_depth(1)
         try:
             for name in self._slots.keys() - {POOL, CURRICULUM}:
@@ -58,19 +60,17 @@ class Opponents:
             close_player(player)
 
     @property
-    def any(self) -> bool:
-        """Whether anyone but the agent plays."""
-        return bool(self._slots)
-
-    @property
     def depth(self) -> int | None:
         """The curriculum's depth, if it plays."""
         return self._depth if CURRICULUM in self._slots else None
 
-    def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray, deadline: float) -> np.ndarray:
-        """Put the opponents' moves into `actions`. Returns which boards still wait for one at the deadline."""
-        slots = batch_of(env).slots
-        waiting = np.zeros(len(live), bool)
+    def begin_round(self, seconds: float) -> None:
+        self._seconds_left = seconds
+
+    def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Put the opponents' moves into `actions`. Returns which boards still wait for one, because time is up."""
+        slots, waiting = batch_of(env).slots, np.zeros(len(live), bool)
+        deadline = time.perf_counter() + self._seconds_left
         for player, owned, at_once in self._line_up():
             due = owned[live[owned] & (slots["to_move"][owned] != slots["seat"][owned])]
             waiting[due] = True
@@ -78,10 +78,20 @@ class Opponents:
                 for start in range(0, len(due), at_once):
                     check_time_cap()
                     if time.perf_counter() > deadline:
+                        self._report_overrun()
                         break
                     self._answer(player, env, due[start : start + at_once], actions)
                     waiting[due[start : start + at_once]] = False
+        self._seconds_left = deadline - time.perf_counter()
         return waiting
+
+    def _report_overrun(self) -> None:
+        if not self._overran:
+            self._overran = True
+            logging.getLogger("plyground").warning(
+                "The opponents are too slow for a round, so they play less than their share, and the run is not "
+                "repeatable. A smaller envs setting cures that."
+            )
 
     @staticmethod
     def _answer(player: Player, env: BoardVectorEnv, indices: np.ndarray, actions: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from ...agents.search.watch import TimeCap, time_cap
 from ...core.errors import NotANumberError, PlygroundError
 from ...core.progress import Bar
 from ...core.signals import on_interrupt
-from ..acting import MAX_ROUND_SECONDS
+from ..acting import OPPONENT_SECONDS
 from ..config import as_dict
 from ..dqn import Dqn, RoundReport
 from ..hooks import Hooks
@@ -21,7 +21,7 @@ from .metrics import COLUMNS, metrics_row, score_column
 from .monitor import Monitor
 from .standing import Standing
 
-_SAVE_SECONDS = 55 - MAX_ROUND_SECONDS  # so that a kill costs at most a minute
+_SAVE_SECONDS = 55 - OPPONENT_SECONDS  # so that a kill costs at most a minute
 _GRACE_SECONDS = 2  # for a round to end by itself, before slow opponents are cut off
 _MAX_LOSS = 100.0  # A network that knows nothing has ln 2.
 
