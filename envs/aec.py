@@ -99,6 +99,9 @@ class BoardAecEnv(AECEnv):
 
 
 class _Outermost(wrappers.OrderEnforcingWrapper):
+    def __str__(self) -> str:
+        return str(self.env)
+
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
 

@@ -31,9 +31,7 @@ CONNECT4 = make_game("connect4")
     ("network", "width"), [("conv", 8), ("mlp", 64), (ByAction, 1), ("value-mlp", 32), ("value-conv", 16), (plain, 1)]
 )
 def test_each_kind_learns_saves_and_searches(tmp_path, network, width):
-    plyground.train(
-        "tictactoe", network=network, width=width, steps=20_000, envs=64, batch_size=256, seed=0, out=tmp_path
-    )
+    plyground.train("tictactoe", network=network, width=width, steps=25_000, seed=0, out=tmp_path)
     own = None if isinstance(network, str) else network
     result = plyground.match("tictactoe", tmp_path, "random", opening_plies=0, network=own)
     assert result.score_first > 0.85 and result.score_second > 0.65
