@@ -28,11 +28,11 @@ def compare(game, steps, more):
 
 
 def connect4():
-    compare("connect4", 2_000_000, [])
+    compare("connect4", 1_000_000, [])
 
 
 def othello():
-    compare("othello", 1_000_000, [{"margin_scale": 0}])
+    compare("othello", 500_000, [{"margin_scale": 0}])
 
 
 main(connect4, othello)

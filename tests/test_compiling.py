@@ -97,7 +97,7 @@ def test_kernels_run_with_no_folder_for_a_cache(copied, tmp_path):
 
 
 def test_kernels_run_if_numba_renames_its_cache_classes(copied):
-    out = copied[1]("import numba.core.caching; del numba.core.caching.FunctionCache\n" + ONE_KERNEL)
+    out = copied[1]("import numba.core.ccallback; del numba.core.caching.FunctionCache\n" + ONE_KERNEL)
     assert "cannot be cached" in out and out.endswith(SPLITMIX_FIRST)
 
 

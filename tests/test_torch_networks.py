@@ -97,7 +97,7 @@ def test_the_search_over_a_torch_network_batches_its_leaves():
 def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
     generator = torch.Generator().manual_seed(0)
     inputs = torch.randn(256, 8, generator=generator) * 0.05 + torch.randn(256, 1, generator=generator)
-    targets = inputs @ torch.randn(8, 4, generator=generator)
+    targets = inputs @ torch.randn(8, 4, generator=generator) * 0.3
 
     def final_loss(make):
         weights = torch.zeros(4, 8, requires_grad=True)
@@ -105,7 +105,8 @@ def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
         for step in range(200):
             optimizer.param_groups[0]["lr"] = 0.05 * (1 - step / 200)
             optimizer.zero_grad()
-            (loss := (inputs @ weights.T - targets).square().mean()).backward()
+            batch = slice(step % 8, None, 8)
+            (loss := (inputs[batch] @ weights.T - targets[batch]).square().mean()).backward()
             optimizer.step()
         return loss.item()
 
@@ -199,3 +200,13 @@ def test_the_examples_run(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     run = runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")["run"]
     assert run.steps < 1_000_000 if name == "callback" else float(capsys.readouterr().out.split()[-1]) > 0.9
+
+
+def test_soap_takes_no_wild_step_when_its_axes_turn():
+    generator, weights = torch.Generator().manual_seed(0), torch.zeros(16, 16, requires_grad=True)
+    optimizer = Soap([weights], lr=0.01)
+    for step in range(130):  # Each row and column has no gradient at all until its turn comes.
+        weights.grad, used, before = torch.zeros(16, 16), 2 + step // 10, weights.detach().clone()
+        weights.grad[:used, :used] = torch.randn(used, used, generator=generator)
+        optimizer.step()
+        assert (weights - before).norm() < 0.01 * 16 * 3

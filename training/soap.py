@@ -53,6 +53,8 @@ def _turn_axes(state: State) -> None:
             state["mean_square"] = state["mean_square"].index_select(side, order)
             state[f"axes{side}"] = torch.linalg.qr(stretched[:, order].cpu()).Q.contiguous().to(axes.device)
     state["mean"] = _rotated(mean, state)
+    # The mean squares cannot be rotated. Where momentum has moved onto an axis that had none, they must not be tiny.
+    state["mean_square"] = torch.maximum(state["mean_square"], state["mean"].square())
 
 
 class Soap(torch.optim.Optimizer):
