@@ -94,23 +94,16 @@ def test_the_search_over_a_torch_network_batches_its_leaves():
     assert np.median(sizes) == 49
 
 
-def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
+def test_soap_starts_as_adamw_and_then_finds_the_gradients_own_axes():
     generator = torch.Generator().manual_seed(0)
-    inputs = torch.randn(256, 8, generator=generator) * 0.05 + torch.randn(256, 1, generator=generator)
-    targets = inputs @ torch.randn(8, 4, generator=generator) * 0.3
-
-    def final_loss(make):
-        weights = torch.zeros(4, 8, requires_grad=True)
-        optimizer = make([weights], lr=0.05)
-        for step in range(200):
-            optimizer.param_groups[0]["lr"] = 0.05 * (1 - step / 200)
-            optimizer.zero_grad()
-            batch = slice(step % 8, None, 8)
-            (loss := (inputs[batch] @ weights.T - targets[batch]).square().mean()).backward()
-            optimizer.step()
-        return loss.item()
-
-    assert final_loss(Soap) < final_loss(torch.optim.Adam) / 3
+    axes = torch.linalg.qr(torch.randn(4, 4, generator=generator)).Q
+    ours, theirs = (torch.ones(64, 4, requires_grad=True) for _ in range(2))
+    soap, adamw = Soap([ours], lr=0.01), torch.optim.AdamW([theirs], 0.01, (0.9, 0.99), weight_decay=0.05)
+    for step in range(240):
+        ours.grad = theirs.grad = torch.randn(64, 4, generator=generator) * torch.tensor([27, 9, 3, 1]) @ axes.T
+        soap.step(), adamw.step()
+        assert step >= 7 or torch.allclose(ours, theirs, atol=1e-5)
+    assert (soap.state[ours]["axes1"].T @ axes).diag().abs().min() > 0.99
 
 
 def test_torchs_global_state_is_left_alone_and_threads_change_nothing(tmp_path, monkeypatch):
