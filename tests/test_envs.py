@@ -60,6 +60,7 @@ def test_the_vector_environment_equals_single_ones(game, mode, opponent):
     assert endings >= 5
 
 
+@pytest.mark.slow
 def test_async_vector_and_wrappers():
     wrappers = [gymnasium.wrappers.FlattenObservation, gymnasium.wrappers.RecordEpisodeStatistics]
     spread = gymnasium.make_vec(env_id("connect4"), 2, vectorization_mode="async", wrappers=wrappers)
@@ -124,6 +125,7 @@ def test_a_shared_opponent_does_not_couple_environments():
     assert all(data_equivalence(one.step(action), other.step(action)) for action in (0, 3, 6))
 
 
+@pytest.mark.slow
 def test_a_checkpoint_is_an_opponent(trained):
     envs, generator = gymnasium.make_vec(env_id("connect4"), 64, opponent=trained.run), np.random.default_rng(0)
     info, rewards = envs.reset(seed=0)[1], []

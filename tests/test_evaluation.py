@@ -20,6 +20,7 @@ from plyground.evaluation.ratings import fit_ratings
 from plyground.evaluation.review import read_games
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pairs", [5, 25, 200])
 @pytest.mark.parametrize("decided", [0, 1])
 @pytest.mark.parametrize(
@@ -38,6 +39,7 @@ def test_intervals_are_no_wider_than_they_must_be():
     assert score_interval(np.ones(50)) == pytest.approx((0.911, 1), abs=0.001)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("elo", [[0, 0], [0, 700], [0, 100, 300], [0, 400, 800, 1200], [0, 20, 40, 900, 950]])
 @pytest.mark.parametrize(("pairs", "drawish", "decided"), [(10, 0, 0), (50, 0.6, 0), (50, 0.2, 1)])
 def test_rating_intervals_cover_the_truth(elo, pairs, drawish, decided):
@@ -102,6 +104,7 @@ class Counting:
         return position.legal_actions()[self.seeds[-1] % len(position.legal_actions())]
 
 
+@pytest.mark.slow
 def test_any_number_of_jobs_gives_the_same_games(tmp_path):
     players = ["random", "mcts:sims=30", "alphabeta:depth=2", Counting()]
     one, two = (plyground.tournament("connect4", players, 20, seed=7, jobs=j, record=tmp_path / f"{j}") for j in (1, 2))
@@ -116,6 +119,7 @@ def test_games_before_a_failure_are_kept(tmp_path):
     assert len(list(read_games(make_game("connect4"), tmp_path / "g.jsonl"))) == 3
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_is_reported_and_the_games_before_are_kept(tmp_path):
     class Fatal:
         moves = 0
@@ -164,6 +168,7 @@ def test_a_formula_stays_text_in_the_csv():
     assert dataclasses.asdict(result)["ratings"][1]["player"] == "=HYPERLINK(1)"
 
 
+@pytest.mark.slow
 def test_a_runs_snapshots_are_rated(cli, trained, tmp_path):
     out = cli("tournament", "connect4", "random", "--snapshots", trained.run, "--games", 10, "--plot", "curve.png").out
     assert out.count("step-") == 4 and (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")

@@ -55,6 +55,7 @@ def test_suites_count_mistakes_however_the_file_is_saved(solved, tmp_path, form,
     assert plyground.suite(game, "solver", [path]).mistakes == 0
 
 
+@pytest.mark.slow
 def test_suite_command(solved, cli, tmp_path):
     (tmp_path / "a").write_text(solved[0]["pons"])
     (tmp_path / "b").write_text(solved[0]["table"])

@@ -37,6 +37,7 @@ def never_loses(player, position, seat):
     return all(never_loses(player, position.play(action), seat) for action in actions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "empty"), [("connect4", 11), ("othello", 8), ("tictactoe", 7)])
 @given(seed=seeds)
 def test_solver_equals_brute_force(name, empty, seed):
@@ -49,6 +50,7 @@ def test_solver_equals_brute_force(name, empty, seed):
     assert position.is_over and (-1) ** len(view.line) * final_score(position) == view.value
 
 
+@pytest.mark.slow
 def test_connect4_solver_equals_a_search_to_the_end():
     game, search, checked = make_game("connect4"), load_player("alphabeta:depth=24", "connect4"), 0
     for seed in range(600):
@@ -61,6 +63,7 @@ def test_connect4_solver_equals_a_search_to_the_end():
     assert checked > 10
 
 
+@pytest.mark.slow
 def test_othello_solver_equals_a_plain_search_where_its_table_is_at_work():
     def at_least(position, bar):
         if position.is_over:
@@ -93,6 +96,7 @@ def test_tictactoe_is_never_lost(spec, seat):
         assert never_loses(load_player(spec, "tictactoe", seed), make_game("tictactoe").start(), seat)
 
 
+@pytest.mark.slow
 def test_a_short_run_never_loses_at_tictactoe(tmp_path):
     player = load_player(
         plyground.train("tictactoe", steps=500_000, seed=0, out=tmp_path, threads=1).checkpoint, "tictactoe", 0

@@ -17,6 +17,7 @@ from plyground.evaluation.playing import GameTask, play_game
 QUICK = ("tournament", "tictactoe", "random", "first", "--games", 2)
 
 
+@pytest.mark.slow
 def test_every_runs_snapshots_are_rated(cli, trained, tmp_path):
     shutil.copytree(trained.run, tmp_path / "other")
     out = cli(
@@ -35,6 +36,7 @@ def test_a_repeated_flag_says_which_value_counts(cli):
     assert "trace is given more than once" in said and "steps is given more than once, and only 50" in said
 
 
+@pytest.mark.slow
 def test_an_output_replaces_only_a_file_of_its_own_kind(cli, refused, tmp_path, trained):
     for _ in range(2):
         cli(*QUICK, "--record", "g.jsonl", "--csv", "t.csv", "--plot", "t.svg")

@@ -42,6 +42,7 @@ def test_links_lead_somewhere():
             assert (page.parent / target).exists(), (page, target)
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_solve():
     code = (
         "import plyground; game = plyground.make_game('connect4'); solver = plyground.load_player('solver', game)\n"

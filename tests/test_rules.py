@@ -20,6 +20,7 @@ PERFT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PERFT)
 def test_perft(name):
     game, counts = make_game(name), np.zeros(len(PERFT[name]), int)

@@ -59,6 +59,7 @@ def test_bad_specs(refused, spec, message):
     assert message in refused("match", "connect4", spec, "random")
 
 
+@pytest.mark.slow
 def test_a_built_in_name_wins_over_a_path(trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(trained.checkpoint, "first")
@@ -74,6 +75,7 @@ def test_a_player_is_for_one_game():
         plyground.match("connect4", player, "random")
 
 
+@pytest.mark.slow
 def test_a_users_own_bot(cli, refused, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "my_bots.py").write_text(BOTS)

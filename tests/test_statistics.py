@@ -17,6 +17,7 @@ def test_intervals_across_seeds_equal_scipys_own():
     assert difference_interval(Sample(first), Sample(second), 3) == pytest.approx(welch)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [2, 3, 5, 10])
 @pytest.mark.parametrize("spreads", [(0.02, 0.02, 0.02, 0.02), (0.005, 0.06, 0.06, 0.01)])
 def test_intervals_cover_the_truth_and_equal_arms_raise_few_alarms(seeds, spreads):
@@ -37,6 +38,7 @@ def test_seeds_that_happen_to_agree_do_not_look_certain():
     assert low < 0 < high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("low", "high"), [(0, 100), (100, 300)])
 @pytest.mark.parametrize(("draws", "decided"), [(0, 1), (0.25, 0)])
 def test_the_sequential_test_keeps_its_error_rates(low, high, draws, decided):
