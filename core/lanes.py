@@ -109,6 +109,17 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def claim(typing: Any, counter: Any, count: Any) -> Any:
+    """Add `count` to an int64 `counter[0]` that threads share, and give what it held before."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", data, args[1], "monotonic")
+
+    return types.int64(counter, types.int64), emit
+
+
+@intrinsic
 def splat(typing: Any, value: Any, like: Any) -> Any:
     """`value` in every lane of a vector typed like `like`."""
 
@@ -211,5 +222,5 @@ def aligned(values: np.ndarray) -> np.ndarray:
     memory = np.empty(values.nbytes + 64, np.uint8)
     start = -memory.ctypes.data % 64
     copy = memory[start : start + values.nbytes].view(values.dtype)
-    copy[:] = values.ravel()
+    copy.reshape(values.shape)[...] = values
     return copy

@@ -112,7 +112,7 @@ class ExperimentFolder:
 
 def _trusted(stored: dict[str, Any], arm: Arm, file: Path) -> dict[str, Any]:
     """A stored plan supplies defaults only. What runs code must come from the caller."""
-    settings = stored | arm.request.settings
+    settings = {"workers": 1} | stored | arm.request.settings
     if "opponent" not in arm.request.settings:
         check_repeated(settings.get("opponent", ()), (), file)
     return settings | {"network": arm.settings["network"]}

@@ -24,7 +24,8 @@ from ..training.run.judging import can_score_against, yardstick
 from ..training.trainer import checked_config
 
 MAX_RUNS = 10_000
-_SCORING_DEFAULTS = {"milestones": 10, "score_games": 200}  # enough for a smooth curve
+# Enough scores for a smooth curve. Each run has one thread, and must not depend on the cores of any machine.
+_RUN_DEFAULTS = {"milestones": 10, "score_games": 200, "workers": 1}
 
 Base = File | Mapping[str, Any]  # a config file, or keywords of `train`
 
@@ -118,7 +119,7 @@ def make_plan(
     if both := sorted(choices.keys() & common.keys()):
         raise PlygroundError(f"{both[0]} is both varied and set for every arm: keep one of the two")
     games = whole_number("games", games, 1, MAX_GAMES)
-    scoring = _SCORING_DEFAULTS | {"score_against": tuple(filter(can_score_against, against)) or (yardstick(game),)}
+    scoring = _RUN_DEFAULTS | {"score_against": tuple(filter(can_score_against, against)) or (yardstick(game),)}
     arms: list[Arm] = []
     names: collections.Counter[str] = collections.Counter()
     described: dict[tuple[Any, ...], int] = {}

@@ -14,13 +14,14 @@ import tomli_w
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.pattern_kernels import LANES
 from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
+from ..core.machine import core_count
 from ..core.text import read_text
 from ..core.user_code import names_code
 from ..games.game import Game
 from ..games.registry import make_game
 from .defaults import defaults_for, usual_speed
 from .opponent_mix import seconds_a_ply
-from .settings import SETTINGS, Config
+from .settings import MAX_WORKERS, SETTINGS, Config, learning_copies
 
 VERSION = 1
 DEFAULT_MINUTES = 2.0
@@ -28,6 +29,7 @@ NETWORKS = ("pattern", "value-mlp", "value-conv", "mlp", "conv")
 LISTS = ("opponent", "score_against")  # the settings that hold several specs
 MAX_OPPONENTS = 32
 _ROUND_SECONDS = 2  # the most that opponents should be expected to take in a round
+_PLIES_A_WORKER = 1_000_000  # the fewest that a run has for each of its workers, by default
 MAX_REPLAY = 1 << 23  # plies
 
 
@@ -87,6 +89,8 @@ def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = Fals
     if "minutes" not in settings and "steps" not in settings:
         defaults["minutes"] = DEFAULT_MINUTES
     config = Config(**{**defaults, **settings, "game": game.name})
+    if "workers" not in settings and network == "pattern":
+        config = dataclasses.replace(config, workers=_fitting_workers(config))
     if "envs" not in settings:
         config = dataclasses.replace(config, envs=_fitting_envs(game, config))
     whole_number("envs", config.envs, len(config.opponent), 1 << 14)
@@ -103,16 +107,29 @@ def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = Fals
     return config
 
 
+def _fitting_workers(config: Config) -> int:
+    """One for each core. A short run has too few rounds for many copies to pay, so it gets fewer."""
+    most = dataclasses.replace(config, workers=min(core_count(), MAX_WORKERS))
+    return min(most.workers, max(2, int(expected_size(most)[0]) // _PLIES_A_WORKER))
+
+
 def _fitting_envs(game: Game, config: Config) -> int:
     """A short run needs its share of rounds more than it needs full ones, and so does one with slow opponents."""
     for_budget = max(16, int(expected_size(config)[0]) // (200 * config.round_length))
+    for_replay = MAX_REPLAY // (config.round_length * config.replay_rounds)
     for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
-    return max(len(config.opponent), min(config.envs, for_budget, int(for_opponents)))
+    return max(len(config.opponent), min(config.envs * _copies(config), for_budget, int(for_opponents), for_replay))
+
+
+def _copies(config: Config) -> int:
+    return learning_copies(config.workers) if config.network == "pattern" else 1
 
 
 def expected_size(config: Config) -> tuple[float, float]:
     """Roughly, a run's (steps, seconds). It comes from the settings alone, so that what depends on it is repeatable."""
-    speed = 1 / (1 / usual_speed(config.network) + seconds_a_ply(make_game(config.game), config.opponent))
+    speed = 1 / (
+        1 / (_copies(config) * usual_speed(config.network)) + seconds_a_ply(make_game(config.game), config.opponent)
+    )
     steps = min(config.steps or math.inf, 60 * speed * (config.minutes or math.inf))
     return steps, steps / speed
 

@@ -1,7 +1,7 @@
 """The DQN loop, one round at a time: freeze the target network, update from replay, act, and store what was played."""
 
+import functools
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ..agents.networks.pattern_network import Tensors
 from ..agents.networks.storage import section
 from ..core.bits import derive_seed
+from ..core.team import ALONE, Team
 from ..games.game import Game
 from .acting import Actor, Round
 from .config import replay_capacity
@@ -40,20 +41,14 @@ class Dqn:
     def steps(self) -> int:
         return self._replay.added
 
-    def play_round(self, schedule: float, second_core: Executor | None) -> RoundReport:
-        """Acting never sees this round's update half done, so a second core changes the speed and nothing else."""
-        seed = derive_seed(self.config.seed, self._rounds)
+    def play_round(self, schedule: float, team: Team = ALONE) -> RoundReport:
+        """Acting never sees this round's update half done, so threads change the speed and nothing else."""
         acting, target = self.learner.freeze()
-        if second_core is not None and self.learner.overlaps:
-            learning = second_core.submit(self.update, schedule)
-            played = self._actor.collect(acting, target, seed)
-            loss = learning.result()
-        else:
-            loss = self.update(schedule)
-            played = self._actor.collect(acting, target, seed)
-        self._replay.add(played.plies[: None if self.config.steps is None else self.config.steps - self.steps])
+        loss = (team if self.learner.overlaps else ALONE).start(functools.partial(self.update, schedule))
+        report = RoundReport(self._actor.collect(acting, target, derive_seed(self.config.seed, self._rounds)), loss())
+        self._replay.add(report.played.plies[: None if self.config.steps is None else self.config.steps - self.steps])
         self._rounds += 1
-        return RoundReport(played, loss)
+        return report
 
     def update(self, schedule: float) -> float | None:
         if self.steps == 0:

@@ -9,6 +9,7 @@ import numpy as np
 from ..agents.networks.checkpoint import Network
 from ..agents.networks.pattern_network import PatternNetwork, Tensors
 from ..core.errors import PlygroundError
+from ..core.team import ALONE, Team
 from ..games.game import Game
 from .hooks import Hooks
 from .pattern_learner import PatternLearner
@@ -40,9 +41,9 @@ def _is_compiled(network: Network, device: str) -> bool:
     return isinstance(network, PatternNetwork) and device.strip().lower() == "cpu"
 
 
-def make_learner(network: Any, config: Config, device: str, hooks: Hooks) -> Learner:
+def make_learner(network: Any, config: Config, device: str, hooks: Hooks, team: Team = ALONE) -> Learner:
     if _is_compiled(network, device):
-        return PatternLearner(network, config)
+        return PatternLearner(network, config, team)
     from ..agents.networks.torch_state import find_device
     from .torch_learner import PatternModuleLearner, TorchLearner
 

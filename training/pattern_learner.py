@@ -1,16 +1,26 @@
-"""The pattern network's learner on a CPU: the optimiser's state and schedule, around the compiled update."""
+"""The pattern network's learner on a CPU: copies that learn side by side, and are merged after each round."""
+
+import functools
 
 import numpy as np
 
 from ..agents.networks.pattern_network import PatternNetwork, Tensors, joined_body
 from ..agents.networks.storage import section
 from ..core.lanes import aligned
-from .pattern_update import Optimiser, average_squares, copy_changed_rows, learn_batches, set_row_rates
-from .settings import Config
+from ..core.team import ALONE, Team
+from .pattern_merge import Tables, merge_tables
+from .pattern_update import Optimiser, learn_batches, set_row_rates
+from .settings import Config, learning_copies
+from .twins import twin_rows
 
 _ROW_MEMORY = 0.8  # of a row's mean square, from one round to the next
 _RATE_UNIT = 1024  # A row's rate is what Adam would give it with batches of this size.
 _FLOOR = 0.3  # of a row's mean square, in typical samples. It bounds the step of a row that is seldom seen.
+_BUSY = 100.0  # samples of a row in one copy's round, at which a merge is half way from the sum to the mean
+
+
+def _stacked(values: np.ndarray, count: int) -> np.ndarray:
+    return aligned(np.broadcast_to(values, (count, *values.shape))).reshape(count, *values.shape)
 
 
 class PatternLearner:
@@ -18,61 +28,84 @@ class PatternLearner:
 
     overlaps = True
 
-    def __init__(self, network: PatternNetwork, config: Config) -> None:
-        self._frozen, self._config = network, config
-        body, rows = aligned(network.arrays.body), len(network.table)
-        self.arrays = network.arrays._replace(table=aligned(network.float_table()), body=body)  # in full precision
-        gradient, mean, mean_square = (aligned(np.zeros_like(body)) for _ in range(3))
-        self.optimiser = Optimiser(gradient, mean, mean_square, np.zeros((rows, 2), np.float32))
-        self._row_squares = np.zeros(rows, np.float32)  # summed over `_RATE_UNIT` samples
-        self._counters = np.zeros(3)  # updates, batches, and the mean square of one sample's slopes
+    def __init__(self, network: PatternNetwork, config: Config, team: Team = ALONE) -> None:
+        self._frozen, self._config, self._team = network, config, team
+        network.team, count, rows = team, learning_copies(config.workers), len(network.table)
+        agreed = _stacked(network.float_table(), 1)[0]
+        tallies, squares = np.zeros((count, rows, 2), np.float32), np.zeros(rows, np.float32)
+        self._tables = Tables(agreed, network.table, _stacked(agreed, count), tallies, twin_rows(network), squares)
+        self._bodies = _stacked(network.arrays.body, count)
+        self._gradients, self._means, self._mean_squares = (_stacked(0 * network.arrays.body, count) for _ in range(3))
+        self.copies = [
+            (
+                network.arrays._replace(table=self._tables.copies[k].ravel(), body=self._bodies[k]),
+                Optimiser(self._gradients[k], self._means[k], self._mean_squares[k], tallies[k]),
+            )
+            for k in range(count)
+        ]
+        self._counters = np.zeros(3)  # updates, each copy's batches, and the mean square of one sample's slopes
+        self._unmerged: tuple[float, float, float] | None = None
 
     @property
     def network(self) -> PatternNetwork:
         return self.freeze()[0]
 
     def freeze(self) -> tuple[PatternNetwork, PatternNetwork]:
-        """Refresh the target network; due after every update. Returns (acting, target), which here are the same."""
-        table = self._frozen.table
-        copy_changed_rows(self.optimiser.rows, self.arrays.table.reshape(table.shape), table)
-        np.copyto(self._frozen.arrays.body, self.arrays.body)
+        """Merge the copies into the target network; due after every update. It is the acting network too."""
+        if self._unmerged is not None:
+            merge = functools.partial(merge_tables, self._tables, *self._unmerged, np.zeros(1, np.int64))
+            self._team.together(merge, self._team.threads)
+            for stack in (self._bodies, self._means, self._mean_squares):
+                stack[:] = stack.mean(axis=0)
+            self._frozen.arrays.body[:], self._unmerged = self._bodies[0], None
         return self._frozen, self._frozen
 
     def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
         """Learn from the replay buffer, with the rates times `schedule`. Returns the loss."""
-        config, (updates, done, typical) = self._config, self._counters
+        config, (updates, done, typical), each = self._config, self._counters, -(-batches // len(self.copies))
         # The first update only measures the gradients. Then the rate warms up.
-        rate = config.table_rate * schedule * min(1.0, updates / 8)
-        set_row_rates(self.optimiser.rows, self._row_squares, rate, _FLOOR * typical + 1e-20)
-        span = (int(done), int(done) + batches)
-        loss, squares = learn_batches(
-            self.arrays, self.optimiser, plies, span, config.batch_size, config.learning_rate * schedule, seed
-        )
-        samples, share = batches * config.batch_size, max(1 - _ROW_MEMORY, 1 / (updates + 1))
-        average_squares(self.optimiser.rows, self._row_squares, share, _RATE_UNIT / samples)
-        self._counters += 1, batches, share * (squares / samples - typical)
-        return loss
+        table_rate, rate = config.table_rate * schedule * min(1.0, updates / 8), config.learning_rate * schedule
+
+        def learn(number: int) -> tuple[float, float]:
+            arrays, optimiser = self.copies[number]
+            set_row_rates(optimiser.rows, self._tables.squares, table_rate, _FLOOR * typical + 1e-20)
+            span = (int(done), int(done) + each)
+            return learn_batches(arrays, optimiser, plies, span, config.batch_size, rate, seed ^ number)
+
+        jobs = [functools.partial(learn, number) for number in range(len(self.copies))]
+        loss, squares = np.mean(self._team.each(jobs), axis=0)
+        square, share = squares / (each * config.batch_size), max(1 - _ROW_MEMORY, 1 / (updates + 1))
+        self._counters += 1, each, share * (square - typical)
+        self._unmerged = _BUSY * square, share, _RATE_UNIT / (len(jobs) * each * config.batch_size)
+        return float(loss)
 
     def rebuild(self, tensors: Tensors) -> PatternNetwork:
         """A network like this one, with a checkpoint's weights."""
-        return PatternNetwork.from_tensors(self._frozen.game, tensors)
+        network = PatternNetwork.from_tensors(self._frozen.game, tensors)
+        network.team = self._team
+        return network
 
     def state(self) -> Tensors:
+        """After a merge the copies are alike, so one stands for all."""
+        self.freeze()
         return {
-            "table": self.arrays.table,
-            "body": self.arrays.body,
-            "mean": self.optimiser.mean,
-            "mean_square": self.optimiser.mean_square,
-            "row_squares": self._row_squares,
+            "table": self._tables.agreed.ravel(),
+            "body": self._bodies[0],
+            "mean": self._means[0],
+            "mean_square": self._mean_squares[0],
+            "row_squares": self._tables.squares,
             "counters": self._counters,
         }
 
     def restore(self, state: Tensors) -> None:
         """From a run that learned through torch, only the weights carry over. The optimiser starts afresh."""
         if "module/table" in state:
-            self.arrays.table[:] = state["module/table"].ravel()
-            self.arrays.body[:] = joined_body(section(state, "module"), prefix="body.").ravel()
+            self._tables.agreed[:] = state["module/table"]
+            self._bodies[0] = joined_body(section(state, "module"), prefix="body.").ravel()
         else:
             for name, values in self.state().items():
                 values[:] = state[name]
-        self._frozen.set_table(self.arrays.table)
+        for stack in (self._bodies, self._means, self._mean_squares):
+            stack[1:] = stack[0]
+        self._tables.copies[:], self._frozen.arrays.body[:] = self._tables.agreed, self._bodies[0]
+        self._frozen.set_table(self._tables.agreed)

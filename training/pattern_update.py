@@ -15,7 +15,6 @@ from ..agents.networks.pattern_kernels import (
     MAX_PATTERNS,
     MAX_WIDTH,
     PatternArrays,
-    fixed_point,
     read_board,
     run_body,
     tanh,
@@ -86,13 +85,19 @@ def _backward(
 
 
 @inline
-def _update_rows(net: PatternArrays, optimiser: Optimiser, rows: np.ndarray, slopes: np.ndarray, square: float) -> None:
+def _update_rows(
+    net: PatternArrays, optimiser: Optimiser, rows: np.ndarray, slopes: np.ndarray, square: float, coming: np.ndarray
+) -> None:
+    """These rows are in the cache, which leaves the memory free to fetch the `coming` sample's."""
     for pattern in range(net.plan.patterns):
         optimiser.rows[rows[pattern], 1] += square
+        prefetch(optimiser.rows, 2 * coming[pattern])
     for start in range(0, net.plan.width, LANES):
         slope = load(slopes, start, LANES)
         for pattern in range(net.plan.patterns):
             _accumulate(net.table, rows[pattern] * net.plan.width + start, -optimiser.rows[rows[pattern], 0], slope)
+            prefetch(net.table, coming[pattern] * net.plan.width + start)
+            prefetch(net.table, coming[pattern] * net.plan.width + start + LANES // 2)
 
 
 @inline
@@ -116,15 +121,18 @@ def learn_samples(
     rows, sums = scratch(np.uint32, MAX_PATTERNS), scratch(np.float32, MAX_WIDTH)
     active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
     loss = squares = 0.0
+    coming, following = scratch(np.uint32, MAX_PATTERNS), plies[below(draw(seed, 0), len(plies))]
+    read_board(net, following.own, following.other, coming)
     for sample in range(count):
-        prefetch(plies, below(draw(seed, sample + 2), len(plies)))
-        ply = plies[below(draw(seed, sample), len(plies))]
+        prefetch(plies, below(draw(seed, sample + 3), len(plies)))
+        ply, following = following, plies[below(draw(seed, sample + 1), len(plies))]
+        rows, coming = coming, rows
+        read_board(net, following.own, following.other, coming)
         at = int64(net.plan.body_start[popcount(ply.own | ply.other)])
-        read_board(net, ply.own, ply.other, rows)
         _sum_rows(net, rows, sums)
         hidden, logit = run_body(net, at, sums, active)
         square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - ply.target, slopes)
-        _update_rows(net, optimiser, rows, slopes, square)
+        _update_rows(net, optimiser, rows, slopes, square, coming)
         squares += square
         if sample % _LOSS_EVERY == 0:
             loss += abs(logit) + math.log1p(math.exp(-2 * abs(logit))) - ply.target * logit
@@ -153,17 +161,3 @@ def learn_batches(
 def set_row_rates(rows: np.ndarray, squares: np.ndarray, rate: float, floor: float) -> None:
     for row in range(len(squares)):
         rows[row, 0], rows[row, 1] = np.float32(rate) / math.sqrt(squares[row] + np.float32(floor)), 0
-
-
-@kernel
-def average_squares(rows: np.ndarray, squares: np.ndarray, share: float, scale: float) -> None:
-    for row in range(len(squares)):
-        squares[row] += np.float32(share) * (np.float32(scale) * rows[row, 1] + np.float32(1e-20) - squares[row])
-
-
-@kernel
-def copy_changed_rows(rows: np.ndarray, weights: np.ndarray, table: np.ndarray) -> None:
-    for row in range(len(rows)):
-        if rows[row, 1] != 0:
-            for k in range(table.shape[1]):
-                table[row, k] = fixed_point(weights[row, k])

@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
+MAX_WORKERS = 32
+
 
 def _setting(default: Any, about: str, low: float = 0, high: float = 0, shown: str | None = None) -> Any:
     """A setting with no range is text. `shown` describes a default that is chosen when the run starts."""
@@ -39,7 +41,14 @@ class Config:
         "all",
     )
     init: str | None = _setting(None, "A checkpoint whose weights the run starts from.")
-    envs: int = _setting(1024, "How many games are played side by side.", 1, 1 << 14)
+    workers: int = _setting(
+        1,
+        "How many shares the pattern network's work is cut into. The result depends on it, and never on --threads.",
+        1,
+        MAX_WORKERS,
+        "the machine's cores",
+    )
+    envs: int = _setting(1024, "How many games are played side by side.", 1, 1 << 14, "1024 for every two workers")
     round_length: int = _setting(16, "How many plies each of those games plays in a round.", 2, 256)
     replay_rounds: int = _setting(6, "How many of the latest rounds the replay buffer holds.", 1, 1024)
     reuse: float = _setting(2.0, "How many samples are drawn from the replay buffer for each new ply.", 0.01, 64)
@@ -85,3 +94,8 @@ SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}
 def help_line(name: str) -> str:
     """As the command line shows it."""
     return "{help}  [default: {shown}]".format(**SETTINGS[name].metadata)
+
+
+def learning_copies(workers: int) -> int:
+    """Half of the workers learn, each on a copy of the network, while the others act."""
+    return (workers + 1) // 2

@@ -17,6 +17,7 @@ from ..core.errors import CheckpointError, PlygroundError, quote, whole_number
 from ..core.files import File
 from ..core.machine import core_count
 from ..core.progress import Bar
+from ..core.team import Team
 from ..games.game import Game
 from ..games.registry import make_game
 from .dqn import Dqn
@@ -31,7 +32,7 @@ from .run.run import Run
 from .run.scoring import pair_scores
 from .run.standing import Standing
 from .run.starting import fresh_start, resume_command, resumed_config
-from .settings import Config
+from .settings import MAX_WORKERS, Config
 
 
 @dataclass(frozen=True)
@@ -99,11 +100,11 @@ def train(
             standing, state = _resumed(game, request, folder, device)
         chosen, start = standing.budget.config, standing.best.network
         stack.enter_context(thread_limit(start, standing.device, threads))
-        judge = Judge(game, chosen, request.user_network)
+        team = stack.enter_context(Team(min(cores, 2 * MAX_WORKERS)))
+        judge = Judge(game, chosen, request.user_network, team)
         opponents = stack.enter_context(contextlib.closing(Opponents(game, chosen, request.user_network)))
-        dqn = Dqn(
-            game, chosen, make_learner(start.copy(), chosen, standing.device, request.hooks), opponents, request.hooks
-        )
+        learner = make_learner(start.copy(), chosen, standing.device, request.hooks, team)
+        dqn = Dqn(game, chosen, learner, opponents, request.hooks)
         standing.best = standing.best._replace(network=dqn.learner.rebuild(start.tensors()))
         if state is not None:
             with _reading_state(folder):
@@ -113,12 +114,12 @@ def train(
         if resume is None:
             path = claim_new_path(game.name) if out is None else Path(out)
             folder = stack.enter_context(RunFolder(path, resuming=False))
-        run = Run(dqn, folder, judge, standing, request.hooks)
+        run = Run(dqn, folder, judge, standing, request.hooks, team)
         if resume is None or run.progress < 1:
             with Bar("Training", 1.0, progress) as bar:
                 against = " and ".join(judge.opponents)
                 bar.note(f"Training {game.name} in {folder.path}, seed {chosen.seed}. Scores are against {against}.")
-                run.train(cores, bar)
+                run.train(bar)
         else:
             run.write_results()
         result = TrainResult(str(folder.model), dqn.steps, run.seconds, str(folder.path), chosen.seed)
@@ -184,6 +185,7 @@ def _compile(game: Game, config: Config, network: Network, device: str) -> None:
     """Run every kernel once on a throwaway copy, before the clock starts."""
     tiny = dataclasses.replace(
         config,
+        workers=1,
         envs=2,
         round_length=2,
         steps=None,
@@ -192,5 +194,5 @@ def _compile(game: Game, config: Config, network: Network, device: str) -> None:
     )
     dqn = Dqn(game, tiny, make_learner(network.copy(), tiny, device, NO_HOOKS), Opponents(game, tiny))
     for _ in range(2):
-        dqn.play_round(0.0, None)
+        dqn.play_round(0.0)
     pair_scores(NetworkPlayer(network, "warm-up"), load_player("random", game), 1, 1, 0)

@@ -18,6 +18,7 @@ from ...core.bits import float32, int64, lowest, popcount, without_lowest
 from ...core.jit import implements, inline, kernel, subroutine
 from ...core.lanes import (
     Vector,
+    claim,
     fold,
     load,
     multiply_add,
@@ -37,6 +38,7 @@ LANES = 32  # the hidden layer's size; the width is a multiple of it
 BLOCK = 128  # patterns whose indices are added up together
 MAX_PATTERNS = 256
 MAX_WIDTH = 512
+SLICE = 32  # boards that a thread takes at a time
 TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
 SEARCH_SCALE = 4096  # search sees a logit as an integer, times this
 UNPROVEN = 1 - 2.0**-20  # keeps an estimate below the value of a finished game
@@ -153,8 +155,8 @@ def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
     return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
 
 
-@kernel
-def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
+@inline
+def _write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
     """Q(s, a) = -V(the board after a), or the true result if that ends the game. Illegal actions are left alone."""
     planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
     planes[:], indices[:] = 0, 0
@@ -177,6 +179,13 @@ def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarr
             rows, fetched, due, due_action, due_discs = fetched, rows, i, action, own | other
     if due >= 0:
         values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
+
+
+@kernel
+def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray, taken: np.ndarray) -> None:
+    """Several threads may call this at once. `taken` counts the boards that they have begun."""
+    while (start := claim(taken, SLICE)) < len(boards):
+        _write_action_values(net, boards[start : start + SLICE], values[start : start + SLICE])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The pattern network's weights, laid out for the kernels. It needs no torch."""
 
+import functools
 import math
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ...core.errors import CheckpointError
 from ...core.lanes import aligned
+from ...core.team import ALONE
 from ...games.game import Game
 from ..knowledge.contract import knowledge_of
 from ..knowledge.patterns import MAX_PLANES, pattern_tensors
@@ -17,6 +19,7 @@ from .pattern_kernels import (
     MAX_WIDTH,
     PLAN,
     SEARCH_SCALE,
+    SLICE,
     TABLE_SCALE,
     PatternArrays,
     write_action_values,
@@ -53,6 +56,7 @@ def joined_body(tensors: Tensors, prefix: str = "") -> np.ndarray:
 
 class PatternNetwork:
     rates_actions = False
+    team = ALONE  # the threads that value a batch of boards; a copy does not keep them
 
     def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
         """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
@@ -124,7 +128,8 @@ class PatternNetwork:
     def action_values(self, boards: np.ndarray) -> np.ndarray:
         """float32 (n, num_actions), for the side to move; -inf where an action is illegal."""
         values = np.full((len(boards), self.game.num_actions), -np.inf, np.float32)
-        write_action_values(self.arrays, boards, values)
+        job = functools.partial(write_action_values, self.arrays, boards, values, np.zeros(1, np.int64))
+        self.team.together(job, len(boards) // (2 * SLICE))
         return values
 
     def inputs(self, boards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

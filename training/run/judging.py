@@ -12,6 +12,7 @@ from ...agents.player import Bot
 from ...agents.specs import load_player, parse_spec
 from ...core.bits import derive_seed
 from ...core.errors import PlygroundError, quote
+from ...core.team import ALONE, Team
 from ...evaluation.intervals import score_interval
 from ...evaluation.ratings import elo_of
 from ...games.game import Game
@@ -37,8 +38,8 @@ class Best(NamedTuple):
 
 
 class Judge:
-    def __init__(self, game: Game, config: Config, user_network: Any) -> None:
-        self._game, self._config = game, config
+    def __init__(self, game: Game, config: Config, user_network: Any, team: Team = ALONE) -> None:
+        self._game, self._config, self._team = game, config, team
         specs = config.score_against or ("random", yardstick(game))
         if refused := [spec for spec in specs if not can_score_against(spec)]:
             raise PlygroundError(f"score_against takes built-in bots and checkpoints, not {quote(refused[0])}")
@@ -64,5 +65,10 @@ class Judge:
 
     def _play(self, player: Bot, opponent: Bot, pairs: int, steps: int) -> np.ndarray:
         return pair_scores(
-            player, opponent, pairs, self._game.opening_plies, derive_seed(self._config.seed, -2 - steps)
+            player,
+            opponent,
+            pairs,
+            self._game.opening_plies,
+            derive_seed(self._config.seed, -2 - steps),
+            self._team.threads,
         )

@@ -2,7 +2,6 @@
 
 import math
 import time
-from concurrent.futures import Executor, ThreadPoolExecutor
 
 from ...agents.networks.checkpoint import Network, all_finite, checkpoint_bytes
 from ...agents.networks.greedy_player import NetworkPlayer
@@ -11,6 +10,7 @@ from ...agents.search.watch import TimeCap, time_cap
 from ...core.errors import NotANumberError, PlygroundError
 from ...core.progress import Bar
 from ...core.signals import on_interrupt
+from ...core.team import Team
 from ..acting import OPPONENT_SECONDS
 from ..config import as_dict
 from ..dqn import Dqn, RoundReport
@@ -27,9 +27,9 @@ _MAX_LOSS = 100.0  # A network that knows nothing has ln 2.
 
 
 class Run:
-    def __init__(self, dqn: Dqn, folder: RunFolder, judge: Judge, standing: Standing, hooks: Hooks) -> None:
+    def __init__(self, dqn: Dqn, folder: RunFolder, judge: Judge, standing: Standing, hooks: Hooks, team: Team) -> None:
         self._dqn, self._config, self._folder, self._judge, self._hooks = dqn, dqn.config, folder, judge, hooks
-        self._standing, self._budget = standing, standing.budget
+        self._standing, self._budget, self._team = standing, standing.budget, team
         self._written: Network | None = None  # what the model file holds
         self._started = time.perf_counter() - standing.seconds
         self._cap: TimeCap | None = None
@@ -43,14 +43,12 @@ class Run:
     def progress(self) -> float:
         return self._budget.progress(self._dqn.steps, self.seconds)
 
-    def train(self, threads: int, bar: Bar) -> None:
-        with on_interrupt(self._request_stop), ThreadPoolExecutor(1) as pool:
+    def train(self, bar: Bar) -> None:
+        with on_interrupt(self._request_stop):
             self._save()
             self._folder.write_config(self._config)
             try:
-                self._play_rounds(
-                    pool if threads > 1 else None, Monitor(self._folder.path, self._config, self._dqn.steps, bar)
-                )
+                self._play_rounds(Monitor(self._folder.path, self._config, self._dqn.steps, bar))
                 if self.interrupted:
                     self._save()
                     # The latest weights may stand as the model for now, but the saved state does not know of it: the
@@ -74,13 +72,13 @@ class Run:
             self._written = best.network
         self._folder.write_metrics([*COLUMNS, *map(score_column, self._judge.opponents)], self._standing.metrics)
 
-    def _play_rounds(self, second_core: Executor | None, monitor: Monitor) -> None:
+    def _play_rounds(self, monitor: Monitor) -> None:
         dqn, budget = self._dqn, self._budget
         passed, saved = budget.passed(dqn.steps, self._standing.seconds), self.seconds
         progress, finished = min(self.progress, 0.999999), False
         while not finished and not self.interrupted:
             with time_cap(budget.seconds - self.seconds + _GRACE_SECONDS) as self._cap:
-                report = dqn.play_round(budget.rate(progress), second_core)
+                report = dqn.play_round(budget.rate(progress), self._team)
             if report.loss is not None and not abs(report.loss) < (math.inf if self._hooks.loss else _MAX_LOSS):
                 raise NotANumberError(f"the loss is {report.loss:.3g}")
             now = self.seconds

@@ -40,7 +40,7 @@ class Standing:
     @classmethod
     def from_header(cls, header: dict[str, Any], best: Network) -> "Standing":
         """The first release stored nothing after `best_steps`."""
-        settings = checked_settings(header["config"])
+        settings = {"workers": 1} | checked_settings(header["config"])
         config = Config(**settings)
         unfixed = {name: value for name, value in settings.items() if name != "envs"}
         return cls(

@@ -64,7 +64,7 @@ def resumed_config(
 
     With `refit_envs`, a larger budget brings the number of games that a fresh run of that size would have.
     """
-    stored = checked_settings(header["config"])
+    stored = {"workers": 1} | checked_settings(header["config"])
     repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
     check_repeated(stored["opponent"], repeated, "the run")
     for name in given.keys() - _BUDGET:

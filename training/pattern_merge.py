@@ -1,0 +1,71 @@
+"""Merging what several copies of the pattern table learned in a round, and what each row's twin learned.
+
+A row that is seldom seen takes the sum of its changes, since each came from other samples. A row that many samples
+touch has been corrected in full by every copy, so it takes their mean: the sum would overshoot.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents.networks.pattern_kernels import LANES, fixed_point
+from ..core.jit import inline, kernel
+from ..core.lanes import claim, load, multiply_add, splat, store
+
+_SLICE = 2048  # rows that a thread takes at a time
+
+
+class Tables(NamedTuple):
+    agreed: np.ndarray  # (rows, width), in full precision
+    frozen: np.ndarray  # the same as int16, for acting
+    copies: np.ndarray  # (copies, rows, width)
+    tallies: np.ndarray  # (copies, rows, 2): each copy's `Optimiser.rows`
+    twins: np.ndarray  # (rows,)
+    squares: np.ndarray  # (rows,): the running mean of a row's squared gradients
+
+
+@inline
+def _merge_row(tables: Tables, row: int, twin: int, gain: float) -> None:
+    agreed, frozen, copies, tallies, _, _ = tables
+    rows, width = agreed.shape
+    for start in range(0, width, LANES):
+        before, twin_before = load(agreed, row * width + start, LANES), load(agreed, twin * width + start, LANES)
+        change = splat(0, before)
+        for copy in range(len(copies)):
+            if tallies[copy, row, 1] != 0:
+                change = change + (load(copies, (copy * rows + row) * width + start, LANES) - before)
+            if twin != row and tallies[copy, twin, 1] != 0:
+                change = change + (load(copies, (copy * rows + twin) * width + start, LANES) - twin_before)
+        merged = multiply_add(splat(gain, change), change, (before + twin_before) * splat(0.5, before))
+        for at in (row, twin):
+            store(agreed, at * width + start, merged)
+            for copy in range(len(copies)):
+                store(copies, (copy * rows + at) * width + start, merged)
+    for k in range(width):
+        frozen[row, k] = fixed_point(agreed[row, k])
+    for k in range(width if twin != row else 0):
+        frozen[twin, k] = frozen[row, k]
+
+
+@kernel
+def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken: np.ndarray) -> None:
+    """A row whose squared gradients add up to `busy` in each copy is half way from the sum to the mean.
+
+    Its running mean moves by `share` towards `scale` times their total. Several threads may call this at once.
+    """
+    twins, squares = tables.twins, tables.squares
+    while (first := claim(taken, _SLICE)) < len(twins):
+        for row in range(first, min(first + _SLICE, len(twins))):
+            twin = np.int64(twins[row])
+            if twin < row:
+                continue
+            total = np.float32(0)
+            for copy in range(len(tables.copies)):
+                total += tables.tallies[copy, row, 1] + (
+                    tables.tallies[copy, twin, 1] if twin != row else np.float32(0)
+                )
+            if total != 0:
+                parts = len(tables.copies) * (1 if twin == row else 2)
+                _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))
+            squares[row] += np.float32(share) * (np.float32(scale) * total + np.float32(1e-20) - squares[row])
+            squares[twin] = squares[row]
