@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from .experiments.experiment import experiment
     from .experiments.results import Experiment
     from .exporting.export import export
+    from .games.checking import CheckResult, check
     from .games.game import Game, Position
+    from .games.own.definition import define_game
     from .training.trainer import TrainResult, train
 
 __version__ = "0.1.0"
 __all__ = [
     "Analysis",
+    "CheckResult",
     "CheckpointError",
     "Evaluation",
     "Experiment",
@@ -38,6 +41,8 @@ __all__ = [
     "SuiteResult",
     "Tournament",
     "TrainResult",
+    "check",
+    "define_game",
     "evaluate",
     "experiment",
     "export",
@@ -62,6 +67,8 @@ _LAZY = {
     ".evaluation.tournaments": ("Tournament", "tournament"),
     ".experiments.experiment": ("experiment",),
     ".experiments.results": ("Experiment",),
+    ".games.checking": ("CheckResult", "check"),
+    ".games.own.definition": ("define_game",),
     ".games.game": ("Game", "Position"),
     ".training.trainer": ("TrainResult", "train"),
 }

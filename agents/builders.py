@@ -19,7 +19,7 @@ from .python_bot import PythonBot
 from .search.alphabeta import MAX_DEPTH
 from .search.alphabeta_player import SearchPlayer
 from .search.mcts_player import MAX_SIMULATIONS, MctsPlayer
-from .search.solver_player import SolverPlayer, SolvingPlayer, solvable
+from .search.solver_player import SolverPlayer, SolvingPlayer
 from .simple import FirstPlayer, RandomPlayer
 
 
@@ -98,7 +98,7 @@ def _dqn(
         bot = SearchPlayer(game, label, network.arrays, search_value, depth, time)
     else:
         bot = TorchSearchPlayer(network, label, depth, time)
-    return SolvingPlayer(bot, whole_number("solve", solve, 0, solvable(game).max_empty)) if solve else bot
+    return SolvingPlayer(bot, whole_number("solve", solve, 0, knowledge_of(game).solvable.max_empty)) if solve else bot
 
 
 def _human(order: Order) -> Player:

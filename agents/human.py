@@ -19,7 +19,7 @@ def read_move(position: Position, console: Console, commands: Sequence[str] = ()
     """Ask until the answer is a legal action, one of `commands`, or `QUIT`. The end of input is `QUIT`."""
     game, words = position.game, [*commands, QUIT]
     legal = position.legal_actions()
-    choices = move_list(game, legal) if len(legal) <= 20 else "any empty square"
+    choices = move_list(game, legal) if len(legal) <= 20 else "one of the marked squares"
     while True:
         console.print(
             f"Your move ({choices}), or {', '.join(words)}: ", end="", markup=False, highlight=False, soft_wrap=True

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.bits import derive_seed
 from ..core.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, one_line, quote
-from ..games.game import Game, Position
-from ..games.position import bitboards, describe, legal_bits
+from ..games.game import Game, Position, must_pass
+from ..games.position import bitboards, describe
 from .search.watch import check_time_cap, map_on_threads
 
 
@@ -80,7 +80,7 @@ class Bot:
     def _begin(self, position: Position) -> int:
         """Check a caller's position, and draw the seed for its move."""
         check_turn(self.game, position)
-        self._draws += legal_bits(position) != 0  # Some callers ask for a forced pass and some do not.
+        self._draws += not must_pass(position)  # Some callers ask for a forced pass and some do not.
         return derive_seed(self._seed, self._draws)
 
 

@@ -4,9 +4,10 @@ import os
 import re
 from typing import Any, NamedTuple
 
-from ..core.errors import PlygroundError, check_seed, quote, real_number, unknown, whole_number
+from ..core.errors import PlygroundError, check_seed, quote, unknown
+from ..core.options import parse_options
 from ..games.game import Game
-from ..games.registry import make_game
+from ..games.registry import GAMES, make_game
 from .builders import BUILDERS, RUNS_PROGRAMS, Order, options_of
 from .player import Bot, Player, call_user_code, player_name
 
@@ -36,36 +37,7 @@ def parse_spec(spec: "str | os.PathLike[str]") -> Spec:
         name = name.replace("-", "").replace("_", "")
     if name not in BUILDERS:
         raise PlygroundError(f"{unknown('player', head, [*BUILDERS, *RUNS_PROGRAMS])}, or give a checkpoint's path")
-    return Spec(name, _parse_options(name, rest))
-
-
-def _parse_options(name: str, text: str) -> dict[str, Any]:
-    text, *path = re.split(r"(?:^|[,;\s])\s*path\s*=", text, maxsplit=1, flags=re.IGNORECASE)
-    items = [item.partition("=") for item in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", text.lower())) if item]
-    known = options_of(name)
-    options: dict[str, Any] = {}
-    for key, equals, value in items + [("path", "=", value.strip()) for value in path]:
-        if not equals and (key in known or not key.isalpha()):
-            raise PlygroundError(f"options of {name} are written key=value, and {quote(key)} is not")
-        if key not in known:
-            raise unknown(f"{name} option", key, known)
-        if key in options:
-            raise PlygroundError(f"{name} has {key}= twice")
-        if not value:
-            raise PlygroundError(f"{name} has no value after {key}=")
-        options[key] = _parse_value(key, value, known[key])
-    return options
-
-
-def _parse_value(key: str, text: str, limits: tuple[Any, ...]) -> Any:
-    if not limits:
-        return text
-    is_whole = isinstance(limits[0], int)
-    try:
-        number: Any = int(text) if is_whole else float(text.removesuffix("s"))
-    except ValueError:
-        number = text
-    return whole_number(key, number, *limits) if is_whole else real_number(key, number, *limits)
+    return Spec(name, parse_options(name, rest, options_of(name)))
 
 
 def _build(order: Order, spec: Spec) -> Player:
@@ -108,3 +80,8 @@ def spec_text(spec: "str | os.PathLike[str]") -> str:
     """Text that names the same player, even for a path that reads like a built-in name."""
     text = label_of(spec)
     return text if parse_spec(spec) == parse_spec(text) else f"dqn:path={text}"
+
+
+def usual_player(game: Game, spec: str) -> str:
+    """A command's default player, which is `spec` wherever a network is shipped."""
+    return spec if game.name in GAMES else "mcts:sims=10000"

@@ -39,17 +39,21 @@ def analyze(
     position: Annotated[
         list[str] | None, Argument(metavar="[POSITION]", help="A list of moves, or an Othello board line.")
     ] = None,
-    player: Annotated[str, Option(metavar="SPEC", help="Who judges the position.")] = "dqn:depth=6",
+    player: Annotated[
+        str | None, Option(metavar="SPEC", help="Who judges the position.  [default: dqn:depth=6, or MCTS]")
+    ] = None,
     seed: Seed = 0,
     network: Networks = None,
     json: Json = False,
 ) -> None:
     """Show a player's value for each move, and the line it expects."""
     from ..agents.player import analysis_of
+    from ..agents.specs import usual_player
     from ..games.registry import make_game
     from ..games.terminal import show
 
     rules = make_game(game)
+    player = player or usual_player(rules, "dqn:depth=6")
     for word in position or ():  # Unknown options reach us, because a board line may start with dashes.
         if word.startswith("--") and word[2:3].isalpha() and len(word) < 32:
             raise unknown("option", word, ("--player", "--seed", "--network", "--json"))

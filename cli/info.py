@@ -7,7 +7,7 @@ from typer import Argument
 
 from ..core.errors import PlygroundError
 from ..core.text import printable
-from ..games.registry import GAMES, make_game
+from ..games.registry import GAMES, built_in_named
 from .options import Json
 from .output import print_json
 
@@ -21,7 +21,8 @@ def checkpoint_path(name: str) -> Path:
 
     if name.lower() == "dqn":
         raise PlygroundError(f"each game has its own shipped network: name one of {', '.join(GAMES)}")
-    return shipped_path(make_game(name)) if name.lower() in GAMES else Path(name)
+    game = built_in_named(name) if name.lower() in GAMES or not Path(name).exists() else None
+    return shipped_path(game) if game else Path(name)
 
 
 def info(checkpoint: CheckpointName, json: Json = False) -> None:

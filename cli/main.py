@@ -17,7 +17,7 @@ from ..core.machine import is_out_of_memory
 from ..core.progress import Forgiving
 from ..core.signals import stop_signals
 from ..core.text import printable
-from . import analyze, experiment, export, gtp, info, matches, play, review, serve, suite, tournament, train
+from . import analyze, check, experiment, export, gtp, info, matches, play, review, serve, suite, tournament, train
 from .command import Command
 
 app = typer.Typer(
@@ -44,6 +44,7 @@ for _command in (
     gtp.gtp,
     export.export,
     info.info,
+    check.check,
 ):
     app.command(
         cls=train.ListsSettings if _command is train.train else Command,

@@ -10,7 +10,9 @@ from ..core.errors import PlygroundError, quote
 from ..core.user_code import names_code
 from ..games.registry import GAMES
 
-GameName = Annotated[str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}.")]
+GameName = Annotated[
+    str, Argument(metavar="GAME", help=f"{', '.join(GAMES)}, a variant such as othello:size=6, or py:MODULE:NAME.")
+]
 PlayerSpec = Annotated[
     str, Argument(metavar="PLAYER", help="A spec such as dqn or alphabeta:depth=4, or a checkpoint.")
 ]

@@ -20,20 +20,23 @@ def play(
     delay: Annotated[
         float | None, Option(metavar="SECONDS", help="Between the moves of two bots.  [default: 0.5; 0 when piped]")
     ] = None,
-    hints: Annotated[str, Option(metavar="SPEC", help="Who answers 'hint'.")] = "dqn:depth=4",
+    hints: Annotated[
+        str | None, Option(metavar="SPEC", help="Who answers 'hint'.  [default: dqn:depth=4, or MCTS]")
+    ] = None,
     seed: Annotated[int | None, Option(metavar="S", help="Fixes how the bots break ties.")] = None,
     network: Networks = None,
 ) -> None:
     """Play in the terminal, or watch two bots."""
     from ..agents.player import close_player
-    from ..agents.specs import load_player, parse_spec
+    from ..agents.specs import load_player, parse_spec, usual_player
     from ..games.registry import make_game
     from .terminal_game import TerminalGame
 
     rules = make_game(game)
     start = rules.parse(position)
-    specs = (a, b or ("dqn" if parse_spec(a).name == "human" else "human"))
+    specs = (a, b or (usual_player(rules, "dqn") if parse_spec(a).name == "human" else "human"))
     pause = real_number("delay", (0.5 if sys.stdout.isatty() else 0) if delay is None else delay, 0, 3600)
+    hints = hints or usual_player(rules, "dqn:depth=4")
     parse_spec(hints)
     with contextlib.ExitStack() as stack:
         players = []

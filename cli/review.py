@@ -50,19 +50,26 @@ def _print_json(reviews: Iterable[dict[str, Any]]) -> None:
 def review(
     game: GameName,
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Game records, transcripts, or WTHOR (.wtb) files.")],
-    player: Annotated[str, Option(metavar="SPEC", help="Who judges the moves.")] = "dqn:depth=2",
+    player: Annotated[
+        str | None, Option(metavar="SPEC", help="Who judges the moves.  [default: dqn:depth=2, or MCTS]")
+    ] = None,
     worst: Annotated[int, Option(metavar="N", help="Moves to mark in each game; 0 only replays.")] = 3,
     seed: Seed = 0,
     network: Networks = None,
     json: Json = False,
 ) -> None:
     """Replay stored games, and mark the moves that a player finds worst."""
+    from ..agents.specs import usual_player
     from ..evaluation.review import read_games, summary, worst_moves
     from ..games.registry import make_game
 
     rules, count, stream = make_game(game), whole_number("worst", worst, 0, 1000), check_seed(seed)
     with contextlib.ExitStack() as stack:
-        judge = stack.enter_context(load_analyst(player, rules, seed, network)) if count else None
+        judge = (
+            stack.enter_context(load_analyst(player or usual_player(rules, "dqn:depth=2"), rules, seed, network))
+            if count
+            else None
+        )
 
         def reviews() -> Iterable[dict[str, Any]]:
             for stored in (stored for path in files for stored in read_games(rules, path)):
@@ -73,4 +80,4 @@ def review(
         if json:
             return _print_json(reviews())
         for one in reviews():
-            _print_game(one, rules.seat_names, shows_discs=not rules.lines)
+            _print_game(one, rules.seat_names, shows_discs=rules.style == "discs")

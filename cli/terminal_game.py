@@ -11,9 +11,8 @@ from ..agents.player import Player, analysis_of, ask
 from ..agents.search.values import value_text
 from ..core.errors import PlygroundError, ResignedError
 from ..core.text import printable
-from ..games.game import Position
+from ..games.game import Position, must_pass
 from ..games.position import position_text
-from ..games.rules import PASS
 from ..games.terminal import show
 from .analyze import load_analyst
 
@@ -42,9 +41,9 @@ class TerminalGame:
     def _turn(self, position: Position) -> bool:
         """Play or take back a move. False if the person leaves, or an engine resigns."""
         seat = position.game.seat_names[position.to_move]
-        if position.legal_actions() == [PASS]:
+        if must_pass(position):
             self._say(f"{seat} has no move, and passes.")
-            action = PASS
+            action = position.legal_actions()[0]
         elif self._is_human[position.to_move]:
             return self._human_turn(position)
         else:
@@ -72,9 +71,7 @@ class TerminalGame:
 
     def _undo(self) -> bool:
         """Back to the last position where a person had a choice."""
-        choices = [
-            k for k, p in enumerate(self._history[:-1]) if self._is_human[p.to_move] and p.legal_actions() != [PASS]
-        ]
+        choices = [k for k, p in enumerate(self._history[:-1]) if self._is_human[p.to_move] and not must_pass(p)]
         if choices:
             del self._history[choices[-1] + 1 :]
         else:

@@ -35,6 +35,10 @@ class OutOfReachError(PlygroundError):
     """A search or a solve that cannot finish within its limits."""
 
 
+class RulesError(PlygroundError):
+    """A user's game whose rules do not compile, fail, or break the contract."""
+
+
 class NotANumberError(PlygroundError):
     """A network's weights, values or loss are no longer finite."""
 

@@ -70,13 +70,13 @@ def generic(declaration: F) -> F:
 
     @overload(declaration, strict=False, jit_options={"forceinline": True, **_OPTIONS})
     def select(*arguments: Any) -> Any:
-        return by_class[arguments[0].instance_class]
+        return by_class.get(arguments[0].instance_class) or by_class[object]
 
     return declaration
 
 
 def implements(declaration: Callable[..., Any], tag: type) -> Callable[[F], F]:
-    """Register the code of a `generic` function for one NamedTuple class."""
+    """Register the code of a `generic` function for one NamedTuple class, or with `object` for all the others."""
 
     def register(function: F) -> F:
         _IMPLEMENTATIONS[declaration][tag] = function

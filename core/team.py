@@ -34,7 +34,7 @@ class Team:
         return [jobs[0](), *(result() for result in others)]
 
     def together(self, job: Callable[[], object], most: int) -> None:
-        """Run `job` here and on any idle helpers, on at most `most` threads. Each call takes work until none is left."""
+        """Run `job` here and on idle helpers, on at most `most` threads. Each call takes work until none is left."""
         pool, helpers = self._pool, min(most, self.threads) - 1
         futures: list[Future[Any]] = [pool.submit(job) for _ in range(helpers)] if pool else []
         job()

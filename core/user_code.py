@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from .errors import PlygroundError, one_line, quote
+from .errors import PlygroundError, RulesError, one_line, quote
 from .stand_ins import stand_in
 
 
@@ -13,12 +13,14 @@ def names_code(spec: object) -> bool:
     return isinstance(spec, str) and spec.partition(":")[0].strip().lower() == "py"
 
 
-def import_named(spec: str, form: str = "py:MODULE:NAME", failure: type[PlygroundError] = PlygroundError) -> Any:
-    """The function, class or module object. `failure` is the error for a module that cannot be imported."""
+def import_named(
+    spec: str, form: str = "py:MODULE:NAME", failure: type[PlygroundError] = PlygroundError, kind: type | None = None
+) -> Any:
+    """Something callable, or an instance of `kind`. `failure` is the error for a module that cannot be imported."""
     if (sent := stand_in(spec)) is not None:
         return sent
     module_name, _, name = (part.strip() for part in spec.partition(":")[2].partition(":"))
-    module_name = module_name.removesuffix(".py")
+    module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
     if not names_code(spec) or not module_name or not name:
         raise PlygroundError(f"{quote(spec)} must have the form {form}")
     if os.getcwd() not in sys.path:
@@ -26,8 +28,12 @@ def import_named(spec: str, form: str = "py:MODULE:NAME", failure: type[Plygroun
     importlib.invalidate_caches()
     try:
         module = importlib.import_module(module_name)
+    except RulesError:
+        raise
     except (Exception, SystemExit) as error:
         raise failure(f"{spec} failed to import: {one_line(error)}") from error
-    if not callable(getattr(module, name, None)):
-        raise PlygroundError(f"{spec}: module {module_name} has no function or class {quote(name)}")
-    return getattr(module, name)
+    found = getattr(module, name, None)
+    if not (isinstance(found, kind) if kind else callable(found)):
+        wanted = kind.__name__ if kind else "function or class"
+        raise PlygroundError(f"{spec}: module {module_name} has no {wanted} {quote(name)}")
+    return found

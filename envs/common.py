@@ -63,8 +63,8 @@ def independent_copy(env: E, opponent: object) -> E:
 def opening_range(game: Game, plies: Any) -> tuple[int, int]:
     """A number of plies, or the (fewest, most) of a number drawn for each game."""
     low, high = plies if isinstance(plies, tuple | list) and len(plies) == 2 else (plies, plies)
-    low = whole_number("opening_plies", low, 0, game.rows * game.columns - 2)
-    return low, whole_number("opening_plies", high, low, game.rows * game.columns - 2)
+    low = whole_number("opening_plies", low, 0, game.most_opening_plies)
+    return low, whole_number("opening_plies", high, low, game.most_opening_plies)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,18 @@ import numpy as np
 from ..core.bits import draw
 from ..core.jit import bind, inline, kernel
 from ..games.game import Game
-from ..games.rules import ONGOING, Rules, is_legal, opening_action, play, status, write_mask, write_observation
+from ..games.rules import (
+    ONGOING,
+    Rules,
+    check_length,
+    is_legal,
+    opening_action,
+    play,
+    status,
+    without_turn,
+    write_mask,
+    write_observation,
+)
 
 # Each random choice in a game is `draw(game seed, index)`, with these indices or, for the opponent's move, the ply.
 # Both environments use them, so board i of a vector seeded with s plays as a single environment seeded with s + i.
@@ -69,6 +80,7 @@ def _move(rules: Rules, batch: Batch, i: int, action: int) -> None:
     own, other = play(rules, boards[i, 0], boards[i, 1], action)
     boards[i, 0], boards[i, 1] = own, other
     slot.legal, slot.result = status(rules, own, other)
+    check_length(slot.plies + 1)
     history[i, slot.plies] = action
     slot.plies += 1
     slot.to_move ^= 1
@@ -140,7 +152,7 @@ def report(batch: Batch, self_play: bool, observations: np.ndarray, masks: np.nd
     boards, slots, _ = batch
     rewards, terminated, to_move, illegal = outcomes
     for i in range(len(slots)):
-        slot, own, other = slots[i], boards[i, 0], boards[i, 1]
+        slot, (own, other) = slots[i], without_turn(boards[i, 0], boards[i, 1])
         agent_to_move = slot.illegal if self_play else slot.to_move == slot.seat
         if not self_play and not agent_to_move:
             own, other = other, own
@@ -159,6 +171,7 @@ def step_one(rules: Rules, board: np.ndarray, action: int, observation: np.ndarr
     own, other = play(rules, board[0], board[1], action)
     board[0], board[1] = own, other
     legal, result = status(rules, own, other)
+    own, other = without_turn(own, other)
     write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
     write_mask(legal, result, mask.size, mask, 0)
     return result

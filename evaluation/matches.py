@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.knowledge.contract import knowledge_of
 from ..agents.specs import PlayerLike, is_spec
 from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, check_seed, whole_number
@@ -15,7 +16,7 @@ from ..core.files import File
 from ..core.keywords import keywords_of
 from ..core.progress import Bar
 from ..games.game import Game
-from ..games.registry import make_game
+from ..games.registry import GAMES, make_game
 from .formats.records import GameRecord, RecordWriter
 from .intervals import effective_games, score_interval
 from .jobs import Workers
@@ -76,7 +77,7 @@ def _tasks(openings: Openings, a: str, b: str, pairs: int, seed: int) -> Iterato
         opening = openings.text(pair, seed)
         for swap, players in enumerate([(a, b), (b, a)]):
             # 53 bits, so that any JSON reader keeps a record's seed whole.
-            yield GameTask(openings.game.name, players, opening, derive_seed(seed, 2 * pair + swap) % 2**53)
+            yield GameTask(openings.game, players, opening, derive_seed(seed, 2 * pair + swap) % 2**53)
 
 
 def _tally(
@@ -151,6 +152,13 @@ def play_matches(
         return results
 
 
+def _usual_opponents(game: Game) -> Sequence[str]:
+    """A game that is not a standard one may be too wide for a deep search, or have no evaluation function."""
+    if game.name in GAMES:
+        return DEFAULT_OPPONENTS
+    return *DEFAULT_OPPONENTS[: 4 if knowledge_of(game).wide <= 20 else 3], "mcts:sims=1000"
+
+
 @keywords_of(MatchOptions)
 def evaluate(
     game: Game | str,
@@ -161,7 +169,7 @@ def evaluate(
 ) -> Evaluation:
     """One match against each opponent, on the same openings. The default is random, and alpha-beta at 1, 2, 4 and 6."""
     game = make_game(game)
-    against = DEFAULT_OPPONENTS if against is None else against
+    against = _usual_opponents(game) if against is None else against
     opponents: list[PlayerLike] = list(against) if isinstance(against, Sequence) and not is_spec(against) else [against]  # type: ignore[list-item]
     if not opponents:
         raise PlygroundError("the list of opponents is empty")

@@ -41,4 +41,4 @@ def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> O
     if given is not None and not listed:
         raise PlygroundError("the list of openings is empty")
     plies = (0 if listed else game.opening_plies) if plies is None else plies
-    return Openings(game, whole_number("opening plies", plies, 0, game.rows * game.columns - 2), listed)
+    return Openings(game, whole_number("opening plies", plies, 0, game.most_opening_plies), listed)

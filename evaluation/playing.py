@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from ..agents.player import ask, reset_player
 from ..core.bits import derive_seed
 from ..core.errors import ResignedError
-from ..games.game import rewind
+from ..games.game import Game, rewind
 from ..games.position import position_text
-from ..games.registry import make_game
 from .formats.records import GameRecord
 from .roster import Roster, shown_name
 
 
 @dataclass(frozen=True)
 class GameTask:
-    game: str
+    game: Game
     players: tuple[str, str]  # by seat
     opening: str
     seed: int
@@ -26,7 +25,7 @@ def play_game(task: GameTask, roster: Roster | None = None) -> GameRecord:
     if roster is None:
         with Roster() as fresh:
             return play_game(task, fresh)
-    game = make_game(task.game)
+    game = task.game
     first, second = task.players
     players = roster.get(game, first), roster.get(game, second, copy=int(first == second))
     names = shown_name(first), shown_name(second)
@@ -38,4 +37,5 @@ def play_game(task: GameTask, roster: Roster | None = None) -> GameRecord:
             position = position.play(ask(players[position.to_move], position, names[position.to_move]))
     start, resigned = position_text(rewind(opening, 0)), not position.is_over
     winner = 1 - position.to_move if resigned else position.winner
-    return GameRecord(game.name, names, task.seed, start, len(opening.moves), position.moves, winner, resigned)
+    moves = tuple(game.action_names[action] for action in position.moves)
+    return GameRecord(game.name, names, task.seed, start, len(opening.moves), moves, winner, resigned)

@@ -58,7 +58,7 @@ class SuiteResult:
 
 @dataclass(frozen=True)
 class ProblemTask:
-    game: str
+    game: Game
     player: str
     file: str
     line: int
@@ -82,15 +82,13 @@ def _contradiction(game: Game, score: int, finding: str) -> PlygroundError:
 
 def _check_score(roster: Roster, position: Position, score: int, nodes: int, sign: int = 1) -> None:
     """Refuse a score that the solver disproves within `nodes`. With `sign` -1, it is for the move that led here."""
-    if knowledge_of(position.game).solvable is not None:
-        solver = roster.get(position.game, "solver")
-        found = solver.quick_score(position, sign * score - 1, sign * score + 1, nodes)
-        if found is not None and sign * found not in _meant_by(score):
-            raise _contradiction(position.game, score, f"it is {'more' if sign * found > score else 'less'}")
+    found = roster.get(position.game, "solver").quick_score(position, sign * score - 1, sign * score + 1, nodes)
+    if found is not None and sign * found not in _meant_by(score):
+        raise _contradiction(position.game, score, f"it is {'more' if sign * found > score else 'less'}")
 
 
 def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
-    game, problem = make_game(task.game), task.problem
+    game, problem = task.game, task.problem
     position, player = game.parse(problem.position), roster.get(game, task.player)
     try:
         _check_score(roster, position, problem.score, _QUICK_CHECK)
@@ -98,7 +96,7 @@ def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
         try:
             action = ask(player, position, shown_name(task.player))
         except ResignedError:
-            lost = -knowledge_of(game).solvable.max_score  # type: ignore[union-attr]
+            lost = -knowledge_of(game).solvable.max_score
             return (
                 None
                 if problem.score < 0
@@ -153,7 +151,7 @@ def suite(
     with Roster(network) as roster, Bar("Testing", total, progress) as bar:
         key = roster.add(game, player)
         tasks = (
-            ProblemTask(game.name, key, str(path), line, problem, derive_seed(seed, index))
+            ProblemTask(game, key, str(path), line, problem, derive_seed(seed, index))
             for path, listed in zip(paths, problems, strict=True)
             for index, (line, problem) in enumerate(listed)
         )

@@ -89,9 +89,7 @@ def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, sho
             for arm, seed in missing:
                 path = folder.run_path(arm, seed)
                 bar.begin(path, f"{plan.arms[arm].name}, seed {seed}", plan.arms[arm].settings["milestones"])
-                yield RunTask(
-                    plan.game.name, plan.arms[arm], seed, plan.against, plan.games, path, workers.cluster is None
-                )
+                yield RunTask(plan.game, plan.arms[arm], seed, plan.against, plan.games, path, workers.cluster is None)
 
         if missing:
             with contextlib.closing(workers.run(do_run, tasks(), roster, in_order=False)) as finished:

@@ -16,6 +16,7 @@ from ..core.text import numbered_lines, reading_json
 from ..evaluation.intervals import Z
 from ..evaluation.matches import evaluate
 from ..evaluation.roster import Roster
+from ..games.game import Game
 from ..training.run.folder import METRICS_FILE, holds_a_run, state_header
 from ..training.run.metrics import Metrics
 from ..training.run.run import DivergedError
@@ -29,7 +30,7 @@ Files = dict[str, bytes]  # by their paths within a run's folder
 
 @dataclass(frozen=True)
 class RunTask:
-    game: str
+    game: Game
     arm: Arm
     seed: int
     against: tuple[str, ...]

@@ -9,15 +9,17 @@ import numpy as np
 
 WEIGHTS = ""  # an .npz archive in base64, filled in by the export
 
-# A board is (6, 8), top row first, with a spare column, so that its cells are numbered as the patterns expect.
-CELLS = np.tile(np.arange(8) < 7, (6, 1))
+ROWS, COLUMNS, K = 6, 7, 4  # filled in too
+
+# A board is (ROWS, 8), top row first, with spare columns, so that its cells are numbered as the patterns expect.
+CELLS = np.tile(np.arange(8) < COLUMNS, (ROWS, 1))
 LINES = np.array(
     [
-        [8 * (row + down * k) + column + right * k for k in range(4)]
+        [8 * (row + down * k) + column + right * k for k in range(K)]
         for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
-        for row in range(6 - 3 * down)
-        for column in range(7)
-        if 0 <= column + 3 * right < 7
+        for row in range(ROWS - (K - 1) * down)
+        for column in range(COLUMNS)
+        if 0 <= column + (K - 1) * right < COLUMNS
     ]
 )
 
@@ -36,16 +38,16 @@ def playable(discs: np.ndarray) -> np.ndarray:
 
 
 def threats(own: np.ndarray, empty: np.ndarray) -> np.ndarray:
-    cells = np.zeros(48, bool)
-    cells[LINES[own.ravel()[LINES].sum(axis=1) == 3]] = True
-    return cells.reshape(6, 8) & empty
+    cells = np.zeros(8 * ROWS, bool)
+    cells[LINES[own.ravel()[LINES].sum(axis=1) == K - 1]] = True
+    return cells.reshape(ROWS, 8) & empty
 
 
 def pattern_value(own: np.ndarray, other: np.ndarray) -> float:
     """The pattern network's value for the side to move."""
     w, empty, discs = weights(), CELLS & ~own & ~other, int((own | other).sum())
     planes = np.zeros((8, 8, 8), np.int64)
-    planes[:6, :6] = own, other, playable(own | other), empty, threats(own, empty), threats(other, empty)
+    planes[:6, :ROWS] = own, other, playable(own | other), empty, threats(own, empty), threats(other, empty)
     planes[6, 0, 0] = discs % 2
     indices = w["pattern_weights"].reshape(len(w["pattern_sizes"]), -1) @ planes.ravel()
     rows = w["pattern_starts"] + np.minimum(indices, w["pattern_sizes"] - 1)
@@ -59,7 +61,11 @@ def afterstate_value(own: np.ndarray, other: np.ndarray, column: int) -> float:
     own = own | (playable(own | other) & (np.arange(8) == column))
     if own.ravel()[LINES].all(axis=1).any():
         return 2.0
-    return 0.0 if (own | other).sum() == 42 else -(pattern_value if "table" in weights() else module_value)(other, own)
+    return (
+        0.0
+        if (own | other).sum() == ROWS * COLUMNS
+        else -(pattern_value if "table" in weights() else module_value)(other, own)
+    )
 
 
 def linear(name: str, inputs: np.ndarray) -> np.ndarray:
@@ -70,7 +76,7 @@ def module_value(own: np.ndarray, other: np.ndarray) -> float:
     """The value of value-mlp or value-conv, for the side to move."""
     w, discs, empty = weights(), own | other, CELLS & ~own & ~other
     planes = [own, other, playable(discs), threats(own, empty), threats(other, empty), CELLS * (discs.sum() % 2)]
-    inputs = np.stack(planes, axis=-1)[:, :7].astype(np.float32)
+    inputs = np.stack(planes, axis=-1)[:, :COLUMNS].astype(np.float32)
     if "window.weight" in w:
         patches = np.lib.stride_tricks.sliding_window_view(inputs, w["window.weight"].shape[2:], axis=(0, 1))
         hidden = linear("hidden", relu(np.einsum("oikl,rcikl->rco", w["window.weight"], patches) + w["window.bias"]))
@@ -86,8 +92,8 @@ def convolution(name: str, planes: np.ndarray) -> np.ndarray:
 
 def action_values(own: np.ndarray, other: np.ndarray) -> np.ndarray:
     if "table" in weights() or "output.weight" in weights():
-        return np.array([afterstate_value(own, other, column) for column in range(7)])
-    planes = np.stack([own, other])[..., :7].astype(np.float32)
+        return np.array([afterstate_value(own, other, column) for column in range(COLUMNS)])
+    planes = np.stack([own, other])[..., :COLUMNS].astype(np.float32)
     if "layers.1.weight" in weights():
         return linear("layers.5", relu(linear("layers.3", relu(linear("layers.1", planes.transpose(1, 2, 0))))))
     planes = relu(convolution("stem", planes))
@@ -98,8 +104,8 @@ def action_values(own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def agent(observation: Any, configuration: Any) -> int:
     """Kaggle calls the last function in the file."""
-    if (configuration["rows"], configuration["columns"], configuration["inarow"]) != (6, 7, 4):
-        raise ValueError("this agent plays four in a row on 6 rows and 7 columns")
-    board = np.pad(np.reshape(observation["board"], (6, 7)), ((0, 0), (0, 1)))
+    if (configuration["rows"], configuration["columns"], configuration["inarow"]) != (ROWS, COLUMNS, K):
+        raise ValueError(f"this agent plays {K} in a row on {ROWS} rows and {COLUMNS} columns")
+    board = np.pad(np.reshape(observation["board"], (ROWS, COLUMNS)), ((0, 0), (0, 8 - COLUMNS)))
     values = action_values(board == observation["mark"], board == 3 - observation["mark"])
-    return int(np.where(board[0, :7] == 0, values, -np.inf).argmax())
+    return int(np.where(board[0, :COLUMNS] == 0, values, -np.inf).argmax())

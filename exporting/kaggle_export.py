@@ -11,11 +11,13 @@ from ..core.errors import PlygroundError
 
 
 def kaggle_source(checkpoint: Checkpoint) -> str:
-    if checkpoint.game.name != "connect4":
+    game = checkpoint.game
+    if game.style != "drop":
         raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
     if checkpoint.header["network"]["name"] == "custom":
         raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
     archive = io.BytesIO()
     np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
     template = Path(__file__).with_name("kaggle_agent.py").read_text(encoding="utf-8")
+    template = template.replace("= 6, 7, 4", f"= {game.rows}, {game.columns}, {len(game.lines[0])}", 1)
     return template.replace('WEIGHTS = ""', f'WEIGHTS = "{base64.b64encode(archive.getvalue()).decode()}"')

@@ -6,6 +6,7 @@ A board is two tensors (..., 64) of 0 and 1, `own` and `other`, numbered as the 
 import torch
 from torch import Tensor, nn
 
+from ..agents.knowledge.contract import knowledge_of
 from ..games.game import Game
 
 
@@ -23,10 +24,10 @@ class LineRules(nn.Module):
     def __init__(self, game: Game) -> None:
         super().__init__()
         squares = torch.eye(64)[torch.tensor(game.squares)]
-        self.length = len(game.lines[0])
+        self.length, self.drops = len(game.lines[0]), game.style == "drop"
         self.register_buffer("cells", squares.sum(dim=(0, 1)))
         self.register_buffer("lines", torch.eye(64)[torch.tensor(game.lines)].sum(dim=1).T)
-        self.register_buffer("reach", squares.sum(dim=0) if game.style == "drop" else squares.flatten(0, 1))
+        self.register_buffer("reach", squares.sum(dim=0) if self.drops else squares.flatten(0, 1))
 
     def playable(self, discs: Tensor) -> Tensor:
         return self.cells - discs
@@ -45,15 +46,19 @@ class LineRules(nn.Module):
         return other + 0 * placed, own + placed, placed.sum(dim=-1) > 0
 
 
-class Connect4Rules(LineRules):
+class ThreatRules(LineRules):
+    """Connect4, its variants and mnk, whose planes show the threats."""
+
     def playable(self, discs: Tensor) -> Tensor:
-        below = torch.cat([discs[..., 8:48], 0 * discs[..., :24] + 1], dim=-1)
-        return (self.cells - discs) * below
+        empty = self.cells - discs
+        return empty * (1 - torch.cat([empty[..., 8:], 0 * empty[..., :8]], dim=-1)) if self.drops else empty
 
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
         discs = own + other
         empty = self.cells - discs
-        threats = [_flag(_flag(side @ self.lines == 3) @ self.lines.T > 0) * empty for side in (own, other)]
+        threats = [
+            _flag(_flag(side @ self.lines == self.length - 1) @ self.lines.T > 0) * empty for side in (own, other)
+        ]
         count = discs.sum(dim=-1, keepdim=True)
         second_to_move = (count - 2 * (count / 2).floor()) * torch.eye(64)[0]
         return [own, other, self.playable(discs), empty, *threats, second_to_move]
@@ -61,9 +66,13 @@ class Connect4Rules(LineRules):
 
 class OthelloRules(nn.Module):
     shifts: Tensor
+    reach: Tensor
 
     def __init__(self, game: Game) -> None:
         super().__init__()
+        self.register_buffer(
+            "reach", torch.cat([torch.eye(64)[torch.tensor(game.squares.ravel())], torch.zeros(1, 64)])
+        )
         steps = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
         diagonals = {step: torch.diag(torch.ones(8 - abs(step)), step) for step in (-1, 0, 1)}
         self.register_buffer(
@@ -79,7 +88,7 @@ class OthelloRules(nn.Module):
         return runs, runs @ self.shifts
 
     def moves(self, own: Tensor, other: Tensor) -> Tensor:
-        return self._runs(own, other)[1].amax(dim=1) * (1 - own - other)
+        return self._runs(own, other)[1].amax(dim=1) * (self.reach.sum(dim=0) - own - other)
 
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
         flippable = self._runs(own, other)[0] * self._runs(1 - own - other, other)[0].flip(1)  # opposite directions
@@ -89,22 +98,18 @@ class OthelloRules(nn.Module):
         return (self.moves(own, other) + self.moves(other, own)).sum(dim=-1) == 0, (own - other).sum(dim=-1).sign()
 
     def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        placed = torch.eye(65, 64) * self.moves(own, other)
+        placed = self.reach * self.moves(own, other)
         runs, beyond = self._runs(placed, other)
         flipped = (runs * (beyond * own.unsqueeze(1)).sum(dim=-1, keepdim=True)).sum(dim=1)
         legal = placed.sum(dim=-1)
         return (
             other - flipped,
             own + flipped + placed,
-            legal + torch.eye(65)[64] * (1 - legal.amax(dim=1, keepdim=True)) > 0,
+            legal + (1 - self.reach.sum(dim=1)) * (1 - legal.amax(dim=1, keepdim=True)) > 0,
         )
 
 
 def tensor_rules(game: Game) -> LineRules | OthelloRules:
-    return (
-        OthelloRules(game)
-        if game.name == "othello"
-        else Connect4Rules(game)
-        if game.name == "connect4"
-        else LineRules(game)
-    )
+    if game.style == "discs":
+        return OthelloRules(game)
+    return ThreatRules(game) if "own_threats" in knowledge_of(game).planes else LineRules(game)

@@ -16,7 +16,7 @@ from . import notation
 from .drawing.diagram import diagram
 from .drawing.scene import Scene, caption, changes, filled_lines, labels
 from .geometry import Symmetry
-from .rules import ONGOING, PASS, Rules, observe, observe_all, status_of, successor
+from .rules import MAX_PLIES, ONGOING, PASS, Rules, check_length, observe, observe_all, status_of, successor
 
 
 class Origin(NamedTuple):
@@ -29,7 +29,7 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
-    """One of the games that `make_game` gives.
+    """A game, from `make_game` or `define_game`.
 
     Public: `name`, `rows`, `columns`, `num_actions`, `start`, `parse`, `parse_action` and `action_name`.
     """
@@ -48,16 +48,38 @@ class Game:
     lines: tuple[tuple[int, ...], ...] = ()  # the squares of each winning line, in games that have them
     takes_board_lines: bool = False  # whether any arrangement of discs is a position
     style: str = "marks"  # how pictures show it: "marks", "discs" or "drop"
+    definition: Any = None  # of a user's game
+    specs: list[str] = field(default_factory=list)  # each py: spec that a user's game has been loaded by
     num_actions: int = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "num_actions", len(self.action_names))
 
     def __repr__(self) -> str:
-        return f"make_game({self.name!r})"
+        return f"<game {self.name}>" if self.is_own and not self.specs else f"make_game({self.spec!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pkgutil.resolve_name, (f"{type(self.rules).__module__}:GAME",)
+        if self.is_own:
+            return tuple(self.definition.reduced())
+        return pkgutil.resolve_name(f"{__package__}.registry:make_game"), (self.name,)
+
+    @property
+    def is_own(self) -> bool:
+        return self.definition is not None
+
+    @property
+    def fills_up(self) -> bool:
+        """Whether each move but a pass is known to fill one square."""
+        return not self.is_own
+
+    @property
+    def spec(self) -> str:
+        """What a command line calls it."""
+        return self.specs[-1] if self.specs else self.name
+
+    @property
+    def most_opening_plies(self) -> int:
+        return max(0, self.rows * self.columns - 2)
 
     def start(self) -> "Position":
         return self._start
@@ -93,7 +115,11 @@ class Game:
 
     @property
     def has_pass(self) -> bool:
-        return self.num_actions > PASS
+        return self.action_names[-1] == "pass"
+
+    @functools.cached_property
+    def pass_action(self) -> int | None:
+        return self.num_actions - 1 if self.has_pass else None
 
     @functools.cached_property
     def squares(self) -> np.ndarray:
@@ -188,6 +214,8 @@ class Position:
             legal = " ".join(game.action_names[a] for a in self.legal_actions())
             reason = f"the legal moves are {legal}" if legal else "the game is over"
             raise IllegalActionError(f"{game.action_names[action]} (action {action}) is illegal: {reason}")
+        if len(self._moves) >= MAX_PLIES:
+            check_length(len(self._moves) + 1)
         state = game.successor(game.rules, self._own, self._other, action)
         return Position(game, state, 1 - self._to_move, (*self._moves, action), self._origin)
 
@@ -249,10 +277,14 @@ def rewind(position: Position, plies: int) -> Position:
     return replay(position.game, position._origin, position.moves[:plies])
 
 
+def must_pass(position: Position) -> bool:
+    return position.game.has_pass and position.legal_actions() == [position.game.pass_action]
+
+
 def play_written(position: Position, action: int) -> Position:
     """Play an action from a record that may leave forced passes out."""
-    if action != PASS and position.game.has_pass and position.legal_actions() == [PASS]:
-        position = position.play(PASS)
+    if action != position.game.pass_action and must_pass(position):
+        position = position.play(position.legal_actions()[0])
     return position.play(action)
 
 
@@ -262,5 +294,5 @@ def scene_of(position: Position) -> Scene:
     last = changes(rewind(position, -1).board(), board)[0] if position.moves else None
     winning = [] if winner is None else filled_lines(board == 1 - 2 * winner, game.lines)
     to_move = None if position.is_over else position.to_move
-    words = caption(game.seat_names, to_move, winner, None if game.lines else board)
+    words = caption(game.seat_names, to_move, winner, board if game.style == "discs" else None)
     return Scene(board, game.style, *labels(board, game.style), last, winning, words)

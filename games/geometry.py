@@ -1,5 +1,6 @@
 """The names, lines and symmetries of a rectangular board."""
 
+import functools
 from collections.abc import Callable
 
 Symmetry = Callable[[int], int]  # from a square to its image
@@ -37,3 +38,20 @@ def square_symmetries(size: int) -> tuple[Symmetry, ...]:
 def mirror_symmetries(columns: int) -> tuple[Symmetry, ...]:
     """The board as it is, and mirrored from left to right."""
     return lambda square: square, lambda square: square + columns - 1 - 2 * (square % 8)
+
+
+def board_symmetries(rows: int, columns: int) -> tuple[Symmetry, ...]:
+    """The eight of a square board, or the four of any other."""
+    if rows == columns:
+        return square_symmetries(rows)
+    sideways = mirror_symmetries(columns)
+    return *sideways, *(functools.partial(_upside_down, rows, symmetry) for symmetry in sideways)
+
+
+def _upside_down(rows: int, symmetry: Symmetry, square: int) -> int:
+    return symmetry(square) + 8 * (rows - 1 - 2 * (square // 8))
+
+
+def match_opening_plies(rows: int, columns: int) -> int:
+    """Enough random plies for varied games, and few enough to leave them open."""
+    return min(4, rows * columns // 8)

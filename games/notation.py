@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from ..core.bits import bitboard
 from ..core.errors import IllegalActionError, PlygroundError, quote
 from .move_lists import column_words, square_words
-from .rules import PASS
 
 Board = tuple[int, int, int]  # own, other, and the seat to move
 
@@ -26,10 +25,11 @@ def _clean(text: object) -> str:
 
 def parse_action(text: str, names: Sequence[str], game: str) -> int:
     name = _clean(text)
-    if len(names) > PASS and name in _PASS_WORDS:
-        return PASS
+    has_pass = names[-1] == "pass"
+    if has_pass and name in _PASS_WORDS:
+        return len(names) - 1
     if name not in names:
-        last = names[min(len(names), PASS) - 1]
+        last = names[-1 - has_pass]
         raise IllegalActionError(f"{quote(text)} is not a move of {game}: they run from {names[0]} to {last}")
     return names.index(name)
 

@@ -64,15 +64,15 @@ def exposed(own: int, other: int) -> int:
 
 
 @inline
-def final_margin(own_discs: Any, other_discs: Any) -> Any:
+def final_margin(own_discs: Any, other_discs: Any, squares: int) -> Any:
     """A finished game's score: the lead in discs, with the empty squares given to the winner. Arrays work too."""
     lead = own_discs - other_discs
-    return lead + np.sign(lead) * (64 - own_discs - other_discs)
+    return lead + np.sign(lead) * (squares - own_discs - other_discs)
 
 
 def black_margin(position: Position) -> int:
     board = position.board()
-    return int(final_margin((board > 0).sum(), (board < 0).sum()))
+    return int(final_margin((board > 0).sum(), (board < 0).sum(), board.size))
 
 
 @implements(status, Othello)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from .game import Game, Position, replay, rewind
+from .rules import discs_of
 
 
 def bitboards(position: Position) -> tuple[int, int]:
@@ -15,7 +16,7 @@ def legal_bits(position: Position) -> int:
 
 
 def empty_squares(position: Position) -> int:
-    own, other = bitboards(position)
+    own, other = discs_of(*bitboards(position))
     return position.game.rows * position.game.columns - ((own | other) & (2**64 - 1)).bit_count()
 
 

@@ -7,33 +7,87 @@ A board is two bitboards: `own`, the discs of the side to move, and `other`. Eve
      8  9 10 11 12 13 14 15
     ..                   63
 
-`rules` is an empty NamedTuple whose class selects the game at compile time.
+`rules` is a NamedTuple whose class selects the game at compile time. A variant's holds its sizes, so one compile serves
+them all.
+
+A user's rules also need to know whose turn it is. Their boards set a square in both words while the second player is to
+move: see `with_turn`. So count a board's discs as `own ^ other`, and read them through `without_turn`.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..core.bits import draw, lowest, popcount, random_square
-from ..core.jit import generic, inline, kernel
+from ..core.bits import draw, lowest, popcount, random_square, without_lowest
+from ..core.errors import RulesError
+from ..core.jit import generic, implements, inline, kernel
 from ..core.lanes import load, store
 
 Rules = Any
 
 ONGOING = 2  # a result; the others are +1, 0 and -1, for the side to move
 PASS = 64  # `lowest` of no bits, so a loop over the legal actions meets the pass with no special case
+MAX_PLIES = 250  # of any game
+_ENDLESS = f"a game did not end within {MAX_PLIES} plies: plyground check looks for one that shows it"
 
 
 @generic
 def status(rules: Rules, own: int, other: int) -> tuple[int, int]:
-    """(legal, result). Bit `a` of `legal` is set if action `a` is legal. In an ongoing game, no bit forces a pass."""
+    """(legal, result). Bit `a` of `legal` is set if action `a` is legal. A pass that is action 64 has no bit."""
     raise NotImplementedError
+
+
+@generic
+def result_of(rules: Rules, own: int, other: int) -> int:
+    """The result alone. Rules whose legal actions are costly implement it for themselves."""
+    raise NotImplementedError
+
+
+@implements(result_of, object)
+def _result_of(rules: Rules, own: int, other: int) -> int:
+    return status(rules, own, other)[1]
 
 
 @generic
 def play(rules: Rules, own: int, other: int, action: int) -> tuple[int, int]:
     """The board after a legal action, seen from the side then to move."""
     raise NotImplementedError
+
+
+@inline
+def check_length(plies: int) -> None:
+    if plies > MAX_PLIES:
+        raise RulesError(_ENDLESS)
+
+
+@inline
+def _lowest_two(bits: int) -> int:
+    return bits ^ without_lowest(without_lowest(bits))
+
+
+@inline
+def with_turn(own: int, other: int, second_to_move: bool) -> tuple[int, int]:
+    """The mark is one empty square. On a full 8x8 board it is two of `own`, or else three of `other`."""
+    mark, empty = 0, ~(own | other)
+    if second_to_move and empty:
+        mark = empty ^ without_lowest(empty)
+    elif second_to_move:
+        mark = _lowest_two(own) if without_lowest(own) else _lowest_two(other) | _lowest_two(without_lowest(other))
+    return own | mark, other | mark
+
+
+@inline
+def without_turn(own: int, other: int) -> tuple[int, int]:
+    """The discs alone. It leaves a built-in game's board as it is."""
+    mark = own & other
+    if mark == 0:
+        return own, other
+    return own if popcount(mark) == 2 else own ^ mark, other if popcount(mark) == 3 else other ^ mark
+
+
+@kernel
+def discs_of(own: int, other: int) -> tuple[int, int]:
+    return without_turn(own, other)
 
 
 @inline
@@ -82,7 +136,7 @@ def play_all(rules: Rules, boards: np.ndarray, actions: np.ndarray, results: np.
     for i in range(len(boards)):
         own, other = play(rules, boards[i, 0], boards[i, 1], actions[i])
         boards[i, 0], boards[i, 1] = own, other
-        results[i] = status(rules, own, other)[1]
+        results[i] = result_of(rules, own, other)
 
 
 # A byte as eight cells: alone, and interleaved as plane 0 or plane 1.
@@ -122,6 +176,7 @@ def write_mask(legal: int, result: int, num_actions: int, out: np.ndarray, index
 
 @kernel
 def observe(own: int, other: int, legal: int, result: int, observation: np.ndarray, mask: np.ndarray) -> None:
+    own, other = without_turn(own, other)
     write_observation(own, other, observation.shape[0], observation.shape[1], observation, 0)
     write_mask(legal, result, mask.size, mask, 0)
 
@@ -130,7 +185,8 @@ def observe(own: int, other: int, legal: int, result: int, observation: np.ndarr
 def observe_all(rules: Rules, boards: np.ndarray, observations: np.ndarray, masks: np.ndarray) -> None:
     for i in range(len(boards)):
         legal, result = status(rules, boards[i, 0], boards[i, 1])
-        write_observation(boards[i, 0], boards[i, 1], observations.shape[1], observations.shape[2], observations, i)
+        own, other = without_turn(boards[i, 0], boards[i, 1])
+        write_observation(own, other, observations.shape[1], observations.shape[2], observations, i)
         write_mask(legal, result, masks.shape[1], masks, i)
 
 
@@ -141,7 +197,7 @@ def opening_action(rules: Rules, own: int, other: int, seed: int) -> int:
     for attempt in range(max(1, popcount(legal))):
         action = random_square(legal, draw(seed, attempt))
         next_own, next_other = play(rules, own, other, action)
-        if status(rules, next_own, next_other)[1] == ONGOING:
+        if result_of(rules, next_own, next_other) == ONGOING:
             return action
         legal = without_action(legal, action)
     return -1

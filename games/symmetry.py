@@ -10,7 +10,7 @@ from .game import Game
 @functools.cache
 def _tables(game: Game) -> tuple[np.ndarray, np.ndarray]:
     """For each symmetry: the image of each byte in each row of a bitboard, and the image of each action."""
-    squares = np.zeros((len(game.symmetries), 64), np.int64)
+    squares = np.tile(np.arange(64), (len(game.symmetries), 1))  # The mark of whose turn it is may lie off the board.
     actions = np.tile(np.arange(game.num_actions), (len(game.symmetries), 1))  # A pass stays a pass.
     cells = game.squares.ravel()
     for k, symmetry in enumerate(game.symmetries):
@@ -26,6 +26,6 @@ def turned(game: Game, boards: np.ndarray, actions: np.ndarray, which: np.ndarra
     """Each board (n, 2) and its action, under the symmetry whose number is in `which`."""
     by_row, by_action = _tables(game)
     images = np.zeros_like(boards)
-    for row in range(game.rows):
+    for row in range(8 if game.is_own else game.rows):
         images |= by_row[which[:, None], row, boards >> 8 * row & 255]
     return images, by_action[which, actions]

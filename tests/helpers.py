@@ -119,3 +119,16 @@ def simulated_pairs(generator, pairs, win, draw, decided):
     """In a share `decided` of the openings, both games go the same way."""
     games = generator.choice([1, 0.5, 0], (pairs, 2), p=[win, draw, max(0, 1 - win - draw)])
     return np.where(generator.random(pairs) < decided, games[:, 0], games.mean(axis=1))
+
+
+def agree_with_openspiel(game, spec):
+    import pyspiel
+
+    referee = pyspiel.load_game(spec)
+    for seed in range(60):
+        state = referee.new_initial_state()
+        for position in random_game(game, seed):
+            if position.moves:
+                state.apply_action(position.moves[-1])
+            assert (position.legal_actions(), position.is_over) == (state.legal_actions(), state.is_terminal())
+        assert state.returns()[0] == {0: 1, 1: -1, None: 0}[position.winner]

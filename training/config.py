@@ -18,7 +18,7 @@ from ..core.machine import core_count
 from ..core.text import read_text
 from ..core.user_code import names_code
 from ..games.game import Game
-from ..games.registry import make_game
+from ..games.registry import is_named
 from .defaults import defaults_for, usual_speed
 from .opponent_mix import seconds_a_ply
 from .settings import MAX_WORKERS, SETTINGS, Config, learning_copies
@@ -80,7 +80,7 @@ def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict
 
 def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = False) -> Config:
     """Fill in the defaults around checked settings. `rates_actions` tells which kind a user's own network is."""
-    if make_game(settings.get("game", game)) is not game:
+    if not is_named(game, settings.get("game", game.name)):
         raise PlygroundError(f"these settings are for {settings['game']}, not for {game.name}")
     network = settings.get("network", "pattern")
     if network not in (*NETWORKS, "custom"):
@@ -90,11 +90,11 @@ def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = Fals
         defaults["minutes"] = DEFAULT_MINUTES
     config = Config(**{**defaults, **settings, "game": game.name})
     if "workers" not in settings and network == "pattern":
-        config = dataclasses.replace(config, workers=_fitting_workers(config))
+        config = dataclasses.replace(config, workers=_fitting_workers(game, config))
     if "envs" not in settings:
         config = dataclasses.replace(config, envs=_fitting_envs(game, config))
     whole_number("envs", config.envs, len(config.opponent), 1 << 14)
-    whole_number("opening_plies", config.opening_plies, 0, game.rows * game.columns - 2)
+    whole_number("opening_plies", config.opening_plies, 0, game.most_opening_plies)
     whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, MAX_REPLAY)
     if config.margin_scale and knowledge_of(game).final_margins is None:
         raise PlygroundError(f"margin_scale is for a game that is won by a margin, and {game.name} is not")
@@ -107,15 +107,15 @@ def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = Fals
     return config
 
 
-def _fitting_workers(config: Config) -> int:
+def _fitting_workers(game: Game, config: Config) -> int:
     """One for each core. A short run has too few rounds for many copies to pay, so it gets fewer."""
     most = dataclasses.replace(config, workers=min(core_count(), MAX_WORKERS))
-    return min(most.workers, max(2, int(expected_size(most)[0]) // _PLIES_A_WORKER))
+    return min(most.workers, max(2, int(expected_size(game, most)[0]) // _PLIES_A_WORKER))
 
 
 def _fitting_envs(game: Game, config: Config) -> int:
     """A short run needs its share of rounds more than it needs full ones, and so does one with slow opponents."""
-    for_budget = max(16, int(expected_size(config)[0]) // (200 * config.round_length))
+    for_budget = max(16, int(expected_size(game, config)[0]) // (200 * config.round_length))
     for_replay = MAX_REPLAY // (config.round_length * config.replay_rounds)
     for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
     return max(len(config.opponent), min(config.envs * _copies(config), for_budget, int(for_opponents), for_replay))
@@ -125,11 +125,9 @@ def _copies(config: Config) -> int:
     return learning_copies(config.workers) if config.network == "pattern" else 1
 
 
-def expected_size(config: Config) -> tuple[float, float]:
+def expected_size(game: Game, config: Config) -> tuple[float, float]:
     """Roughly, a run's (steps, seconds). It comes from the settings alone, so that what depends on it is repeatable."""
-    speed = 1 / (
-        1 / (_copies(config) * usual_speed(config.network)) + seconds_a_ply(make_game(config.game), config.opponent)
-    )
+    speed = 1 / (1 / (_copies(config) * usual_speed(config.network)) + seconds_a_ply(game, config.opponent))
     steps = min(config.steps or math.inf, 60 * speed * (config.minutes or math.inf))
     return steps, steps / speed
 

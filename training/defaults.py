@@ -4,6 +4,8 @@ from typing import Any
 
 from ..agents.knowledge.contract import knowledge_of
 from ..games.game import Game
+from ..games.registry import GAMES
+from .settings import Config
 
 # In each, `reuse` is set so that learning takes about as long as acting, which keeps two cores busy.
 _VALUES = {"optimizer": "soap", "envs": 256, "replay_rounds": 16, "reuse": 2.25, "learning_rate": 0.005}
@@ -21,11 +23,13 @@ _PLIES_A_SECOND = {"pattern": 300_000, "mlp": 100_000, "conv": 4_000}
 
 def defaults_for(game: Game, network: str, rates_actions: bool) -> dict[str, Any]:
     knowledge = knowledge_of(game)
-    if network == "pattern":
-        return knowledge.training
-    defaults = (
-        knowledge.training | knowledge.torch_training | _BY_NETWORK.get(network, _ACTIONS if rates_actions else _VALUES)
-    )
+    defaults = {"opening_plies": Config.opening_plies} | knowledge.training
+    if network != "pattern":
+        defaults |= knowledge.torch_training | _BY_NETWORK.get(network, _ACTIONS if rates_actions else _VALUES)
+    if game.name not in GAMES:
+        defaults["opening_plies"] = min(
+            defaults["opening_plies"], game.rows * game.columns // 3, game.most_opening_plies
+        )
     if network == "value-conv" and game.rows * game.columns > 48:  # Each channel costs more on a large board.
         defaults["width"] = 16
     if (network == "mlp" or (network == "custom" and rates_actions)) and game.num_actions > 48:

@@ -54,7 +54,8 @@ def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken:
     Its running mean moves by `share` towards `scale` times their total. Several threads may call this at once.
     """
     twins, squares = tables.twins, tables.squares
-    while (first := claim(taken, _SLICE)) < len(twins):
+    first = claim(taken, _SLICE)
+    while first < len(twins):
         for row in range(first, min(first + _SLICE, len(twins))):
             twin = np.int64(twins[row])
             if twin < row:
@@ -69,3 +70,4 @@ def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken:
                 _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))
             squares[row] += np.float32(share) * (np.float32(scale) * total + np.float32(1e-20) - squares[row])
             squares[twin] = squares[row]
+        first = claim(taken, _SLICE)

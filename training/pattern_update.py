@@ -10,15 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.networks.pattern_kernels import (
-    LANES,
-    MAX_PATTERNS,
-    MAX_WIDTH,
-    PatternArrays,
-    read_board,
-    run_body,
-    tanh,
-)
+from ..agents.knowledge.patterns import MAX_PATTERNS
+from ..agents.networks.pattern_kernels import LANES, MAX_WIDTH, PatternArrays, read_board, run_body, tanh
 from ..core.bits import below, draw, int64, popcount
 from ..core.jit import inline, kernel
 from ..core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, where_set
@@ -128,7 +121,7 @@ def learn_samples(
         ply, following = following, plies[below(draw(seed, sample + 1), len(plies))]
         rows, coming = coming, rows
         read_board(net, following.own, following.other, coming)
-        at = int64(net.plan.body_start[popcount(ply.own | ply.other)])
+        at = int64(net.plan.body_start[popcount(ply.own ^ ply.other)])
         _sum_rows(net, rows, sums)
         hidden, logit = run_body(net, at, sums, active)
         square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - ply.target, slopes)

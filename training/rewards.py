@@ -33,7 +33,8 @@ class Rewards:
         if self._final_margins and self._scale:
             rewards[ended] = np.tanh(-self._final_margins(after[ended]) / self._scale)
         if self._hook and played.any():
-            first, second = (self._game.observe_boards(boards[played])[0] for boards in (before, after[:, ::-1]))
+            first, second = (self._game.observe_boards(boards[played])[0] for boards in (before, after))
+            second = second[..., ::-1].copy()
             plies = Transitions(first, actions[played], second, rewards[played], ended[played])
             rewards[played] = _checked(self._hook(plies), len(first))
         return rewards

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from ..core.files import File
 from ..core.machine import core_count
 from ..core.progress import Bar
 from ..core.team import Team
+from ..games.checking import check
 from ..games.game import Game
 from ..games.registry import make_game
 from .dqn import Dqn
@@ -129,17 +131,24 @@ def train(
         )
         in_python = f"train(..., resume={str(folder.path)!r}), with the same network and hooks"
         raise TrainingInterrupted(
-            result, in_python if needs_python else resume_command(chosen, folder.path, request.user_network)
+            result, in_python if needs_python else resume_command(game, chosen, folder.path, request.user_network)
         )
     return result
 
 
+_check_once = functools.cache(check)
+
+
 def _fresh(game: Game, request: Request, device: str) -> Standing:
+    if game.is_own:
+        _check_once(game)
     config, start = fresh_start(game, request.settings, request.user_network)
     request.hooks.check(config.network)
     if request.hooks.optimizer is not None:
         config = dataclasses.replace(config, optimizer=None)
-    return Standing(Budget(config), Best(start, 0, 0.0), device, request.hooks.names, "envs" not in request.settings)
+    return Standing(
+        Budget(game, config), Best(start, 0, 0.0), device, request.hooks.names, "envs" not in request.settings
+    )
 
 
 def _resumed(game: Game, request: Request, folder: RunFolder, device: str | None) -> tuple[Standing, Tensors | None]:

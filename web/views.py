@@ -9,6 +9,7 @@ from ..agents.search.values import plies_to_end, value_text
 from ..games.drawing.scene import Cell, changes, labels
 from ..games.game import Game, Position, rewind, scene_of
 from ..games.position import position_text
+from ..games.registry import GAMES
 
 Json = dict[str, Any]
 
@@ -23,8 +24,9 @@ def game_view(game: Game) -> Json:
         "columns": columns,
         "rows": rows,
         "seats": game.seat_names,
-        "countsDiscs": not game.lines,
-        "hasSolver": knowledge.solvable is not None,
+        "countsDiscs": game.style == "discs",
+        "hasSolver": True,
+        "hasNetwork": game.name in GAMES,
         "evaluations": list(knowledge.heuristics),
     }
 

@@ -1,6 +1,8 @@
-"""What the players know about each game beyond its rules. Each game fills this in, in the file of its name."""
+"""What the players know about each game beyond its rules. Each game fills this in, in a file named as its rules' is."""
 
+import functools
 import importlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,6 +51,7 @@ class Solvable:
     max_score: int
     max_empty: int  # the most empty squares that are in reach
     table_words: int
+    max_nodes: int | None = None  # where it gives up, if the empty squares say little about the work
 
 
 @dataclass(frozen=True)
@@ -58,16 +61,25 @@ class Knowledge:
     wide: int  # the number of legal moves in a wide position
     max_minimax_depth: int  # with these, one move can take minutes; past them, hours or days
     max_alphabeta_depth: int
+    solvable: Solvable
     planes: dict[str, int] = field(default_factory=dict)  # those after OWN and OTHER that a torch network may ask for
     flag_planes: tuple[int, ...] = ()  # planes that hold one fact about the whole board, in square 0
     default_depth: int | None = None
-    solvable: Solvable | None = None
     # For a game that is won by a margin: that of each finished board (n, 2), for the side to move.
     final_margins: Callable[[np.ndarray], np.ndarray] | None = None
     training: dict[str, Any] = field(default_factory=dict)  # the settings whose defaults differ for this game
     torch_training: dict[str, Any] = field(default_factory=dict)  # and those that differ again for torch networks
 
 
+@functools.cache
 def knowledge_of(game: Game) -> Knowledge:
-    knowledge: Knowledge = importlib.import_module(f".{game.name}", __package__).KNOWLEDGE
+    """A standard game's file has `KNOWLEDGE`, and a family's has `make_knowledge`."""
+    module = importlib.import_module("." + type(game.rules).__module__.split(".")[2], __package__)
+    knowledge: Knowledge = module.KNOWLEDGE if hasattr(module, "KNOWLEDGE") else module.make_knowledge(game)
     return knowledge
+
+
+def depth_limits(wide: int) -> dict[str, Any]:
+    """For a game whose limits have not been measured."""
+    plies = 1 / math.log10(max(2, wide))
+    return {"wide": wide, "max_minimax_depth": int(10 * plies), "max_alphabeta_depth": int(18 * plies)}

@@ -11,6 +11,7 @@ from ...core.jit import implements, inline
 from ...games.fourline import FourLine
 from .contract import Heuristic, Knowledge, evaluate, write_planes
 from .patterns import OTHER, OWN, Pattern, count, digits
+from .tree_solver import tree_solver
 
 _LINE_SCORES = {
     5000: "OOOO",
@@ -67,6 +68,7 @@ KNOWLEDGE = Knowledge(
     heuristics={"lines": Heuristic(_lines)},
     patterns=_patterns,
     wide=64,
+    solvable=tree_solver(FourLine(), max_empty=25),
     max_minimax_depth=5,
     max_alphabeta_depth=9,
 )

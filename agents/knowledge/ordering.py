@@ -10,12 +10,12 @@ FIRST = 1 << 20  # a promise above any other, for the move that the table sugges
 @inline
 def ranked(promise: int, square: int) -> int:
     """One number that orders moves by their promise, and still holds the square."""
-    return promise * 64 + square
+    return promise * 128 + square
 
 
 @inline
 def square_of(rank: int) -> int:
-    return rank & 63
+    return rank & 127
 
 
 @inline

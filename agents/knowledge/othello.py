@@ -9,9 +9,9 @@ from ...core.bits import bitboard, popcount, shr
 from ...core.jit import implements, inline
 from ...games.geometry import square_symmetries
 from ...games.othello import Othello, exposed, final_margin, legal_moves
+from .bounds_table import TABLE_WORDS
 from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .othello_solver import OthelloSolver
-from .othello_table import TABLE_WORDS
 from .patterns import OTHER, OWN, Pattern, count, digits, images, product
 
 _SYMMETRIES = square_symmetries(8)
@@ -127,8 +127,9 @@ def _patterns() -> list[Pattern]:
     ]
 
 
-def _final_margins(boards: np.ndarray) -> np.ndarray:
-    return np.asarray(final_margin(*np.bitwise_count(boards.view(np.uint64)).astype(np.int64).T))
+def final_margins(boards: np.ndarray, squares: int = 64) -> np.ndarray:
+    own, other = np.bitwise_count(boards.view(np.uint64)).astype(np.int64).T
+    return np.asarray(final_margin(own, other, squares))
 
 
 KNOWLEDGE = Knowledge(
@@ -139,6 +140,6 @@ KNOWLEDGE = Knowledge(
     max_minimax_depth=10,
     max_alphabeta_depth=18,
     solvable=Solvable(OthelloSolver(), max_score=64, max_empty=26, table_words=TABLE_WORDS),
-    final_margins=_final_margins,
+    final_margins=final_margins,
     training={"margin_scale": 16.0},
 )

@@ -8,9 +8,9 @@ from ...core.bits import bitboard, lowest, popcount, shr, without_lowest
 from ...core.jit import implements, inline, recursive
 from ...core.lanes import prefetch, scratch
 from ...games.othello import final_margin, flips, legal_moves
+from .bounds_table import Known, look_up, pair_of, remember
 from .contract import probe_score
 from .ordering import FIRST, ranked, take_best
-from .othello_table import Known, look_up, pair_of, remember
 
 _SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
 _CORNERS = bitboard([0, 7, 56, 63])
@@ -26,7 +26,7 @@ class OthelloSolver(NamedTuple):
 
 @inline
 def _final_score(own: int, other: int) -> int:
-    return final_margin(popcount(own), popcount(other))
+    return final_margin(popcount(own), popcount(other), 64)
 
 
 @inline

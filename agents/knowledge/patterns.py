@@ -14,6 +14,7 @@ from ...games.geometry import Symmetry
 
 # Kernels read these.
 MAX_PLANES = 8
+MAX_PATTERNS = 256
 OWN, OTHER = 0, 1  # every game's first two planes
 
 

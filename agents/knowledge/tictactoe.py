@@ -1,15 +1,14 @@
 """Tic-tac-toe needs no heuristic: search reaches the end, and one pattern holds the whole board."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bits import lowest, without_lowest
-from ...core.jit import implements, recursive
-from ...games.rules import ONGOING, play, status
+from ...core.jit import implements
 from ...games.tictactoe import GAME, TicTacToe
-from .contract import Heuristic, Knowledge, Solvable, evaluate, probe_score, write_planes
+from .contract import Heuristic, Knowledge, evaluate, write_planes
 from .patterns import OTHER, OWN, Pattern, digits, images
+from .tree_solver import tree_solver
 
 
 class NoHeuristic(NamedTuple):
@@ -19,25 +18,6 @@ class NoHeuristic(NamedTuple):
 @implements(evaluate, NoHeuristic)
 def _zero(evaluator: NoHeuristic, own: int, other: int) -> int:
     return 0
-
-
-@recursive
-def _score(rules: TicTacToe, work: Any, own: int, other: int, beta: int) -> int:
-    work.nodes += 1
-    legal, result = status(rules, own, other)
-    if result != ONGOING:
-        return result
-    best = -1
-    while legal and best < beta:
-        next_own, next_other = play(rules, own, other, lowest(legal))
-        best = max(best, -_score(rules, work, next_own, next_other, 1 - beta))
-        legal = without_lowest(legal)
-    return best
-
-
-@implements(probe_score, TicTacToe)
-def _probe_score(solver: TicTacToe, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
-    return _score(solver, work, own, other, beta)
 
 
 @implements(write_planes, TicTacToe)
@@ -58,6 +38,6 @@ KNOWLEDGE = Knowledge(
     max_minimax_depth=9,
     max_alphabeta_depth=9,
     default_depth=9,
-    solvable=Solvable(TicTacToe(), max_score=1, max_empty=9, table_words=1),
+    solvable=tree_solver(GAME.rules, max_empty=9),
     training={"opening_plies": 5, "epsilon": 0.2},
 )

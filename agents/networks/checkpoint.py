@@ -11,7 +11,7 @@ from ...core.errors import CheckpointError, NotANumberError, quote
 from ...core.keywords import as_list
 from ...core.stand_ins import stand_in
 from ...games.game import Game
-from ...games.registry import GAMES, make_game
+from ...games.registry import GAMES, OWN_GAME_NAME, built_in_named
 from .pattern_network import PatternNetwork, Tensors
 from .storage import pack, unpack
 
@@ -39,12 +39,18 @@ class Checkpoint:
 
     @property
     def game(self) -> Game:
-        return make_game(self.header["game"])
+        """A built-in one. A file never leads to a user's code."""
+        game = built_in_named(self.header["game"])
+        if game is None:
+            raise CheckpointError(
+                f"{self.path} is for a game of your own, {self.header['game']}, and only built-in games can be exported"
+            )
+        return game
 
     def network(self, game: Game, user_network: Any = None) -> Network:
         """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list of them."""
-        if self.game is not game:
-            raise CheckpointError(f"{self.path} is a checkpoint for {self.game.name}, not for {game.name}")
+        if self.header["game"] != game.name:
+            raise CheckpointError(f"{self.path} is a checkpoint for {self.header['game']}, not for {game.name}")
         description, candidates = self.header["network"], as_list(user_network)
         if description["name"] == "custom" and not candidates:
             raise CheckpointError(
@@ -80,6 +86,10 @@ def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed:
 
 
 def shipped_path(game: Game) -> Path:
+    if game.name not in GAMES:
+        raise CheckpointError(
+            f"no network is shipped for {game.name}: make one with plyground train {game.spec}, and give its path"
+        )
     return SHIPPED / f"{game.name}.safetensors"
 
 
@@ -104,7 +114,7 @@ def read_checkpoint(path: "str | os.PathLike[str]") -> Checkpoint:
         header["network"].get("name"), str
     ):
         raise CheckpointError(f"{file} is altered or damaged: its header is incomplete")
-    if header["game"] not in GAMES:
+    if not built_in_named(header["game"]) and not OWN_GAME_NAME.fullmatch(header["game"]):
         raise CheckpointError(f"{file} is for the game {quote(header['game'])}, which this release does not have")
     if not all_finite(tensors):
         raise CheckpointError(f"{file} holds weights that are not finite")

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.bits import lowest, popcount, without_lowest
 from ...core.jit import kernel
 from ...core.lanes import scratch
-from ...games.rules import ONGOING, Rules, play, status
+from ...games.rules import ONGOING, Rules, play, result_of, status
 from ..knowledge.contract import write_planes
 from ..knowledge.patterns import MAX_PLANES
 
@@ -22,7 +22,7 @@ def write_afterstates(
             action = lowest(legal)
             legal = without_lowest(legal)
             own, other = play(rules, boards[i, 0], boards[i, 1], action)
-            result = status(rules, own, other)[1]
+            result = result_of(rules, own, other)
             if result == ONGOING:
                 after[count, 0], after[count, 1], places[count] = own, other, i * results.shape[1] + action
                 count += 1

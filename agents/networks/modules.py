@@ -72,7 +72,7 @@ class ValueConv(nn.Module):
     def __init__(self, game: Game, width: int) -> None:
         super().__init__()
         self.further_planes = further_planes(game)
-        size = len(game.lines[0]) if game.lines else 3
+        size = min(len(game.lines[0]) if game.lines else 3, game.rows, game.columns)
         self.window = nn.Conv2d(2 + len(self.further_planes), width, size)
         self.hidden = nn.Linear(width * (game.rows - size + 1) * (game.columns - size + 1), 2 * width)
         self.output = nn.Linear(2 * width, 1)

@@ -30,13 +30,12 @@ from ...core.lanes import (
     to_int32,
     where_set,
 )
-from ...games.rules import ONGOING, Rules, play, status
+from ...games.rules import ONGOING, Rules, play, result_of, status
 from ..knowledge.contract import evaluate, write_planes
-from ..knowledge.patterns import MAX_PLANES
+from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES
 
 LANES = 32  # the hidden layer's size; the width is a multiple of it
 BLOCK = 128  # patterns whose indices are added up together
-MAX_PATTERNS = 256
 MAX_WIDTH = 512
 SLICE = 32  # boards that a thread takes at a time
 TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
@@ -151,7 +150,7 @@ def tanh(logit: float) -> float:
 def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
     rows = scratch(np.uint32, MAX_PATTERNS)
     read_board(evaluator, own, other, rows)
-    logit = _logit(evaluator, rows, own | other)
+    logit = _logit(evaluator, rows, own ^ other)
     return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
 
 
@@ -168,7 +167,7 @@ def _write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndar
             action = lowest(legal)
             legal = without_lowest(legal)
             own, other = play(net.rules, boards[i, 0], boards[i, 1], action)
-            after = status(net.rules, own, other)[1]
+            after = result_of(net.rules, own, other)
             if after != ONGOING:
                 values[i, action] = -after
                 continue
@@ -176,7 +175,7 @@ def _write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndar
             _fetch_rows(net, rows)  # The table outgrows the cache, so the board before is valued meanwhile.
             if due >= 0:
                 values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
-            rows, fetched, due, due_action, due_discs = fetched, rows, i, action, own | other
+            rows, fetched, due, due_action, due_discs = fetched, rows, i, action, own ^ other
     if due >= 0:
         values[due, due_action] = -UNPROVEN * tanh(_logit(net, fetched, due_discs))
 
@@ -184,8 +183,10 @@ def _write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndar
 @kernel
 def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray, taken: np.ndarray) -> None:
     """Several threads may call this at once. `taken` counts the boards that they have begun."""
-    while (start := claim(taken, SLICE)) < len(boards):
+    start = claim(taken, SLICE)
+    while start < len(boards):
         _write_action_values(net, boards[start : start + SLICE], values[start : start + SLICE])
+        start = claim(taken, SLICE)
 
 
 @kernel

@@ -11,11 +11,10 @@ from ...core.lanes import aligned
 from ...core.team import ALONE
 from ...games.game import Game
 from ..knowledge.contract import knowledge_of
-from ..knowledge.patterns import MAX_PLANES, pattern_tensors
+from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES, pattern_tensors
 from .pattern_kernels import (
     BLOCK,
     LANES,
-    MAX_PATTERNS,
     MAX_WIDTH,
     PLAN,
     SEARCH_SCALE,
@@ -136,7 +135,7 @@ class PatternNetwork:
         """What `PatternModule` takes: table rows (n, patterns) and stages (n,)."""
         rows = np.empty((len(boards), len(self.layout["pattern_sizes"])), np.int64)
         write_rows(self.arrays, boards, rows)
-        discs = np.bitwise_count((boards[:, 0] | boards[:, 1]).view(np.uint64))
+        discs = np.bitwise_count((boards[:, 0] ^ boards[:, 1]).view(np.uint64))
         return rows, self.layout["stages"][discs].astype(np.int64)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.bits import draw, lowest, popcount, without_lowest
 from ...core.jit import inline, kernel, recursive, subroutine
-from ...games.rules import ONGOING, PASS, Rules, is_legal, play, status, without_action
+from ...games.rules import ONGOING, PASS, Rules, is_legal, play, result_of, status, without_action
 from ..knowledge.contract import Evaluator, evaluate
 from .table import EXACT, LOWER, NO_ACTION, TABLE_FIELDS, UPPER, Entry, begin_search, look_up, remember, settles
 
@@ -49,7 +49,7 @@ class Depths(NamedTuple):
 def _value_after(rules: Rules, evaluator: Evaluator, own: int, other: int, action: int) -> int:
     """An action's value with no search beyond it."""
     own, other = play(rules, own, other, action)
-    _, result = status(rules, own, other)
+    result = result_of(rules, own, other)
     return -evaluate(evaluator, own, other) if result == ONGOING else -result * WIN
 
 

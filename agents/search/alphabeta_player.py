@@ -12,6 +12,7 @@ import numpy as np
 from ...core.errors import OutOfReachError
 from ...games.game import Game, Position
 from ...games.position import bitboards, empty_squares
+from ...games.rules import MAX_PLIES
 from ..knowledge.contract import Evaluator, knowledge_of
 from ..player import Analysis, Analyst
 from .alphabeta import MAX_DEPTH, WIN, WORKSPACE, Depths, search_boards
@@ -40,6 +41,8 @@ def _workspaces(count: int, prune: bool) -> Iterator[list[np.ndarray]]:
 
 def plies_left(game: Game, empty: int) -> int:
     """The most plies that a game with this many empty squares can still take."""
+    if not game.fills_up:
+        return MAX_PLIES
     return min(MAX_DEPTH, 2 * empty if game.has_pass else empty)
 
 
@@ -111,10 +114,10 @@ class SearchPlayer(Analyst):
     def _depths(self, boards: np.ndarray) -> Depths:
         last = self._depth
         if last > self._max_depth and len(boards):
-            discs = int(np.bitwise_count((boards[:, 0] | boards[:, 1]).view(np.uint64)).min())
+            discs = int(np.bitwise_count((boards[:, 0] ^ boards[:, 1]).view(np.uint64)).min())
             empty = self.game.rows * self.game.columns - discs
             if self._seconds is None:
-                check_reach(self.name, last, empty, self._max_depth)
+                check_reach(self.name, last, empty if self.game.fills_up else last, self._max_depth)
             last = min(last, plies_left(self.game, empty))
         if self._seconds is not None:
             return Depths(1, last, 1)

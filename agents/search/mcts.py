@@ -7,7 +7,7 @@ import numpy as np
 from ...core.bits import below, draw, int64, lowest, popcount, random_square, without_lowest
 from ...core.jit import inline, kernel
 from ...core.lanes import scratch
-from ...games.rules import ONGOING, Rules, play, status
+from ...games.rules import ONGOING, Rules, check_length, play, status
 
 NODE = np.dtype(
     [
@@ -71,6 +71,7 @@ def _playout(rules: Rules, own: int, other: int, seed: int) -> int:
         own, other = play(rules, own, other, random_square(legal, draw(seed, plies)))
         legal, result = status(rules, own, other)
         plies += 1
+        check_length(plies)
     return -result if plies & 1 else result
 
 
@@ -90,7 +91,7 @@ def simulate(
     rules: Rules, tree: np.ndarray, size: int, root: tuple[int, int], count: int, exploration: float, seed: int
 ) -> int:
     """Run `count` more simulations, and return the tree's new size."""
-    path = scratch(np.uint32, 130)
+    path = scratch(np.uint32, 256)
     path[0] = 0
     for _ in range(count):
         stream = draw(seed, tree[0].visits)
@@ -107,6 +108,7 @@ def simulate(
             node = _select(tree, node, children, exploration)
             own, other = play(rules, own, other, action_of(int64(tree[node].link)))
             depth += 1
+            check_length(depth)
             path[depth] = node
         _back_up(tree, path, depth, _playout(rules, own, other, stream))
     return size

@@ -1,4 +1,4 @@
-"""Perfect play, for the games that have a solver."""
+"""Perfect play, where what is left of the game is small enough."""
 
 import contextlib
 import math
@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from ...core.errors import OutOfReachError, PlygroundError
+from ...core.errors import OutOfReachError
 from ...games.game import Game, Position
 from ...games.position import describe, empty_squares
-from ..knowledge.contract import Solvable, knowledge_of
+from ..knowledge.contract import knowledge_of
 from ..player import Analysis, Analyst
 from .solver import Prover, UnfinishedError
 from .watch import NO_LIMIT, run_watched
@@ -19,19 +19,12 @@ T = TypeVar("T")
 _UNWATCHED_NODES = 20_000  # about a millisecond
 
 
-def solvable(game: Game) -> Solvable:
-    found = knowledge_of(game).solvable
-    if found is None:
-        raise PlygroundError(f"there is no solver for {game.name}: try alphabeta:time=1")
-    return found
-
-
 class SolverPlayer(Analyst):
     """A table holds proven bounds only, so it is kept from move to move. Threads that overlap get one each."""
 
     def __init__(self, game: Game, name: str, seconds: float | None) -> None:
         super().__init__(game, name)
-        self._seconds, self._solvable = seconds, solvable(game)
+        self._seconds, self._solvable = seconds, knowledge_of(game).solvable
         self._idle: list[Prover] = []
         with self._prover(NO_LIMIT) as prover:
             prover.score(game.start(), 0, 0)  # No timed move pays for the compile.
@@ -92,11 +85,15 @@ class SolverPlayer(Analyst):
             deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
             with contextlib.suppress(UnfinishedError):
                 return solve(prover)
-            prover.work["limit"] = NO_LIMIT  # Worth a thread, then. The table keeps what was found so far.
+            # Worth a thread, then. The table keeps what was found so far.
+            prover.work["limit"] = (self._seconds is None and self._solvable.max_nodes) or NO_LIMIT
             with contextlib.suppress(UnfinishedError):
                 run_watched([lambda: results.append(solve(prover))], [prover.workspace], deadline)
                 return results[0]
-        raise OutOfReachError(f"the solver could not finish {describe(position)} in {self._seconds:g} s")
+        limit = (
+            f"{self._seconds:g} s" if self._seconds else f"{self._solvable.max_nodes:,} nodes: time= lifts that limit"
+        )
+        raise OutOfReachError(f"the solver could not finish {describe(position)} in {limit}")
 
 
 class SolvingPlayer(Analyst):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import PlygroundError, quote
 from ...games.game import Game, Position
-from ...games.registry import make_game
+from ...games.registry import is_named
 from .lines import TornLineError
 
 VERSION = 1
@@ -25,7 +25,7 @@ class GameRecord:
     seed: int
     start: str  # a board line, or empty for the usual start
     opening_plies: int
-    moves: tuple[int, ...]  # the opening's too
+    moves: tuple[str, ...]  # the opening's too
     winner: int | None
     resigned: bool = False  # whether the side to move gave up
 
@@ -54,7 +54,6 @@ def result_text(position: Position, resigned: bool = False) -> str:
 
 
 def record_line(record: GameRecord) -> str:
-    names = [make_game(record.game).action_names[action] for action in record.moves]
     fields = {
         "format": _FORMAT,
         "version": VERSION,
@@ -64,7 +63,11 @@ def record_line(record: GameRecord) -> str:
     }
     if record.start:
         fields["start"] = record.start
-    fields |= {"opening": names[: record.opening_plies], "moves": names, "result": _RESULTS[record.winner]}
+    fields |= {
+        "opening": record.moves[: record.opening_plies],
+        "moves": record.moves,
+        "result": _RESULTS[record.winner],
+    }
     return json.dumps(fields | ({"resigned": True} if record.resigned else {}))
 
 
@@ -80,8 +83,8 @@ def parse_record(game: Game, line: str) -> PlayedGame:
         raise PlygroundError("not a Plyground game record")
     if fields["version"] > VERSION:
         raise PlygroundError(f"the record has the newer format version {fields['version']}: upgrade Plyground")
-    if make_game(fields.get("game")) is not game:
-        raise PlygroundError(f"a game of {fields['game']}, not of {game.name}")
+    if not is_named(game, fields.get("game")):
+        raise PlygroundError(f"a game of {str(fields.get('game'))[:80]}, not of {game.name}")
     moves, players = fields.get("moves"), fields.get("players")
     if not isinstance(moves, list) or not isinstance(players, list) or len(players) != 2:
         raise PlygroundError("a record needs a list of moves and two players")

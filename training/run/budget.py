@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...games.game import Game
 from ..config import expected_size
 from ..settings import Config
 
@@ -19,6 +20,7 @@ class Ramp(NamedTuple):
 
 @dataclass(frozen=True)
 class Budget:
+    game: Game
     config: Config
     ramp: Ramp | None = None
 
@@ -29,7 +31,7 @@ class Budget:
     @property
     def milestones(self) -> int:
         """By default, about one in twelve seconds."""
-        return self.config.milestones or max(4, min(20, round(expected_size(self.config)[1] / 12)))
+        return self.config.milestones or max(4, min(20, round(expected_size(self.game, self.config)[1] / 12)))
 
     def progress(self, steps: int, seconds: float) -> float:
         """From 0 to 1, towards whichever limit is nearer."""
@@ -43,8 +45,12 @@ class Budget:
 
     def changed_to(self, config: Config, steps: int, seconds: float) -> "Budget":
         if (config.steps, config.minutes) == (self.config.steps, self.config.minutes):
-            return Budget(config, self.ramp)
-        return Budget(config, Ramp(Budget(config).progress(steps, seconds), self.rate(self.progress(steps, seconds))))
+            return Budget(self.game, config, self.ramp)
+        return Budget(
+            self.game,
+            config,
+            Ramp(Budget(self.game, config).progress(steps, seconds), self.rate(self.progress(steps, seconds))),
+        )
 
     def passed(self, steps: int, seconds: float) -> int:
         """How many milestones lie behind."""

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import logging
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -28,7 +29,7 @@ _STATE_KIND, _STATE_FILE, _CONFIG_FILE = "training state", "resume.safetensors",
 
 def claim_new_path(game: str) -> Path:
     """Making the folder is what claims its name, so runs that start together each get their own."""
-    stem = f"{game}-{time.strftime('%Y%m%d-%H%M%S')}"
+    stem = f"{re.sub('[:,]', '-', game).replace('=', '')}-{time.strftime('%Y%m%d-%H%M%S')}"
     for number in itertools.count(1):
         path = Path("runs", stem + (f"-{number}" if number > 1 else ""))
         try:

@@ -45,7 +45,7 @@ class Judge:
             raise PlygroundError(f"score_against takes built-in bots and checkpoints, not {quote(refused[0])}")
         self.opponents = {spec: load_player(spec, game, network=user_network) for spec in specs}
         # Games cost training time, so a short run or a slow network gets fewer, and a very long run gets more.
-        expected = round(expected_size(config)[1])
+        expected = round(expected_size(game, config)[1])
         pairs = max(16, min(100 if config.network == "pattern" else 32, expected))
         self._pairs = (config.score_games + 1) // 2 if config.score_games else pairs
         self._challenge_pairs = max(3 * pairs, self._pairs, min(2000, expected // 2))

@@ -44,7 +44,7 @@ class Standing:
         config = Config(**settings)
         unfixed = {name: value for name, value in settings.items() if name != "envs"}
         return cls(
-            Budget(config, Ramp(*header["ramp"]) if header.get("ramp") else None),
+            Budget(best.game, config, Ramp(*header["ramp"]) if header.get("ramp") else None),
             Best(best, header["best_steps"], header.get("best_elo", 0.0)),
             header.get("device", "cpu"),
             header.get("hooks", []),

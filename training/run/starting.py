@@ -105,10 +105,10 @@ def check_repeated(stored: Sequence[str], repeated: Sequence[str], source: objec
             )
 
 
-def resume_command(config: Config, folder: Path, user_network: Any) -> str:
+def resume_command(game: Game, config: Config, folder: Path, user_network: Any) -> str:
     """With the opponents and the network that run code, since only a command line may name those."""
     programs = [spec for spec, _ in map(split_weight, config.opponent) if _runs_a_program(spec)]
-    words = ["plyground", "train", config.game, "--resume", str(folder)]
+    words = ["plyground", "train", game.spec, "--resume", str(folder)]
     words += [word for spec in programs for word in ("--opponent", spec)]
     words += ["--network", user_network] if isinstance(user_network, str) else []
     return shlex.join(words) if os.name == "posix" else subprocess.list2cmdline(words)

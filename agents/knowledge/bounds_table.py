@@ -1,4 +1,4 @@
-"""The Othello solver's table of proven bounds. A board may be in either of a pair of entries.
+"""A solver's table of proven bounds, for any game. A board may be in either of a pair of entries.
 
 An entry is three words: own, other, and a byte each of
 
@@ -36,7 +36,7 @@ def look_up(table: np.ndarray, own: int, other: int) -> Known:
     """The widest bounds, for a board that is not in the table."""
     first = pair_of(own, other)
     for at in (first, first + _ENTRY_WORDS):
-        if table[at] == own and table[at + 1] == other:
+        if table[at] == own and table[at + 1] == other and table[at + 2]:
             facts = table[at + 2]
             return Known((facts & 255) - 64, (facts >> _UPPER_AT & 255) - 64, facts >> _SQUARE_AT & 255)
     return Known(-64, 64, _NO_SQUARE)

@@ -1,0 +1,108 @@
+"""Connect4 on any board, and mnk: k in a row, where a piece falls down a column or goes on any empty square.
+
+The four lanes of a vector follow a row, a column and both diagonals. Each step is masked, so no line wraps round.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.bits import shr
+from ..core.errors import PlygroundError
+from ..core.jit import implements, inline
+from ..core.lanes import Vector, fold, load, splat
+from .cells import board_bits, cell_bits, square_of_cell
+from .game import Game
+from .geometry import board_symmetries, match_opening_plies, mirror_symmetries, square_names, straight_lines
+from .rules import ONGOING, play, status
+
+_COLUMN = 0x0101010101010101
+_STEPS = np.array([1, 8, 7, 9])
+_NOT_A, _NOT_H = ~_COLUMN, 0x7F7F7F7F7F7F7F7F
+_AFTER_BACK, _AFTER_FORTH = np.array([_NOT_H, -1, _NOT_A, _NOT_H]), np.array([_NOT_A, -1, _NOT_H, _NOT_A])
+
+
+class KInARow(NamedTuple):
+    rows: int
+    columns: int
+    k: int
+    drops: int  # 1 if an action is a column
+    board: int
+
+
+@inline
+def lanes_of(bits: int) -> Vector:
+    return splat(bits, load(_STEPS, 0, 4))
+
+
+@inline
+def back(lanes: Vector) -> Vector:
+    """Each square gets the bit of the next one along its lane's direction."""
+    return (lanes >> load(_STEPS, 0, 4)) & load(_AFTER_BACK, 0, 4)
+
+
+@inline
+def _forth(lanes: Vector) -> Vector:
+    return (lanes << load(_STEPS, 0, 4)) & load(_AFTER_FORTH, 0, 4)
+
+
+@inline
+def line_starts(bits: int, k: int) -> Vector:
+    """In each direction, the squares where `k` set bits in a row begin."""
+    starts = lanes_of(bits)
+    for _ in range(k - 1):
+        starts = starts & back(starts)
+    return starts
+
+
+@inline
+def playable(rules: KInARow, discs: int) -> int:
+    empty = rules.board & ~discs
+    return empty & ~shr(empty, 8) if rules.drops else empty
+
+
+@inline
+def threats(rules: KInARow, own: int, other: int) -> int:
+    """The empty cells, playable or not, that would complete a line of `own`."""
+    discs, cells, before = lanes_of(own), lanes_of(0), lanes_of(-1)
+    for behind in range(rules.k):
+        after = lanes_of(-1)
+        for _ in range(rules.k - 1 - behind):
+            after = back(after & discs)
+        cells, before = cells | (before & after), _forth(before & discs)
+    return fold(cells) & rules.board & ~(own | other)
+
+
+@implements(status, KInARow)
+def _status(rules: KInARow, own: int, other: int) -> tuple[int, int]:
+    if fold(line_starts(other, rules.k)):
+        return 0, -1
+    empty = rules.board & ~(own | other)
+    return empty & 255 if rules.drops else cell_bits(empty, rules.rows, rules.columns), ONGOING if empty else 0
+
+
+@implements(play, KInARow)
+def _play(rules: KInARow, own: int, other: int, action: int) -> tuple[int, int]:
+    if rules.drops:
+        return other, own | (playable(rules, own | other) & (_COLUMN << action))
+    return other, own | 1 << square_of_cell(action, rules.columns)
+
+
+def variant(name: str, rows: int, columns: int, k: int) -> Game:
+    if k > max(rows, columns):
+        raise PlygroundError(f"no line of k={k} fits on {rows} rows and {columns} columns")
+    drops = not name.startswith("mnk")
+    return Game(
+        name=name,
+        title=f"{'Connect' if drops else 'Line of'} {k}, {rows}x{columns}",
+        rules=KInARow(rows, columns, k, int(drops), board_bits(rows, columns)),
+        rows=rows,
+        columns=columns,
+        action_names=tuple("12345678"[:columns]) if drops else square_names(rows, columns),
+        seat_names=("Red", "Yellow") if drops else ("X", "O"),
+        max_plies=rows * columns,
+        symmetries=mirror_symmetries(columns) if drops else board_symmetries(rows, columns),
+        opening_plies=match_opening_plies(rows, columns),
+        lines=straight_lines(rows, columns, k, diagonals=True),
+        style="drop" if drops else "marks",
+    )

@@ -1,0 +1,183 @@
+"""`define_game`: a user's functions and facts, checked, compiled and made into a `Game`."""
+
+import inspect
+import pickle
+import re
+import secrets
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from ...core.bits import bitboard
+from ...core.errors import RulesError, one_line, quote, unknown, whole_number
+from ..game import Game, Position
+from ..geometry import match_opening_plies, square_names
+from ..position import bitboards
+from ..registry import OWN_GAME_NAME
+from ..rules import MAX_PLIES, discs_of
+from .bridge import BOARD, Functions, Shape, bridge, replay_in_python
+from .compiling import Compiler, place
+from .parts import cell_groups, symmetry_group
+from .rules import EVALUATE, PLANES, PLAY, OwnRules, ask_once, owners
+
+_MAX_PLANES = 4
+Rule = Callable[..., Any]
+Cells = Sequence[Sequence[tuple[int, int]]]
+
+# What each function must return, in words and as a test of its compiled type.
+_RETURNS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "legal_actions": (
+        "a list or a flat array of action numbers",
+        lambda kind: isinstance(getattr(kind, "dtype", None), types.Integer) and getattr(kind, "ndim", 1) == 1,
+    ),
+    "play": ("nothing, or the new board", lambda kind: kind is types.none or getattr(kind, "ndim", 0) == 2),
+    "winner": (
+        "1, -1, 0 or None",
+        lambda kind: kind is types.none or isinstance(getattr(kind, "type", kind), types.Number),
+    ),
+    "evaluate": ("a number", lambda kind: isinstance(kind, types.Number)),
+    "a plane": ("an array of the board's shape", lambda kind: getattr(kind, "ndim", 0) == 2),
+}
+
+
+def define_game(
+    name: str,
+    rows: int,
+    columns: int,
+    legal_actions: Rule,
+    play: Rule,
+    winner: Rule,
+    *,
+    start: Any = None,
+    actions: str = "squares",
+    can_pass: bool = False,
+    seats: Sequence[str] = ("X", "O"),
+    symmetries: Sequence[Rule] = (),
+    evaluate: Rule | None = None,
+    planes: Mapping[str, Rule] | None = None,
+    lines: Cells = (),
+    patterns: Cells = (),
+) -> Game:
+    """A game from three plain functions on a NumPy board, which are compiled now. See docs/adding-a-game.md."""
+    return Definition(dict(locals())).game
+
+
+class Definition:
+    def __init__(self, arguments: dict[str, Any], token: str | None = None) -> None:
+        self._arguments, self._token, self._compiler = arguments, token or secrets.token_hex(8), Compiler()
+        rows, columns = (whole_number(key, arguments[key], 1, 8) for key in ("rows", "columns"))
+        name = f"{re.sub(r'[^a-z0-9_]+', '-', str(arguments['name']).lower()).strip('-')}-{rows}x{columns}"
+        if not isinstance(arguments["name"], str) or not OWN_GAME_NAME.fullmatch(name):
+            raise RulesError(f"a game's name is at most 40 characters from a letter on, not {quote(arguments['name'])}")
+        if arguments["actions"] not in ("squares", "columns"):
+            raise unknown("kind of actions", arguments["actions"], ("squares", "columns"))
+        seats, planes = arguments["seats"], arguments["planes"] or {}
+        if not isinstance(seats, list | tuple) or len(seats) != 2:
+            raise RulesError(f"seats must be the two players' names, not {quote(seats)}")
+        if not isinstance(planes, Mapping) or len(planes) > _MAX_PLANES:
+            raise RulesError(f"planes must map at most {_MAX_PLANES} names to functions, not {quote(planes)}")
+        drops, can_pass = arguments["actions"] == "columns", bool(arguments["can_pass"])
+        names = tuple("12345678"[:columns]) if drops else square_names(rows, columns)
+        self._shape = Shape(rows, columns, len(names), can_pass)
+        required = (arguments[key] for key in ("legal_actions", "play", "winner", "evaluate"))
+        self._functions = Functions._make([*required, list(planes.values())])
+        self.plane_names, self.has_evaluation = list(map(str, planes)), arguments["evaluate"] is not None
+        self.patterns = cell_groups("patterns", arguments["patterns"], rows, columns)
+        facts: dict[str, Any] = {
+            "symmetries": symmetry_group(arguments["symmetries"], rows, columns, keeps_columns=drops),
+            "start_board": _start_board(arguments["start"], rows, columns),
+            "lines": cell_groups("lines", arguments["lines"], rows, columns),
+        }
+        self._entry = bridge(self._compiled(), self._shape)
+        self.game = Game(
+            name=name,
+            title=arguments["name"][:1].upper() + arguments["name"][1:],
+            rules=OwnRules(self._entry.address),
+            rows=rows,
+            columns=columns,
+            action_names=(*names, *["pass"] * can_pass),
+            seat_names=(str(seats[0]), str(seats[1])),
+            max_plies=MAX_PLIES,
+            opening_plies=min(2, match_opening_plies(rows, columns)),
+            style="drop" if drops else "marks",
+            definition=self,
+            **facts,
+        )
+        owners[self._entry.address] = self
+
+    def _compiled(self) -> Functions:
+        def one(role: str, function: Any) -> Any:
+            wanted = (BOARD, types.int64, types.int64) if role == "play" else (BOARD, types.int64)
+            try:
+                inspect.signature(getattr(function, "py_func", function).__code__ and function).bind(*wanted)
+            except (AttributeError, TypeError):
+                takes = "(board, player, action)" if role == "play" else "(board, player)"
+                raise RulesError(f"{role} must be a plain function of {takes}, not {quote(function)}") from None
+            compiled = self._compiler.compiled(function, *wanted)
+            words, fits = _RETURNS[role]
+            if not fits(returned := compiled.overloads[wanted].signature.return_type):
+                code = compiled.py_func.__code__
+                raise RulesError(
+                    f"{place(code.co_filename, code.co_firstlineno)}: {role} must return {words}, not {returned}"
+                )
+            return compiled
+
+        *named, planes = self._functions
+        roles = zip(Functions._fields, named, strict=False)
+        compiled = [None if role == "evaluate" and rule is None else one(role, rule) for role, rule in roles]
+        return Functions._make([*compiled, [one("a plane", plane) for plane in planes]])
+
+    def explain(self, question: int, own: int, other: int, action: int) -> str:
+        """Why the compiled rules failed on this board."""
+        player, (mine, theirs) = -1 if own & other else 1, discs_of(own, other)
+        board = (player * ((mine >> self.game.squares & 1) - (theirs >> self.game.squares & 1))).astype(np.int8)
+        cells = "/".join("".join(".XO"[cell] for cell in row) for row in board)
+        where = f"on the board {cells} with {'.XO'[player]} to move" + (f", for action {action}" * (question == PLAY))
+        try:
+            replay_in_python(self._functions, self._shape, question, board, player, action)
+        except RulesError as error:
+            return f"{error}, {where}"
+        except Exception as error:
+            frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in self._compiler.files]
+            at = f"{place(frames[-1].filename, frames[-1].lineno or 0)}: " if frames else ""
+            return f"{at}{one_line(error)}, {where}"
+        return (
+            f"the rules failed when compiled but not in plain Python, so they may be random or divide by zero, {where}"
+        )
+
+    def try_extras(self, position: Position) -> None:
+        """Call the optional functions, which playing alone never does."""
+        for question in (EVALUATE, PLANES):
+            ask_once(self.game.rules, question, *bitboards(position))
+
+    def reduced(self) -> tuple[Any, ...]:
+        import cloudpickle
+
+        return _unpickled, (self._token, cloudpickle.dumps(self._arguments))
+
+    def is_made_by(self, arguments: dict[str, Any]) -> bool:
+        return all(
+            self._arguments[key] == arguments[key] for key in ("name", "rows", "columns", *Functions._fields[:3])
+        )
+
+
+def _start_board(start: Any, rows: int, columns: int) -> tuple[int, int]:
+    board = np.zeros((rows, columns)) if start is None else np.array(start, object)
+    if board.shape != (rows, columns) or not all(np.isscalar(cell) and cell in (1, -1, 0) for cell in board.flat):
+        raise RulesError(f"start must be a board of {rows} rows and {columns} columns that holds only 1, -1 and 0")
+    first, second = (bitboard((np.argwhere(board == player) @ [8, 1]).tolist()) for player in (1, -1))
+    return first, second
+
+
+def _unpickled(token: str, data: bytes) -> Game:
+    """A process has one copy of each game, even if loading its functions imports the module that defines it."""
+    found = next((one for one in owners.values() if one._token == token), None)
+    if found is None:
+        arguments = pickle.loads(data)
+        found = next((one for one in reversed(owners.values()) if one.is_made_by(arguments)), None)
+        found = found or Definition(arguments, token)
+    game: Game = found.game
+    return game

@@ -1,0 +1,50 @@
+"""The optional facts about a user's game, checked and turned into squares."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from ...core.errors import RulesError, one_line, quote
+from ..geometry import Symmetry
+
+_MAX_GROUPS, _MAX_CELLS, _MAX_SYMMETRIES = 250, 10, 64
+
+
+def cell_groups(name: str, groups: Any, rows: int, columns: int) -> tuple[tuple[int, ...], ...]:
+    try:
+        listed = [[(operator.index(row), operator.index(column)) for row, column in group] for group in groups]
+    except (TypeError, ValueError):
+        raise RulesError(f"{name} must be a list of lists of (row, column), not {quote(groups)}") from None
+    if len(listed) > _MAX_GROUPS:
+        raise RulesError(f"a game may have at most {_MAX_GROUPS} {name}, and this has {len(listed):,}")
+    for group in listed:
+        on_board = all(0 <= row < rows and 0 <= column < columns for row, column in group)
+        if not on_board or not 1 <= len(set(group)) == len(group) <= _MAX_CELLS:
+            raise RulesError(
+                f"each of the {name} is 1 to {_MAX_CELLS} different cells of the board, not {quote(group)}"
+            )
+    return tuple(tuple(8 * row + column for row, column in group) for group in listed)
+
+
+def symmetry_group(functions: Any, rows: int, columns: int, keeps_columns: bool) -> tuple[Symmetry, ...]:
+    """The identity, then the given ones, then all that they make together."""
+    cells = np.arange(rows * columns).reshape(rows, columns)
+    given = []
+    for number, function in enumerate(functions if isinstance(functions, list | tuple) else [functions], start=1):
+        try:
+            turned = np.asarray(function(cells.copy()))
+        except Exception as error:
+            raise RulesError(f"symmetry {number} failed on a board: {one_line(error)}") from None
+        if turned.shape != cells.shape or sorted(turned.flat) != list(cells.flat):
+            raise RulesError(f"symmetry {number} must return the board's own cells, rearranged in the same shape")
+        if keeps_columns and (turned % columns != turned[0] % columns).any():
+            raise RulesError(f"symmetry {number} breaks up the columns, which are this game's actions")
+        given.append(np.argsort(turned.ravel()))
+    found = [tuple(cells.flat)]
+    for known in found:
+        found += [new for new in dict.fromkeys(tuple(image[list(known)]) for image in given) if new not in found]
+        if len(found) > _MAX_SYMMETRIES:
+            raise RulesError(f"the symmetries make more than {_MAX_SYMMETRIES} together: leave some out")
+    squares = (8 * (cells // columns) + cells % columns).ravel().tolist()
+    return tuple(dict(zip(squares, (squares[cell] for cell in image), strict=True)).__getitem__ for image in found)

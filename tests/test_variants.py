@@ -1,0 +1,149 @@
+import pickle
+import runpy
+
+import numpy as np
+import onnxruntime
+import own_games
+import pytest
+from helpers import agree_with_openspiel, boards_of, late_position, noisy_network, random_game
+
+from plyground import OutOfReachError, check, export, load_player, make_game
+from plyground.agents.networks.checkpoint import checkpoint_bytes
+
+pytestmark = pytest.mark.slow
+
+SIZES = [(1, 2, 2), (2, 1, 2), (8, 8, 8), (8, 8, 5), (2, 8, 3), (8, 3, 4), (7, 8, 4), (4, 5, 3), (8, 8, 2)]
+
+
+@pytest.mark.parametrize("rows, columns, k", SIZES)
+@pytest.mark.parametrize("family", ["connect4", "mnk"])
+def test_lines_agree_with_openspiel(family, rows, columns, k):
+    game = make_game(f"{family}:rows={rows},columns={columns},k={k}")
+    spec = (
+        f"mnk(m={columns},n={rows},k={k})"
+        if family == "mnk"
+        else f"connect_four(rows={rows},columns={columns},x_in_row={k})"
+    )
+    agree_with_openspiel(game, spec)
+    assert check(game, 20).games == 20
+
+
+@pytest.mark.parametrize("size", [4, 6])
+def test_small_othello_agrees_with_plain_python(size):
+    game, passes = make_game(f"othello:size={size}"), 0
+    for seed in range(40):
+        board, player = own_games.reversi_start(size), 1
+        for position in random_game(game, seed):
+            if position.moves:
+                passes += position.moves[-1] == size * size
+                if position.moves[-1] < size * size:
+                    own_games.reversi_play(board, player, position.moves[-1])
+                player = -player
+            winner = own_games.reversi_winner(board, player)
+            legal = [] if winner is not None else own_games.reversi_moves(board, player) or [size * size]
+            assert (position.board() == board).all() and position.legal_actions() == legal
+            assert np.flatnonzero(position.action_mask()).tolist() == legal
+        assert position.winner == {1: 0, -1: 1, 0: None}[winner]
+        assert game.parse(" ".join(game.action_name(a) for a in position.moves if a < size * size)) == position
+    assert passes > 5
+
+
+def test_a_spec_names_one_game_however_it_is_typed():
+    game = make_game("connect4:rows=5")
+    assert game.name == "connect4:rows=5,columns=7,k=4"
+    assert make_game(" Connect-4: K = 4; ROWS=5 ") is game is pickle.loads(pickle.dumps(game))
+    assert make_game("connect4:rows=6,k=4") is make_game("connect4") and make_game("othello:size=8").name == "othello"
+
+
+@pytest.mark.parametrize(
+    "spec, cause",
+    [
+        ("connect4:rows=9", "rows must be a whole number from 1 to 8"),
+        ("connect4:cols=5", "did you mean 'columns'"),
+        ("othello:size=5", "4, 6 or 8"),
+        ("mnk:rows=3,columns=3", "no line of k=5"),
+        ("tictactoe:rows=4", "unknown tictactoe option"),
+        ("hex-7x7", "py:MODULE:NAME"),
+        ("py:json:loads", "has no Game"),
+    ],
+)
+def test_a_bad_game_spec_is_refused(refused, spec, cause):
+    assert cause in refused("check", spec)
+
+
+@pytest.mark.parametrize("spec", ["connect4:rows=4,columns=5,k=3", "mnk:rows=3,columns=4,k=3", "othello:size=6"])
+def test_the_solver_agrees_with_plain_minimax(spec):
+    game = make_game(spec)
+
+    def minimax(position):
+        if not position.is_over:
+            return max(-minimax(position.play(action)) for action in position.legal_actions())
+        lead = int(position.board().sum()) * (1 - 2 * position.to_move)
+        if game.has_pass:
+            return lead + np.sign(lead) * (position.board() == 0).sum()
+        return 0 if position.winner is None else -1
+
+    solver = load_player("solver", game)
+    for position in (late_position(game, seed, 6) for seed in range(15)):
+        assert solver.analyze(position).action_values == {
+            a: -minimax(position.play(a)) for a in position.legal_actions()
+        }
+
+
+@pytest.mark.parametrize(
+    "spec, score",
+    [
+        ("othello:size=4", -10),
+        ("mnk:rows=3,columns=4,k=3", 1),
+        ("mnk:rows=4,columns=4,k=4", 0),
+        ("connect4:rows=4,columns=5", 0),
+    ],
+)
+def test_the_solver_finds_published_results(spec, score):
+    assert load_player("solver", spec).score(make_game(spec).start()) == score
+
+
+def test_the_solver_refuses_a_large_tree():
+    with pytest.raises(OutOfReachError, match="reaches 25 empty squares"):
+        load_player("solver", "mnk").act(make_game("mnk").start())
+
+
+def test_a_variant_learns_and_its_files_are_refused_by_other_games(cli, refused):
+    spec = "connect4:rows=4,columns=5,k=3"
+    assert "plyground train connect4:rows=4,columns=5,k=3" in refused("match", spec, "dqn", "random")
+    run = cli("train", spec, "--steps", 200_000, "--seed", 1, "--json").json["run"]
+    assert ":" not in run
+    assert cli("match", spec, run, "random", "--record", "games.jsonl", "--json").json["score"] > 0.85
+    assert cli("review", spec, "games.jsonl", "--worst", 0, "--json").json["games"] == 200
+    assert f"a checkpoint for {spec}, not for connect4" in refused("match", "connect4", run, "random")
+    assert f"a game of {spec}, not of connect4" in refused("review", "connect4", "games.jsonl")
+
+
+def saved_noise(game, tmp_path):
+    network, path = noisy_network(game), tmp_path / "model.safetensors"
+    path.write_bytes(checkpoint_bytes(network, {}, 0, 0))
+    return network, path
+
+
+@pytest.mark.parametrize("spec", ["connect4:rows=7,columns=8,k=3", "mnk:rows=4,columns=8,k=4", "othello:size=4"])
+def test_onnx_gives_a_variants_values(spec, tmp_path):
+    game = make_game(spec)
+    (network, path), positions = saved_noise(game, tmp_path), [p for seed in range(6) for p in random_game(game, seed)]
+    export(path, tmp_path / "model.onnx")
+    observations = np.array([position.observation() for position in positions], np.float32)
+    values = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"observation": observations})[0]
+    np.testing.assert_allclose(values, network.action_values(boards_of(positions)), atol=1e-4)
+
+
+def test_the_kaggle_agent_plays_its_own_variant_only(tmp_path):
+    game = make_game("connect4:rows=5,columns=8,k=3")
+    export(path := saved_noise(game, tmp_path)[1], tmp_path / "main.py")
+    agent, player = runpy.run_path(tmp_path / "main.py")["agent"], load_player(path, game)
+    for position in (p for seed in range(5) for p in random_game(game, seed)[:-1]):
+        seen = {"board": (position.board().ravel() % 3).tolist(), "mark": position.to_move + 1}
+        view = player.analyze(position)
+        assert view.action_values[agent(seen, {"rows": 5, "columns": 8, "inarow": 3})] == pytest.approx(
+            view.value, abs=1e-4
+        )
+    with pytest.raises(ValueError, match="3 in a row on 5 rows and 8 columns"):
+        agent(seen, {"rows": 6, "columns": 7, "inarow": 4})
