@@ -1,18 +1,23 @@
 """How each built-in player is made. A builder's keyword parameters are the options that its spec takes."""
 
+import dataclasses
 import functools
 import inspect
+import math
 import operator
 from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from ..core.errors import PlygroundError, unknown, whole_number
+from ..core.errors import PlygroundError, real_number, unknown, whole_number
 from ..games.game import Game
+from .engine.player import MAX_THREADS, Engine, Limits
 from .gtp.client import GtpEngine
-from .knowledge.contract import knowledge_of
-from .networks.checkpoint import read_checkpoint, shipped_path
+from .knowledge.contract import Solvable, knowledge_of
+from .networks.checkpoint import Checkpoint, read_checkpoint, shipped_path
 from .networks.greedy_player import NetworkPlayer
+from .networks.levels import LEVELS, LevelPlayer, ladder
 from .networks.pattern_network import PatternNetwork, search_value
+from .networks.storage import peek
 from .networks.torch_search import TorchSearchPlayer
 from .player import Analyst, Bot, Player
 from .python_bot import PythonBot
@@ -20,6 +25,7 @@ from .search.alphabeta import MAX_DEPTH
 from .search.alphabeta_player import SearchPlayer
 from .search.mcts_player import MAX_SIMULATIONS, MctsPlayer
 from .search.solver_player import SolverPlayer, SolvingPlayer
+from .search.watch import NO_LIMIT
 from .simple import FirstPlayer, RandomPlayer
 
 
@@ -53,7 +59,9 @@ def _heuristic_search(order: Order, name: str, depth: int | None, seconds: float
         depth = knowledge.default_depth
     _check_limit(name, "depth", depth, seconds, example=4)
     to_value = functools.partial(operator.mul, heuristic.unit)
-    return SearchPlayer(order.game, order.label, heuristic.make(), to_value, depth, seconds, prune=name == "alphabeta")
+    bot = SearchPlayer(order.game, order.label, heuristic.make(), to_value, depth, seconds, prune=name == "alphabeta")
+    bot.large_lead = heuristic.large_lead
+    return bot
 
 
 def _minimax(order: Order, *, depth: Depth = None, eval: str | None = None) -> Player:
@@ -75,8 +83,27 @@ def _mcts(
     return MctsPlayer(order.game, order.label, sims, time, c)
 
 
+@functools.cache
+def _best_solver(game: Game) -> Solvable:
+    """A network only orders the solver's moves, so it changes the speed and never a score."""
+    solvable = knowledge_of(game).solvable
+    if solvable.guided is None:
+        return solvable
+    network: Any = read_checkpoint(shipped_path(game)).network(game)
+    return dataclasses.replace(solvable, solver=solvable.guided(network.arrays))
+
+
 def _solver(order: Order, *, time: Seconds = None) -> Player:
-    return SolverPlayer(order.game, order.label, time)
+    return SolverPlayer(order.game, order.label, time, _best_solver(order.game))
+
+
+def _margin_scale(game: Game, checkpoint: Checkpoint) -> float:
+    """What the network's values are the tanh of a lead over, or 0 if they are not."""
+    scale = checkpoint.header["config"].get("margin_scale") if knowledge_of(game).final_margins else None
+    return real_number("the checkpoint's margin_scale", scale or 0, 0, 1000)
+
+
+_ladders: dict[str, Any] = {}  # by the checkpoint's checksum
 
 
 def _dqn(
@@ -85,20 +112,52 @@ def _dqn(
     depth: Depth = None,
     time: Seconds = None,
     solve: Annotated[int, 0, 64] = 0,
+    level: Annotated[int | None, 1, LEVELS] = None,
     path: str | None = None,
 ) -> Player:
     game, label = order.game, order.label
     _check_limit("dqn", "depth", depth, time, example=None)
-    network = read_checkpoint(shipped_path(game) if path is None else path).network(game, order.user_network)
+    if level and (depth or time or solve):
+        raise PlygroundError("dqn takes level= alone: a level plays with no search")
+    checkpoint = read_checkpoint(shipped_path(game) if path is None else path)
+    network = checkpoint.network(game, order.user_network)
     bot: Analyst
-    if depth is None and time is None:
+    if level and level < LEVELS:
+        if (key := peek(checkpoint.path)["checksum"]) not in _ladders:
+            _ladders[key] = ladder(network)
+        bot = LevelPlayer(network, label, _ladders[key][level - 1])
+    elif depth is None and time is None:
         bot = NetworkPlayer(network, label)
         bot.act_with_seed(game.start(), 0)  # No move pays for the compile.
     elif isinstance(network, PatternNetwork):
         bot = SearchPlayer(game, label, network.arrays, search_value, depth, time)
     else:
         bot = TorchSearchPlayer(network, label, depth, time)
-    return SolvingPlayer(bot, whole_number("solve", solve, 0, knowledge_of(game).solvable.max_empty)) if solve else bot
+    bot.margin_scale = _margin_scale(game, checkpoint)
+    if not solve:
+        return bot
+    return SolvingPlayer(
+        bot, whole_number("solve", solve, 0, knowledge_of(game).solvable.max_empty), _best_solver(game)
+    )
+
+
+def _engine(
+    order: Order,
+    *,
+    time: Seconds = None,
+    clock: Seconds = None,
+    nodes: Annotated[int | None, 1, 10**12] = None,
+    threads: Annotated[int, 1, MAX_THREADS] = 1,
+    path: str | None = None,
+) -> Player:
+    if [time, clock, nodes].count(None) < 2:
+        raise PlygroundError("engine takes one of time=, clock= and nodes=")
+    game, checkpoint = order.game, read_checkpoint(shipped_path(order.game) if path is None else path)
+    if checkpoint.header["network"]["name"] != "pattern":
+        raise PlygroundError(f"engine needs a pattern network, and {checkpoint.path} holds a torch one: use dqn:time=")
+    network: Any = checkpoint.network(game)
+    limits = Limits(time or math.inf, nodes or NO_LIMIT)
+    return Engine(network, order.label, _margin_scale(game, checkpoint), _best_solver(game), limits, clock, threads)
 
 
 def _human(order: Order) -> Player:
@@ -115,6 +174,7 @@ BUILDERS: dict[str, Callable[..., Player]] = {
     "mcts": _mcts,
     "solver": _solver,
     "dqn": _dqn,
+    "engine": _engine,
     "human": _human,
 }
 # These run a user's program, and take the rest of the spec whole.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from ..core.errors import PlayerError, PlygroundError
-from ..games.game import Game, Position
+from ..games.game import Game, Position, play_written
 from ..games.notation import MAX_TEXT
 from ..games.position import move_list
 from ..games.terminal import show
@@ -36,7 +36,7 @@ def read_move(position: Position, console: Console, commands: Sequence[str] = ()
         try:
             if answer:
                 action = game.parse_action(answer.replace(" ", ""))
-                position.play(action)
+                play_written(position, action)
                 return action
         except PlygroundError as error:
             console.print(str(error), style="yellow", markup=False, highlight=False, emoji=False, soft_wrap=True)

@@ -87,6 +87,13 @@ class Bot:
 class Analyst(Bot):
     """A built-in player that gives values too."""
 
+    large_lead: float | None = None  # a value that about decides a game; None if values run from -1 to 1
+    margin_scale = 0.0  # if its values are tanh(final lead / this)
+
+    def judge_of(self, position: Position) -> "Analyst":
+        """The player whose values `analyze` gives there."""
+        return self
+
     def analyze(self, position: Position) -> Analysis:
         return self.analyze_with_seed(position, self._begin(position))
 

@@ -67,6 +67,7 @@ def analyze(
     show(current)
     ranked = sorted(values, key=lambda name: (name != names[view.action], -values[name]))
     print_table(["Move", "Value"], [[name, value_text(values[name])] for name in ranked])
-    print(f"\nBest move: {names[view.action]} ({value_text(view.value)}{', exact' if view.exact else ''})")
+    unit = " discs" if getattr(analyst, "shows_discs", False) else ""
+    print(f"\nBest move: {names[view.action]} ({value_text(view.value)}{unit}{', exact' if view.exact else ''})")
     print(f"Expected line: {' '.join(line)}")
     print(f"{printable(player)}: depth {view.depth}, {view.nodes:,} nodes, {view.seconds:.3f} s")

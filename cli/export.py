@@ -15,6 +15,7 @@ def export(
     checkpoint: CheckpointName,
     out: Annotated[Path, Argument(metavar="FILE", help="NAME.onnx, or NAME.py for a Kaggle ConnectX agent.")],
     force: Annotated[bool, Option("--force", help="Replace FILE if it exists.")] = False,
+    search: Annotated[bool, Option("--search", help="Let the Kaggle agent look ahead in its time.")] = False,
     network: Networks = None,
     json: Json = False,
 ) -> None:
@@ -22,7 +23,7 @@ def export(
     from ..exporting.export import export as write_export
 
     with quiet_stdout():
-        write_export(checkpoint_path(checkpoint), out, network=network, force=force)
+        write_export(checkpoint_path(checkpoint), out, network=network, force=force, search=search)
     size = out.stat().st_size
     print_json({"path": str(out), "bytes": size}) if json else print(
         f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)"

@@ -17,6 +17,9 @@ def serve(
     port: Annotated[int, Option(metavar="P", help="0 takes any free port.")] = 8000,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. The page has no login.")] = "127.0.0.1",
     browser: Annotated[bool, Option(help="Open the page, when run from a terminal.")] = True,
+    game: Annotated[
+        list[str] | None, Option(metavar="SPEC", help="Offer this variant or game of your own too; repeat for more.")
+    ] = None,
     network: Networks = None,
 ) -> None:
     """Play or watch in the browser."""
@@ -26,4 +29,4 @@ def serve(
 
     for spec in network or ():  # Fail now, and not at the first move.
         import_named(spec)
-    run_server(folders or [], host, whole_number("port", port, 0, 65535), browser, network)
+    run_server(folders or [], host, whole_number("port", port, 0, 65535), browser, network, game or [])

@@ -31,6 +31,18 @@ def read_text(path: Path, limit: int) -> str:
     return text
 
 
+def read_head(path: Path, size: int, kinds: str) -> str:
+    """A file's start, to tell its kind by. `kinds` says what is read, for a file that is not text."""
+    try:
+        with _opened(path) as file:
+            head = file.read(size)
+        if "\0" in head:
+            raise PlygroundError(f"{path} {_NOT_TEXT}")
+    except PlygroundError as error:
+        raise PlygroundError(f"{error} ({kinds})" if _NOT_TEXT in str(error) else str(error)) from None
+    return head
+
+
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Each line without its ending, one at a time."""
     with _opened(path) as file:

@@ -7,12 +7,13 @@ from pathlib import Path
 
 from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, whole_number
-from ..games.game import Game, Position
+from ..games.game import Game, Position, rewind
 from ..games.openings import random_opening
 from ..games.position import position_text
-from .formats.lines import move_lines
+from .formats.game_files import StoredGame, read_games
 
 OpeningList = str | os.PathLike[str] | Iterable[str | Position]
+STORED_PLIES = 12  # of a whole game
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,20 @@ class Openings:
         return position_text(random_opening(start, self.plies, derive_seed(derive_seed(seed, -1), pair)))
 
 
+def _stored_opening(stored: StoredGame) -> str:
+    """A list of openings is played as it is. A whole game gives its first plies."""
+    final = stored.final
+    if stored.is_whole_game and len(final.moves) > STORED_PLIES:
+        final = rewind(final, STORED_PLIES)
+    elif stored.is_whole_game and final.is_over and final.moves:
+        final = rewind(final, len(final.moves) // 2)
+    if final.is_over:
+        raise PlygroundError(
+            f"{stored.file}, {stored.place}: an opening must be an unfinished game of {final.game.name}"
+        )
+    return position_text(final)
+
+
 def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> Openings:
     def checked(opening: str | Position) -> str:
         position = opening if isinstance(opening, Position) else game.parse(opening)
@@ -35,7 +50,7 @@ def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> O
         return position_text(position)
 
     if isinstance(given, str | os.PathLike):
-        listed = tuple(text for _, text in move_lines(Path(given), checked))
+        listed = tuple(_stored_opening(stored) for stored in read_games(game, Path(given)))
     else:
         listed = tuple(map(checked, given or ()))
     if given is not None and not listed:

@@ -1,25 +1,23 @@
-"""Reading games, and finding the moves that a player likes least."""
+"""Judging a game's moves: what each lost against the best move in the same position."""
 
+import functools
 import heapq
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from ..agents.player import analysis_of, reset_player
-from ..games.game import Game, Position, rewind
-from .formats import wthor
-from .formats.lines import move_lines
-from .formats.records import PlayedGame, parse_record, result_text
+import numpy as np
 
+from ..agents.knowledge.contract import knowledge_of
+from ..agents.player import Analysis, Analyst, analysis_of, reset_player
+from ..agents.search.values import plies_to_end
+from ..agents.specs import load_player
+from ..games.game import Position, rewind
+from ..games.position import bitboards, empty_squares
+from .formats.game_files import StoredGame
 
-@dataclass(frozen=True)
-class StoredGame:
-    file: str
-    place: str  # "line 3" or "game 3"
-    players: tuple[str, str]
-    final: Position
-    result: str
+_NEAR_END = 18  # empty squares
+_solver = functools.cache(functools.partial(load_player, "solver"))
 
 
 @dataclass(frozen=True)
@@ -30,45 +28,59 @@ class MarkedMove:
     value: float
     best_action: str
     best_value: float
+    loss: float  # between their standings, so from 0 to 2
 
 
-def read_games(game: Game, path: Path) -> Iterator[StoredGame]:
-    """One at a time, from a WTHOR file, or from lines that are each a record or a transcript."""
+def standings(player: Any, position: Position, view: Analysis) -> dict[int, float]:
+    """Each move's value on one scale for every player and every phase: from -1, lost, to 1, won."""
+    judge = player.judge_of(position) if isinstance(player, Analyst) else None
+    large_lead = judge.large_lead if judge else 1.0
+    found = {}
+    for action, value in view.action_values.items():
+        after, plies = position.play(action), plies_to_end(value)
+        if judge and judge.margin_scale and (plies or after.is_over):  # Its other values are margins, not results.
+            found[action] = math.tanh(-_final_lead(after, -value) / judge.margin_scale)
+        elif plies:
+            found[action] = math.copysign(1, value)
+        else:
+            found[action] = value if large_lead is None else math.tanh(value / large_lead)
+    return found
 
-    def parse(line: str) -> PlayedGame:
-        if line.lstrip().startswith("{"):
-            return parse_record(game, line)
-        final = game.parse(line)
-        return PlayedGame(final, game.seat_names, result_text(final))
 
-    if path.suffix.lower() == wthor.SUFFIX:
-        for number, final, players in wthor.read_wthor(game, path):
-            yield StoredGame(str(path), f"game {number}", players, final, result_text(final))
-    else:
-        for number, played in move_lines(path, parse):
-            yield StoredGame(str(path), f"line {number}", played.players, played.final, played.result)
+def _final_lead(position: Position, value: float) -> float:
+    """For the side to move, in a game whose end a search has seen. Far from a full board, that is a wipe-out."""
+    if position.is_over:
+        margins: Any = knowledge_of(position.game).final_margins
+        return float(margins(np.array([bitboards(position)]))[0])
+    if empty_squares(position) > _NEAR_END:
+        return math.copysign(position.game.rows * position.game.columns, value)
+    return float(_solver(position.game).score(position))
 
 
-def worst_moves(final: Position, player: Any, count: int, seed: int) -> list[MarkedMove]:
-    """Up to `count` moves that fall furthest below the player's best, in the order they were played."""
-    if count == 0:
-        return []
+def judged_moves(final: Position, player: Any, seed: int) -> list[MarkedMove]:
     reset_player(player, seed)
-    position, names, marked = rewind(final, 0), final.game.action_names, []
+    position, names, judged = rewind(final, 0), final.game.action_names, []
     for ply, action in enumerate(final.moves, start=1):
-        if len(position.legal_actions()) > 1:
-            view = analysis_of(player, position)
-            value = view.action_values[action]
-            if value < view.value:
-                marked.append(MarkedMove(ply, position.to_move, names[action], value, names[view.action], view.value))
+        view = analysis_of(player, position)
+        values, standing = view.action_values, standings(player, position, view)
+        best = best_action(view, standing)
+        loss = standing[best] - standing[action]
+        best = best if loss else action
+        judged.append(MarkedMove(ply, position.to_move, names[action], values[action], names[best], values[best], loss))
         position = position.play(action)
-    return sorted(
-        heapq.nlargest(count, marked, key=lambda move: move.best_value - move.value), key=lambda move: move.ply
+    return judged
+
+
+def best_action(view: Analysis, standing: dict[int, float]) -> int:
+    return max(standing, key=lambda action: (standing[action], view.action_values[action], action == view.action))
+
+
+def summary(stored: StoredGame, judged: list[MarkedMove], count: int) -> dict[str, Any]:
+    """`worst` holds up to `count` of the moves that lost the most, in the order they were played."""
+    final, worst = (
+        stored.final,
+        heapq.nlargest(count, (move for move in judged if move.loss > 0), key=lambda move: move.loss),
     )
-
-
-def summary(stored: StoredGame, marked: list[MarkedMove]) -> dict[str, Any]:
-    final = stored.final
     board = final.board()
     return {
         "file": stored.file,
@@ -77,5 +89,6 @@ def summary(stored: StoredGame, marked: list[MarkedMove]) -> dict[str, Any]:
         "moves": [final.game.action_names[action] for action in final.moves],
         "result": stored.result,
         "discs": [int((board > 0).sum()), int((board < 0).sum())],
-        "worst": [vars(move) for move in marked],
+        "worst": [vars(move) for move in sorted(worst, key=lambda move: move.ply)],
+        "judged": [vars(move) for move in judged],
     }

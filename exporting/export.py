@@ -12,15 +12,23 @@ from ..evaluation.formats.records import holds_records
 
 
 def export(
-    checkpoint: "str | os.PathLike[str]", out: "str | os.PathLike[str]", *, network: Any = None, force: bool = False
+    checkpoint: "str | os.PathLike[str]",
+    out: "str | os.PathLike[str]",
+    *,
+    network: Any = None,
+    force: bool = False,
+    search: bool = False,
 ) -> None:
     """Write `out`: ONNX if it ends in .onnx, or a Kaggle ConnectX agent if in .py. See docs/integrations.md.
 
     `network` is your own module, class or py: spec, for a checkpoint trained with one. `force` replaces a file.
+    With `search`, the Kaggle agent looks ahead for as long as Kaggle allows.
     """
     path = Path(out)
     if path.suffix.lower() not in (".onnx", ".py"):
         raise PlygroundError(f"{path} must end in .onnx, or in .py for a Kaggle ConnectX agent")
+    if search and path.suffix.lower() != ".py":
+        raise PlygroundError("only a Kaggle agent can search: an ONNX file holds the network alone")
     if os.path.lexists(path) and not force:
         raise PlygroundError(f"{path} exists: choose another name, or replace it with --force")
     check_output(path, "an export", lambda head: not holds_records(head) and not peek(path))
@@ -28,7 +36,7 @@ def export(
     if path.suffix.lower() == ".py":
         from .kaggle_export import kaggle_source
 
-        write_whole(path, kaggle_source(found).encode())
+        write_whole(path, kaggle_source(found, search).encode())
     else:
         import_extra("onnxscript", "onnx")
         from .onnx_export import onnx_bytes

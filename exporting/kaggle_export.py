@@ -10,14 +10,18 @@ from ..agents.networks.checkpoint import Checkpoint
 from ..core.errors import PlygroundError
 
 
-def kaggle_source(checkpoint: Checkpoint) -> str:
+def kaggle_source(checkpoint: Checkpoint, search: bool) -> str:
     game = checkpoint.game
     if game.style != "drop":
         raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
     if checkpoint.header["network"]["name"] == "custom":
         raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
+    if search and checkpoint.header["network"]["name"] != "pattern":
+        raise PlygroundError(
+            f"only a pattern network is quick enough to search, and {checkpoint.path} holds a torch one"
+        )
     archive = io.BytesIO()
     np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
-    template = Path(__file__).with_name("kaggle_agent.py").read_text(encoding="utf-8")
+    template = Path(__file__).with_name("kaggle_search.py" if search else "kaggle_agent.py").read_text(encoding="utf-8")
     template = template.replace("= 6, 7, 4", f"= {game.rows}, {game.columns}, {len(game.lines[0])}", 1)
     return template.replace('WEIGHTS = ""', f'WEIGHTS = "{base64.b64encode(archive.getvalue()).decode()}"')

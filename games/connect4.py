@@ -69,6 +69,7 @@ def _play(rules: Connect4, own: int, other: int, action: int) -> tuple[int, int]
 GAME = Game(
     name="connect4",
     title="Connect4",
+    about="Four in a row, a column or a diagonal wins.",
     rules=Connect4(),
     rows=6,
     columns=7,

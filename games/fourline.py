@@ -38,6 +38,7 @@ def _play(rules: FourLine, own: int, other: int, action: int) -> tuple[int, int]
 GAME = Game(
     name="fourline",
     title="Four-in-a-line",
+    about="Four in a row or a column wins. Diagonals do not count.",
     rules=FourLine(),
     rows=8,
     columns=8,

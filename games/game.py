@@ -47,6 +47,7 @@ class Game:
     opening_plies: int = 4  # a match's default
     lines: tuple[tuple[int, ...], ...] = ()  # the squares of each winning line, in games that have them
     takes_board_lines: bool = False  # whether any arrangement of discs is a position
+    about: str = ""  # how it is won, in a sentence
     style: str = "marks"  # how pictures show it: "marks", "discs" or "drop"
     definition: Any = None  # of a user's game
     specs: list[str] = field(default_factory=list)  # each py: spec that a user's game has been loaded by
@@ -88,10 +89,11 @@ class Game:
         """The position after a list of moves, as people type it. Raises `PlygroundError`, naming the bad move."""
         board, words = notation.split_position(text, self.action_names, self.takes_board_lines)
         position = self.start() if board is None else self.from_board(*board)
-        for number, word in enumerate(words, start=1):
+        for index, word in enumerate(words):
             try:
                 position = play_written(position, self.parse_action(word))
             except IllegalActionError as error:
+                number = notation.move_number(text, index, self.action_names)
                 raise IllegalActionError(f"move {number}: {error}") from None
         return position
 
@@ -285,7 +287,10 @@ def play_written(position: Position, action: int) -> Position:
     """Play an action from a record that may leave forced passes out."""
     if action != position.game.pass_action and must_pass(position):
         position = position.play(position.legal_actions()[0])
-    return position.play(action)
+    try:
+        return position.play(action)
+    except IllegalActionError as error:  # Whoever wrote the move knows its name, and not its number.
+        raise IllegalActionError(str(error).replace(f" (action {action})", "")) from None
 
 
 def scene_of(position: Position) -> Scene:

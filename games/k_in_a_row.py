@@ -95,6 +95,7 @@ def variant(name: str, rows: int, columns: int, k: int) -> Game:
     return Game(
         name=name,
         title=f"{'Connect' if drops else 'Line of'} {k}, {rows}x{columns}",
+        about=f"{k} in a row, a column or a diagonal wins.",
         rules=KInARow(rows, columns, k, int(drops), board_bits(rows, columns)),
         rows=rows,
         columns=columns,

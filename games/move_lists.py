@@ -1,5 +1,6 @@
 """Cutting a typed list into the words of its moves. What could mean two things is refused, never guessed at."""
 
+import collections
 import re
 
 from ..core.errors import PlygroundError, quote
@@ -61,3 +62,37 @@ def _even_gaps(gaps: list[str]) -> bool:
 
 def _unclear_numbers(text: str) -> PlygroundError:
     return PlygroundError(f"cannot tell moves from move numbers in {quote(text)}: number them 1. 2. 3. or not at all")
+
+
+def as_typed(text: str, has_discs: bool) -> str:
+    """A list as books and sites print it, less its marks of praise or blame and its closing result."""
+    text = re.sub("[\u2010-\u2015\u2212]", "-", re.sub(r"(?<=[a-z\d])\s?[!?]{1,2}", "", text)).replace("\u2026", "...")
+    discs = r"|\d\d?\s?[-:]\s?\d\d?" if has_discs else ""
+    return re.sub(rf"(?<=[\s,;])\(?(?:1\s?-\s?0|0\s?-\s?1|(?:1/2|\u00bd)\s?-\s?(?:1/2|\u00bd)|\*{discs})\)?$", "", text)
+
+
+def lettered_columns(text: str) -> list[str] | None:
+    """Columns as letters, each perhaps with its row from the bottom, turned into digits. None for any other text."""
+    plain = re.sub(f"[{_SEPARATORS}]", " ", _MOVE_NUMBER.sub(" ", text))
+    if not re.fullmatch(r"(?: *[a-h])+ *|(?: *[a-h][1-8])+ *", plain):
+        return None
+    moves = re.findall(r"([a-h])(\d?)", plain)
+    heights: collections.Counter[str] = collections.Counter()
+    for index, (letter, row) in enumerate(moves):
+        heights[letter] += 1
+        if row and int(row) != heights[letter]:
+            raise PlygroundError(
+                f"move {index + 1}: a disc in column {letter} lands on {letter}{heights[letter]}, not on {letter}{row}"
+            )
+    return [str(1 + "abcdefgh".index(letter)) for letter, _ in moves]
+
+
+def printed_number(text: str, index: int, in_columns: bool) -> int:
+    """The number that the list itself gives to its move at `index`. Without numbers, moves count from 1."""
+    before, *numbered = _MOVE_NUMBER.split(text)
+    seen = 0
+    for number, turn in zip(numbered[::2], numbered[1::2], strict=True) if not _GROUP.search(before) else ():
+        seen += len(re.findall(r"[a-z]\d?|\d", turn) if in_columns else _SQUARE.findall(turn))
+        if index < seen:
+            return int(number)
+    return index + 1

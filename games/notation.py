@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from ..core.bits import bitboard
 from ..core.errors import IllegalActionError, PlygroundError, quote
-from .move_lists import column_words, square_words
+from .board_rows import board_row, joined_boards
+from .move_lists import as_typed, column_words, lettered_columns, printed_number, square_words
 
 Board = tuple[int, int, int]  # own, other, and the seat to move
 
@@ -28,6 +29,8 @@ def parse_action(text: str, names: Sequence[str], game: str) -> int:
     has_pass = names[-1] == "pass"
     if has_pass and name in _PASS_WORDS:
         return len(names) - 1
+    if names[0].isdigit() and len(name) == 1 and name in "abcdefgh"[: len(names) - has_pass]:
+        return "abcdefgh".index(name)
     if name not in names:
         last = names[-1 - has_pass]
         raise IllegalActionError(f"{quote(text)} is not a move of {game}: they run from {names[0]} to {last}")
@@ -35,15 +38,26 @@ def parse_action(text: str, names: Sequence[str], game: str) -> int:
 
 
 def _words(text: str, names: Sequence[str]) -> list[str]:
-    words = column_words(text) if names[0].isdigit() else square_words(text)
+    text = as_typed(text, has_discs=not names[0].isdigit())
+    words = lettered_columns(text) or column_words(text) if names[0].isdigit() else square_words(text)
     if not words and text.strip(" []\"'"):
         raise PlygroundError(f"{quote(text)} holds no move")
     return words
 
 
+def move_number(text: str, index: int, names: Sequence[str]) -> int:
+    return printed_number(as_typed(_clean(text), False), index, names[0].isdigit())
+
+
+def _has_rows(text: str) -> bool:
+    return sum(board_row(line) is not None for line in text.splitlines()) >= 8
+
+
 def split_position(text: str, names: Sequence[str], takes_board_lines: bool) -> tuple[Board | None, list[str]]:
     """The board that the text starts from, if it gives one, and the words of the moves after it."""
     text = _clean(text)
+    if takes_board_lines and "\n" in text:
+        text = " ".join(line for _, line in joined_boards(enumerate(text.splitlines()))) if _has_rows(text) else text
     if not takes_board_lines or not re.match(r"(?:[xo*.-]\s*){12}", text):
         return None, _words(text, names)
     line = _BOARD_LINE.fullmatch(text)

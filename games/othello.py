@@ -94,6 +94,7 @@ def _play(rules: Othello, own: int, other: int, action: int) -> tuple[int, int]:
 GAME = Game(
     name="othello",
     title="Othello",
+    about="Trap the other side's discs between yours to flip them. More discs at the end wins.",
     rules=Othello(),
     rows=8,
     columns=8,

@@ -8,7 +8,7 @@ from ..core.jit import implements
 from .cells import board_bits, cell_bits, square_of_cell
 from .game import Game
 from .geometry import match_opening_plies, square_names, square_symmetries
-from .othello import flips, legal_moves
+from .othello import GAME, flips, legal_moves
 from .rules import ONGOING, play, status
 
 
@@ -43,6 +43,7 @@ def variant(name: str, size: int) -> Game:
     return Game(
         name=name,
         title=f"Othello {size}x{size}",
+        about=GAME.about,
         rules=SmallOthello(size, board_bits(size, size)),
         rows=size,
         columns=size,

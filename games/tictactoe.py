@@ -34,6 +34,7 @@ def _play(rules: TicTacToe, own: int, other: int, action: int) -> tuple[int, int
 GAME = Game(
     name="tictactoe",
     title="Tic-tac-toe",
+    about="Three in a row, a column or a diagonal wins.",
     rules=TicTacToe(),
     rows=3,
     columns=3,

@@ -14,10 +14,10 @@ from helpers import DATA, simulated_pairs
 import plyground
 from plyground import PlayerError, make_game
 from plyground.cli.tournament import csv_text
+from plyground.evaluation.formats.game_files import read_games
 from plyground.evaluation.intervals import effective_games, score_interval
 from plyground.evaluation.playing import GameTask, play_game
 from plyground.evaluation.ratings import fit_ratings
-from plyground.evaluation.review import read_games
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ import plyground
 from plyground import load_player, make_game
 from plyground.agents.gtp.process import command_words
 from plyground.agents.gtp.server import GtpServer
-from plyground.evaluation.review import read_games
+from plyground.evaluation.formats.game_files import read_games
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ from plyground.games.registry import GAMES
 # Each folder may import from those before it that have the same parent.
 ORDER = [
     *("core", "games", "games/drawing", "games/own"),
-    *("agents", "agents/knowledge", "agents/search", "agents/networks", "agents/gtp"),
+    *("agents", "agents/knowledge", "agents/search", "agents/networks", "agents/engine", "agents/gtp"),
     *("envs", "evaluation", "evaluation/formats", "training", "training/run", "experiments", "exporting", "web", "cli"),
 ]
 NOT_SOURCE = ("tests", "benchmarks", "examples", "build", "runs")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import plyground
 from plyground import PlygroundError, load_player, make_game
+from plyground.evaluation.formats.game_files import read_games
 from plyground.evaluation.formats.suite_files import read_problems
-from plyground.evaluation.review import read_games
 from plyground.games.position import move_list
 
 CONNECT4, OTHELLO = make_game("connect4"), make_game("othello")

@@ -26,6 +26,8 @@ def seconds_a_move(game: Game, spec: str) -> float:
     name, options = parse_spec(spec)
     if "time" in options:
         return float(options["time"])
+    if name == "engine":
+        return 1e-6 * options["nodes"] + 0.02 if "nodes" in options else options.get("clock", 20) / 20
     if name in ("solver", "gtp", "human"):
         return 0.05
     if name == "mcts":

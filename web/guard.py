@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY = 16_384
+MAX_FILE_BODY = 2_000_000  # for the one route that takes a file of games
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -33,7 +34,7 @@ class Guard:
         except ValueError:
             return False
 
-    def _refusal(self, headers: Headers) -> tuple[int, str] | None:
+    def _refusal(self, headers: Headers, most: int) -> tuple[int, str] | None:
         host, length = headers.get("host", ""), headers.get("content-length", "0")
         if not self._is_ours(host):
             return 403, "this server answers only to its own address"
@@ -41,8 +42,8 @@ class Guard:
             return 403, "this server answers only to its own page"
         if "transfer-encoding" in headers or not length.isdecimal():
             return 411, "a request must state its length"
-        if len(length) > 9 or int(length) > MAX_BODY:
-            return 413, f"a request may be at most {MAX_BODY:,} bytes"
+        if len(length) > 9 or int(length) > most:
+            return 413, f"a request may be at most {most:,} bytes"
         return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,6 +52,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
+        most = MAX_FILE_BODY if scope.get("path") == "/api/read" else MAX_BODY
+        refusal = self._refusal(Headers(scope=scope), most) if scope["type"] == "http" else None
         app = self._app if refusal is None else JSONResponse({"error": refusal[1]}, refusal[0])
         await app(scope, receive, send_with_headers)

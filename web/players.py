@@ -11,6 +11,7 @@ from ..agents.builders import BUILDERS
 from ..agents.networks.storage import peek
 from ..agents.specs import load_player, parse_spec
 from ..core.errors import PlygroundError, quote, unknown
+from ..core.machine import core_count
 from ..games.game import Game
 
 BOTS = [name for name in BUILDERS if name != "human"]
@@ -29,7 +30,7 @@ class Catalogue:
         self._folders = [folder.resolve() for folder in folders]
         self._paths: dict[str, Path] = {}
 
-    def listing(self) -> list[dict[str, str]]:
+    def listing(self) -> list[dict[str, Any]]:
         paths, entries = {}, []
         for number, folder in enumerate(self._folders):
             twins = sum(other.name == folder.name for other in self._folders[:number])
@@ -40,7 +41,8 @@ class Catalogue:
                     name = "/".join([folder.name + "'" * twins, *path.relative_to(folder).parts])
                     name = name.encode(errors="replace").decode()
                     paths[name] = path
-                    entries.append({"name": name, "game": str(header.get("game"))})
+                    is_pattern = isinstance(header.get("network"), dict) and header["network"].get("name") == "pattern"
+                    entries.append({"name": name, "game": str(header.get("game")), "isPattern": is_pattern})
         self._paths = paths
         return entries
 
@@ -83,11 +85,15 @@ class Players:
         if name not in BOTS:
             raise unknown("bot", name, BOTS)
         parsed = parse_spec(spec).options
-        if "path" in parsed or (checkpoint is not None and name != "dqn"):
-            raise PlygroundError("a request may name a checkpoint only from the server's list, and only for dqn")
+        if "path" in parsed or (checkpoint is not None and name not in ("dqn", "engine")):
+            raise PlygroundError(
+                "a request may name a checkpoint only from the server's list, and only for dqn or engine"
+            )
+        if parsed.get("threads", 1) > core_count():
+            raise PlygroundError(f"a search here may use at most {core_count()} threads")
         if parsed.get("time", 0) > MAX_SECONDS:
             raise PlygroundError(f"a search here may take at most {MAX_SECONDS:g} s")
         if checkpoint is None:
             return spec, 0
         path = self._catalogue.path(checkpoint)
-        return f"dqn:{options},path={path}", path.stat().st_mtime_ns
+        return f"{name}:{options},path={path}", path.stat().st_mtime_ns

@@ -19,7 +19,9 @@ from .app import make_app
 class _Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn waits for the requests in progress, so their searches must end."""
-        for cap in cast(Any, self.config.app).state.searches:
+        state = cast(Any, self.config.app).state
+        state.stopping = True
+        for cap in state.searches:
             cap.deadline = 0
         super().handle_exit(sig, frame)
 
@@ -35,11 +37,13 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run_server(folders: Sequence[Path], host: str, port: int, browser: bool, network: Any) -> None:
+def run_server(
+    folders: Sequence[Path], host: str, port: int, browser: bool, network: Any, games: Sequence[str]
+) -> None:
     if not host.strip():
         raise PlygroundError("--host needs an address, such as 127.0.0.1")
     with _listen(host, port) as listener:
-        app = make_app(folders, host, network)
+        app = make_app(folders, host, network, games)
         shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         url = f"http://{shown}:{listener.getsockname()[1]}/"
         print(f"Plyground is at {url} (Ctrl-C stops it)", flush=True)

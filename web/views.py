@@ -3,9 +3,12 @@
 import time
 from typing import Any
 
+from ..agents.engine.player import Engine
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import check_turn
-from ..agents.search.values import plies_to_end, value_text
+from ..agents.search.values import value_text
+from ..evaluation.formats.game_files import StoredGame
+from ..evaluation.review import best_action, standings
 from ..games.drawing.scene import Cell, changes, labels
 from ..games.game import Game, Position, rewind, scene_of
 from ..games.position import position_text
@@ -17,6 +20,7 @@ Json = dict[str, Any]
 def game_view(game: Game) -> Json:
     columns, rows = labels(game.start().board(), game.style)
     knowledge = knowledge_of(game)
+    deepest = knowledge.max_alphabeta_depth
     return {
         "name": game.name,
         "title": game.title,
@@ -25,7 +29,9 @@ def game_view(game: Game) -> Json:
         "rows": rows,
         "seats": game.seat_names,
         "countsDiscs": game.style == "discs",
-        "hasSolver": True,
+        "about": game.about,
+        "solverReach": min(knowledge.solvable.max_empty, int(knowledge.solvable.usual_reach[0]) + 2),
+        "maxDepths": {"minimax": knowledge.max_minimax_depth, "alphabeta": deepest, "dqn": deepest},
         "hasNetwork": game.name in GAMES,
         "evaluations": list(knowledge.heuristics),
     }
@@ -33,6 +39,11 @@ def game_view(game: Game) -> Json:
 
 def _winning_cells(position: Position) -> list[Cell]:
     return [] if position.winner is None else scene_of(position).winning
+
+
+def _cell_of(game: Game, action: int) -> Cell:
+    """Where to show a move that fills no empty cell, as one of a user's game may."""
+    return divmod(action, game.columns)
 
 
 def _position_view(position: Position, before: Position | None) -> Json:
@@ -45,8 +56,11 @@ def _position_view(position: Position, before: Position | None) -> Json:
     legal = []
     for action in position.legal_actions():
         cell, flipped = changes(position.board(), position.play(action).board())
+        cell = None if action == game.pass_action else cell or _cell_of(game, action)
         legal.append({"move": game.action_name(action), "cell": number(cell), "flips": len(flipped)})
     last, flipped = (None, []) if before is None else changes(before.board(), position.board())
+    if before is not None and last is None and position.moves[-1] != game.pass_action:
+        last = _cell_of(game, position.moves[-1])
     return {
         "move": None if before is None else game.action_name(position.moves[-1]),
         "cells": position.board().ravel().tolist(),
@@ -69,15 +83,38 @@ def line_view(final: Position, since: int) -> Json:
     return {"start": position_text(positions[0]), "positions": [_position_view(*pair) for pair in pairs]}
 
 
-def thought_view(player: Any, position: Position) -> Json:
+def thought_view(player: Any, position: Position, for_hint: bool = False) -> Json:
+    """The engine sees deeper when it need not value every move, so a seat's does not."""
     check_turn(position.game, position)
     names, started = position.game.action_names, time.perf_counter()
-    view = player.analyze(position) if hasattr(player, "analyze") else None
+    if isinstance(player, Engine) and not for_hint:
+        view = player.choose(position)
+    else:
+        view = player.analyze(position) if hasattr(player, "analyze") else None
     action = player.act(position) if view is None else view.action
     thought: Json = {"move": names[action], "seconds": time.perf_counter() - started}
     thought["next"] = _position_view(position.play(action), position)
     if view is not None:
-        thought |= {"depth": view.depth, "nodes": view.nodes, "value": view.value}
-        thought["decided"] = plies_to_end(view.value) is not None
-        thought["values"] = {names[a]: value_text(value, 2) for a, value in view.action_values.items()}
+        thought |= {
+            "depth": view.depth,
+            "nodes": view.nodes,
+            "exact": view.exact,
+            "line": [names[a] for a in view.line],
+        }
+    if view is not None and for_hint:
+        standing = standings(player, position, view)
+        thought["values"] = {
+            names[a]: value_text(value, 1 if abs(value) > 2 else 2) for a, value in view.action_values.items()
+        }
+        thought |= {
+            "standings": {names[a]: value for a, value in standing.items()},
+            "move": names[best_action(view, standing)],
+        }
     return thought
+
+
+def stored_view(stored: StoredGame) -> Json:
+    return {
+        "title": f"{stored.place}: {' - '.join(stored.players)}, {stored.result}",
+        "moves": position_text(stored.final),
+    }

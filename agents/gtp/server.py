@@ -1,6 +1,7 @@
 """Any player as an Othello engine that speaks the Go Text Protocol, version 2."""
 
 import re
+import time
 from collections.abc import Callable
 from typing import TextIO
 
@@ -8,8 +9,10 @@ from ...core.errors import PlygroundError, ResignedError
 from ...games.game import Game, Position
 from ...games.othello import black_margin
 from ...games.rules import PASS
+from ..engine.player import Engine
 from ..player import Player, ask, reset_player
 from .client import COLOURS
+from .clocks import GtpClocks
 
 _MAX_LINE = 4096
 _COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
@@ -19,10 +22,17 @@ class _RefusalError(Exception):
     pass
 
 
-def _check_numbers(*words: str) -> None:
-    """A controller's clock is accepted, since some refuse an engine that has none. The player's spec sets its time."""
-    if not all(re.fullmatch(r"-?\d+(\.\d+)?", word) for word in words):
+def _numbers(*words: str) -> list[float]:
+    if not all(re.fullmatch(r"-?\d{1,12}(\.\d+)?", word) for word in words):
         raise _RefusalError("syntax error")
+    return [max(0.0, float(word)) for word in words]
+
+
+def _seat_of(colour: str) -> int:
+    for seat, name in enumerate(COLOURS):
+        if colour in (name, name[0]):
+            return seat
+    raise _RefusalError("syntax error")
 
 
 class GtpServer:
@@ -30,7 +40,7 @@ class GtpServer:
 
     def __init__(self, game: Game, player: Player, name: str, version: str) -> None:
         self._game, self._player = game, player
-        self._history = [game.start()]
+        self._history, self._clocks = [game.start()], GtpClocks()
         self._commands: dict[str, tuple[int, Callable[..., object]]] = {  # (number of arguments, handler)
             "protocol_version": (0, lambda: 2),
             "name": (0, lambda: name),
@@ -48,8 +58,8 @@ class GtpServer:
             "showboard": (0, lambda: f"\n{self._history[-1]}"),
             "final_score": (0, self._final_score),
             "set_random_seed": (1, self._set_random_seed),
-            "time_settings": (3, _check_numbers),
-            "time_left": (3, lambda colour, *numbers: _check_numbers(*numbers)),
+            "time_settings": (3, lambda *words: self._clocks.configure(*_numbers(*words))),
+            "time_left": (3, lambda colour, *words: self._clocks.correct(_seat_of(colour), *_numbers(*words))),
             "list_games": (0, lambda: game.title),
             "set_game": (1, self._set_game),
         }
@@ -93,6 +103,7 @@ class GtpServer:
 
     def _clear_board(self) -> None:
         del self._history[1:]
+        self._clocks.restart()
 
     def _set_random_seed(self, seed: str) -> None:
         if not seed.isdecimal():
@@ -101,13 +112,10 @@ class GtpServer:
 
     def _turn_of(self, colour: str) -> tuple[Position, bool]:
         """The position, after a forced pass that was left out, and whether that colour is then to move."""
-        seats = [seat for seat, name in enumerate(COLOURS) if colour in (name, name[0])]
-        if not seats:
-            raise _RefusalError("syntax error")
-        position = self._history[-1]
-        if position.to_move != seats[0] and position.legal_actions() == [PASS]:
+        seat, position = _seat_of(colour), self._history[-1]
+        if position.to_move != seat and position.legal_actions() == [PASS]:
             position = position.play(PASS)
-        return position, position.to_move == seats[0]
+        return position, position.to_move == seat
 
     def _play(self, colour: str, vertex: str) -> None:
         position, on_turn = self._turn_of(colour)
@@ -122,11 +130,16 @@ class GtpServer:
             return position, PASS
         if not on_turn:
             raise _RefusalError(f"it is {COLOURS[position.to_move]}'s turn")
+        clock = self._clocks.of(position.to_move)
+        if clock is not None and isinstance(self._player, Engine):  # Any other player's spec sets its time.
+            self._player.set_clock(clock)
         action = ask(self._player, position)
         return position.play(action), action
 
     def _genmove(self, colour: str) -> str:
+        started = time.perf_counter()
         position, action = self._answer_for(colour)
+        self._clocks.charge(_seat_of(colour), time.perf_counter() - started)
         self._history.append(position)
         return self._game.action_name(action)
 

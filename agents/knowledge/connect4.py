@@ -68,7 +68,7 @@ def _patterns() -> list[Pattern]:
 
 
 KNOWLEDGE = Knowledge(
-    heuristics={"windows": Heuristic(Windows, unit=0.25)},
+    heuristics={"windows": Heuristic(Windows, unit=0.25, large_lead=8)},
     patterns=_patterns,
     planes={
         "playable": _PLAYABLE,
@@ -80,7 +80,7 @@ KNOWLEDGE = Knowledge(
     wide=7,
     max_minimax_depth=12,
     max_alphabeta_depth=24,
-    solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS),
+    solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS, usual_reach=(33, 1.5)),
     training={"opening_plies": 16, "temperature": 0.04, "trace": 0.8, "learning_rate": 0.002},
     torch_training={"opening_plies": 6, "temperature": 0.02, "epsilon": 0.02},
 )

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.jit import generic
+from ...core.jit import generic, implements
 from ...games.game import Game
 from ...games.rules import Rules
 from .patterns import Pattern
 
 Evaluator = Any  # a NamedTuple that `evaluate` is implemented for
 Solver = Any  # a NamedTuple that `probe_score` is implemented for
+NO_GUESS = 1000
 
 
 @generic
@@ -39,10 +40,22 @@ def probe_score(solver: Solver, work: Any, table: np.ndarray, own: int, other: i
     raise NotImplementedError
 
 
+@generic
+def guess_score(solver: Solver, own: int, other: int) -> int:
+    """Where to start looking for the exact score, or `NO_GUESS`."""
+    raise NotImplementedError
+
+
+@implements(guess_score, object)
+def _guess_score(solver: Solver, own: int, other: int) -> int:
+    return NO_GUESS
+
+
 @dataclass(frozen=True)
 class Heuristic:
     make: Callable[[], Evaluator]
     unit: float = 1.0  # what 1 from `evaluate` is worth
+    large_lead: float = 4.0  # a value at which a game is about decided
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,8 @@ class Solvable:
     max_score: int
     max_empty: int  # the most empty squares that are in reach
     table_words: int
+    usual_reach: tuple[float, float]  # the empty squares that a million nodes may settle, and each further one's factor
+    guided: Callable[[Evaluator], Solver] | None = None  # makes a quicker solver from the shipped network
     max_nodes: int | None = None  # where it gives up, if the empty squares say little about the work
 
 

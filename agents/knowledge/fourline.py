@@ -65,7 +65,7 @@ def _patterns() -> list[Pattern]:
 
 
 KNOWLEDGE = Knowledge(
-    heuristics={"lines": Heuristic(_lines)},
+    heuristics={"lines": Heuristic(_lines, large_lead=500)},
     patterns=_patterns,
     wide=64,
     solvable=tree_solver(FourLine(), max_empty=25),

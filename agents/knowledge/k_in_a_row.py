@@ -45,7 +45,7 @@ def make_knowledge(game: Game) -> Knowledge:
     drops, counted = game.rules.drops, (_OWN_THREATS, _OTHER_THREATS)
     mark, side = (_PLAYABLE, _SECOND_TO_MOVE) if drops else (None, None)
     return Knowledge(
-        heuristics={"windows": Heuristic(lambda: game.rules, unit=0.25)},
+        heuristics={"windows": Heuristic(lambda: game.rules, unit=0.25, large_lead=8)},
         patterns=lambda: board_patterns(game, default_groups(game), mark, counted, side),
         planes={
             "playable": _PLAYABLE,

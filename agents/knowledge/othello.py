@@ -11,8 +11,10 @@ from ...games.geometry import square_symmetries
 from ...games.othello import Othello, exposed, final_margin, legal_moves
 from .bounds_table import TABLE_WORDS
 from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .othello_guided import GuidedSolver
 from .othello_solver import OthelloSolver
 from .patterns import OTHER, OWN, Pattern, count, digits, images, product
+from .tree_solver import final_score
 
 _SYMMETRIES = square_symmetries(8)
 
@@ -127,19 +129,35 @@ def _patterns() -> list[Pattern]:
     ]
 
 
+@implements(final_score, Othello)
+def _final_score(rules: Othello, own: int, other: int, result: int) -> int:
+    return final_margin(popcount(own), popcount(other), 64)
+
+
 def final_margins(boards: np.ndarray, squares: int = 64) -> np.ndarray:
     own, other = np.bitwise_count(boards.view(np.uint64)).astype(np.int64).T
     return np.asarray(final_margin(own, other, squares))
 
 
 KNOWLEDGE = Knowledge(
-    heuristics={"mobility": Heuristic(Mobility), "dynamic": Heuristic(Dynamic), "discs": Heuristic(Discs)},
+    heuristics={
+        "mobility": Heuristic(Mobility, large_lead=200),
+        "dynamic": Heuristic(Dynamic, large_lead=100),
+        "discs": Heuristic(Discs, large_lead=24),
+    },
     patterns=_patterns,
     planes={"own_legal": _OWN_MOVES, "other_legal": _OTHER_MOVES, "other_safe": _OTHER_SAFE},
     wide=20,
     max_minimax_depth=10,
     max_alphabeta_depth=18,
-    solvable=Solvable(OthelloSolver(), max_score=64, max_empty=26, table_words=TABLE_WORDS),
+    solvable=Solvable(
+        OthelloSolver(),
+        max_score=64,
+        max_empty=26,
+        table_words=TABLE_WORDS,
+        usual_reach=(20.5, 2.3),
+        guided=GuidedSolver,
+    ),
     final_margins=final_margins,
     training={"margin_scale": 16.0},
 )

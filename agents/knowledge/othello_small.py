@@ -53,7 +53,10 @@ def make_knowledge(game: Game) -> Knowledge:
 
     cells, mobility = game.rows * game.columns, SmallMobility(game.rules.board, all_images(0), all_images(1, 9))
     return Knowledge(
-        heuristics={"mobility": Heuristic(lambda: mobility), "discs": Heuristic(Discs)},
+        heuristics={
+            "mobility": Heuristic(lambda: mobility, large_lead=200),
+            "discs": Heuristic(Discs, large_lead=cells / 3),
+        },
         patterns=lambda: board_patterns(
             game, default_groups(game), _OWN_MOVES, (_OWN_MOVES, _OTHER_MOVES, OWN, OTHER), None
         ),

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.bits import bitboard, lowest, popcount, shr, without_lowest
+from ...core.bits import bitboard, lowest, popcount, shr, without_lowest, wrapping_mul
 from ...core.jit import implements, inline, recursive
 from ...core.lanes import prefetch, scratch
 from ...games.othello import final_margin, flips, legal_moves
@@ -14,6 +14,8 @@ from .ordering import FIRST, ranked, take_best
 
 _SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
 _CORNERS = bitboard([0, 7, 56, 63])
+_BESIDE_CORNERS = bitboard([1, 8, 9, 6, 14, 15, 48, 49, 57, 54, 55, 62])
+_TOP_AND_BOTTOM = bitboard([*range(8), *range(56, 64)])
 _QUADRANT = 0x0F0F0F0F
 _NOT_A, _NOT_H = ~0x0101010101010101, 0x7F7F7F7F7F7F7F7F
 _HALF_ROWS = np.array([[18, 4, 16, 12], [4, 2, 6, 8], [16, 6, 14, 10], [12, 8, 10, 0]])
@@ -48,28 +50,75 @@ def _odd_quadrants(empty: int) -> int:
     return odd
 
 
+@inline
+def _last_two(own: int, other: int, empty: int, beta: int) -> int:
+    """Trying the squares costs less here than listing the legal moves."""
+    first, second = lowest(empty), lowest(without_lowest(empty))
+    for sign in (1, -1):  # the side to move, then the other after a pass
+        best, flipped = -65, flips(own, other, first)
+        if flipped:
+            best = -_last_square(other ^ flipped, own | flipped | 1 << first, second)
+        flipped = flips(own, other, second) if best < beta else 0
+        if flipped:
+            best = max(best, -_last_square(other ^ flipped, own | flipped | 1 << second, first))
+        if best > -65:
+            return sign * best
+        own, other, beta = other, own, 1 - beta
+    return _final_score(own, other)
+
+
 @recursive
 def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
     work.nodes += 1
     empty = ~(own | other)
-    if popcount(empty) == 1:
-        return _last_square(own, other, lowest(empty))
     legal = legal_moves(own, other)
     if legal == 0:
         if legal_moves(other, own) == 0:
             return _final_score(own, other)
         return -_probe_shallow(work, other, own, 1 - beta)
-    best, odd = -64, _odd_quadrants(empty)
+    if popcount(empty) == 1:
+        return _last_square(own, other, lowest(empty))
+    best, odd, is_near = -64, _odd_quadrants(empty), popcount(empty) == 3
     while legal and best < beta:
-        square = lowest(legal & odd or legal)
+        choices = legal & odd or legal
+        square = lowest(choices & _CORNERS or choices & ~_BESIDE_CORNERS or choices)
         legal ^= 1 << square
         flipped = flips(own, other, square)
-        best = max(best, -_probe_shallow(work, other ^ flipped, own | flipped | 1 << square, 1 - beta))
+        next_own, next_other = other ^ flipped, own | flipped | 1 << square
+        if is_near:
+            best = max(best, -_last_two(next_own, next_other, empty ^ 1 << square, 1 - beta))
+        else:
+            best = max(best, -_probe_shallow(work, next_own, next_other, 1 - beta))
     return best
 
 
 @inline
-def _promise(own: int, other: int, square: int) -> int:
+def _stable(discs: int, all_discs: int) -> int:
+    """Some of the discs that no move can flip: those that lean on an edge or on each other along all four lines."""
+    if not discs & _CORNERS:
+        return 0
+    rows = all_discs & shr(all_discs, 4)
+    rows &= shr(rows, 2)
+    columns = all_discs & (shr(all_discs, 32) | all_discs << 32)
+    columns &= shr(columns, 16) | columns << 48
+    level = wrapping_mul(rows & shr(rows, 1) & ~_NOT_A, 255) | ~(_NOT_A & _NOT_H)
+    upright = columns & (shr(columns, 8) | columns << 56) | _TOP_AND_BOTTOM
+    stable, before, rim = 0, -1, _TOP_AND_BOTTOM | ~(_NOT_A & _NOT_H)
+    while stable != before:
+        before = stable
+        stable = discs & (level | before << 1 | shr(before, 1)) & (upright | before << 8 | shr(before, 8))
+        stable &= (rim | before << 7 | shr(before, 7)) & (rim | before << 9 | shr(before, 9))
+    return stable
+
+
+@inline
+def most_score(own: int, other: int, beta: int) -> int:
+    """An upper bound from the other side's stable discs, where it could fall below `beta`."""
+    return 64 - 2 * popcount(_stable(other, own | other)) if 64 - 2 * popcount(other) < beta else 64
+
+
+@inline
+def promise_of(own: int, other: int, square: int) -> int:
     """How good a move looks, from the board after it: the fewer replies, now and later, the sooner it is proven."""
     replies = legal_moves(other, own)
     beside = (own << 1 & _NOT_A) | (shr(own, 1) & _NOT_H) | own
@@ -84,19 +133,24 @@ def _rank_moves(own: int, other: int, legal: int, hint: int, ranks: np.ndarray) 
         square = lowest(legal)
         legal = without_lowest(legal)
         flipped = flips(own, other, square)
-        promise = FIRST if square == hint else _promise(own | flipped | 1 << square, other ^ flipped, square)
+        promise = FIRST if square == hint else promise_of(own | flipped | 1 << square, other ^ flipped, square)
         ranks[index] = ranked(promise, square)
 
 
 @recursive
-def _probe(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    most = most_score(own, other, beta)
+    if most < beta:
+        return most
     if popcount(~(own | other)) <= _SHALLOW:
         return _probe_shallow(work, own, other, beta)
     work.nodes += 1
     prefetch(table, pair_of(own, other))
     legal = legal_moves(own, other)
     if legal == 0:
-        return -_probe(work, table, other, own, 1 - beta) if legal_moves(other, own) else _final_score(own, other)
+        return (
+            -probe_plainly(work, table, other, own, 1 - beta) if legal_moves(other, own) else _final_score(own, other)
+        )
     lower, upper, hint = look_up(table, own, other)
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
@@ -108,7 +162,7 @@ def _probe(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int
         square = take_best(ranks, count)
         count -= 1
         flipped = flips(own, other, square)
-        best = max(best, -_probe(work, table, other ^ flipped, own | flipped | 1 << square, 1 - beta))
+        best = max(best, -probe_plainly(work, table, other ^ flipped, own | flipped | 1 << square, 1 - beta))
         if work.nodes > work.limit:
             return 0
     remember(table, own, other, Known(best, upper, square) if best >= beta else Known(lower, best, hint))
@@ -118,4 +172,4 @@ def _probe(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int
 @implements(probe_score, OthelloSolver)
 def _probe_score(solver: OthelloSolver, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
     # Scores are even, so an odd bar is the same as the even one above it.
-    return _probe(work, table, own, other, beta + (beta & 1))
+    return probe_plainly(work, table, own, other, beta + (beta & 1))

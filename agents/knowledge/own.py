@@ -47,7 +47,9 @@ def make_knowledge(game: Game) -> Knowledge:
 
     return Knowledge(
         heuristics={
-            "own" if definition.has_evaluation else "none": Heuristic(lambda: game.rules, 1 / EVALUATION_STEPS)
+            "own" if definition.has_evaluation else "none": Heuristic(
+                lambda: game.rules, 1 / EVALUATION_STEPS, large_lead=10
+            )
         },
         patterns=patterns,
         planes={"second_to_move": _SECOND_TO_MOVE, **given},

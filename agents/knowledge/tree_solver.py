@@ -74,4 +74,4 @@ def _probe_score(solver: Rules, work: Any, table: np.ndarray, own: int, other: i
 
 
 def tree_solver(rules: Rules, max_empty: int, max_score: int = 1) -> Solvable:
-    return Solvable(rules, max_score, max_empty, TABLE_WORDS + 65, _MAX_NODES)
+    return Solvable(rules, max_score, max_empty, TABLE_WORDS + 65, (min(max_empty, 18), 2.5), max_nodes=_MAX_NODES)

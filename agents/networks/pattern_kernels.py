@@ -146,12 +146,20 @@ def tanh(logit: float) -> float:
     return float32(1) - float32(2) / (math.exp(float32(2) * float32(logit)) + float32(1))
 
 
+@inline
+def search_estimate(net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray) -> int:
+    """The logit as an integer. `planes` and `indices` are as `find_rows` takes them."""
+    rows = scratch(np.uint32, MAX_PATTERNS)
+    find_rows(net, own, other, planes, indices, rows)
+    logit = _logit(net, rows, own ^ other)
+    return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
+
+
 @implements(evaluate, PatternArrays)
 def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
-    rows = scratch(np.uint32, MAX_PATTERNS)
-    read_board(evaluator, own, other, rows)
-    logit = _logit(evaluator, rows, own ^ other)
-    return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes[:], indices[:] = 0, 0
+    return search_estimate(evaluator, own, other, planes, indices)
 
 
 @inline

@@ -5,7 +5,7 @@ import numpy as np
 from ...core.jit import kernel
 from ...games.game import Position
 from ...games.position import bitboards
-from ..knowledge.contract import Solvable, Solver, probe_score
+from ..knowledge.contract import NO_GUESS, Solvable, Solver, guess_score, probe_score
 from ..player import by_priority
 
 _WORK = np.dtype([("nodes", np.int64), ("limit", np.int64)])
@@ -15,11 +15,16 @@ _WORK = np.dtype([("nodes", np.int64), ("limit", np.int64)])
 def _narrow(solver: Solver, workspace: np.ndarray, table: np.ndarray, own: int, other: int, low: int, high: int) -> int:
     """The exact score, clamped to [low, high]; meaningless once the node limit is passed."""
     work = workspace[0]
+    guess, probes = guess_score(solver, own, other) if high - low > 2 else NO_GUESS, 0
     while low < high and work.nodes <= work.limit:
         # A probe far from zero is cheap, as it looks for a quick or a large win only. So those come first.
         middle = (low + high) // 2
         middle = min(middle, -(-low // 2)) if middle <= 0 else max(middle, high // 2)
+        if guess != NO_GUESS:  # A good guess leaves only the two probes that no search can do without.
+            middle = max(low, min(high - 1, guess - 1))
         bound = probe_score(solver, work, table, own, other, middle + 1)
+        if guess != NO_GUESS:
+            guess, probes = bound + 1 + probes // 2 * 2 if bound > middle else bound - probes // 2 * 2, probes + 1
         if bound > middle:
             low = min(bound, high)
         else:
@@ -38,11 +43,15 @@ class Prover:
         self._solvable = solvable
         self._table = np.full(solvable.table_words, 0, np.int64)  # Unlike zeros, it takes its pages now.
         self.workspace = np.zeros(1, _WORK)
-        self.work = self.workspace[0]
+        self.work, self._is_used = self.workspace[0], False
+
+    def forget(self) -> None:
+        if self._is_used:
+            self._table[:], self._is_used = 0, False
 
     def score(self, position: Position, low: int | None = None, high: int | None = None) -> int:
         """The exact score, clamped to [low, high] if they are given."""
-        most = self._solvable.max_score
+        most, self._is_used = self._solvable.max_score, True
         window = (-most, most) if low is None or high is None else (low, high)
         score = _narrow(self._solvable.solver, self.workspace, self._table, *bitboards(position), *window)
         if self.work["nodes"] > self.work["limit"]:

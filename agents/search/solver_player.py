@@ -9,7 +9,7 @@ from typing import TypeVar
 from ...core.errors import OutOfReachError
 from ...games.game import Game, Position
 from ...games.position import describe, empty_squares
-from ..knowledge.contract import knowledge_of
+from ..knowledge.contract import Solvable, knowledge_of
 from ..player import Analysis, Analyst
 from .solver import Prover, UnfinishedError
 from .watch import NO_LIMIT, run_watched
@@ -22,15 +22,20 @@ _UNWATCHED_NODES = 20_000  # about a millisecond
 class SolverPlayer(Analyst):
     """A table holds proven bounds only, so it is kept from move to move. Threads that overlap get one each."""
 
-    def __init__(self, game: Game, name: str, seconds: float | None) -> None:
+    def __init__(self, game: Game, name: str, seconds: float | None, solvable: Solvable) -> None:
         super().__init__(game, name)
-        self._seconds, self._solvable = seconds, knowledge_of(game).solvable
+        self._seconds, self._solvable = seconds, solvable
         self._idle: list[Prover] = []
+        self.large_lead = game.rows * game.columns / 4 if knowledge_of(game).final_margins else 1e-3
         with self._prover(NO_LIMIT) as prover:
             prover.score(game.start(), 0, 0)  # No timed move pays for the compile.
 
     def __reduce__(self) -> tuple[object, ...]:
-        return SolverPlayer, (self.game, self.name, self._seconds), {"_seed": self._seed, "_draws": self._draws}
+        return (
+            SolverPlayer,
+            (self.game, self.name, self._seconds, self._solvable),
+            {"_seed": self._seed, "_draws": self._draws},
+        )
 
     def score(self, position: Position) -> int:
         """The exact score alone, which is quicker than `analyze`."""
@@ -99,16 +104,16 @@ class SolverPlayer(Analyst):
 class SolvingPlayer(Analyst):
     """Another bot until `empty` squares are left, and the solver from then on."""
 
-    def __init__(self, bot: Analyst, empty: int) -> None:
+    def __init__(self, bot: Analyst, empty: int, solvable: Solvable) -> None:
         super().__init__(bot.game, bot.name)
         self._bot, self._empty = bot, empty
-        self._solver = SolverPlayer(bot.game, bot.name, None)
+        self._solver = SolverPlayer(bot.game, bot.name, None, solvable)
 
     def act_with_seed(self, position: Position, seed: int) -> int:
-        return self._in_charge(position).act_with_seed(position, seed)
+        return self.judge_of(position).act_with_seed(position, seed)
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
-        return self._in_charge(position).analyze_with_seed(position, seed)
+        return self.judge_of(position).analyze_with_seed(position, seed)
 
-    def _in_charge(self, position: Position) -> Analyst:
+    def judge_of(self, position: Position) -> Analyst:
         return self._solver if empty_squares(position) <= self._empty else self._bot

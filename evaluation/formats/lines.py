@@ -2,15 +2,17 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from ...core.errors import PlygroundError, quote
 from ...core.text import numbered_lines
+from ...games.board_rows import joined_boards
 from .tables import Row, Table
 
 T = TypeVar("T")
+Lines = Iterable[tuple[int, str]]
 
 log = logging.getLogger("plyground.files")
 
@@ -20,6 +22,7 @@ _ERROR_CELL = r"#(?:N/A|VALUE!|REF!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!
 _COMMENT = re.compile(rf"\s*(?!{_ERROR_CELL})(?:[#%]|//|```)", re.IGNORECASE)
 _TRAILING_COMMENT = re.compile(rf"(?<=[\s;])(?!{_ERROR_CELL})(?:[#%]|//)[^{{}}]*$", re.IGNORECASE)
 _BLANK_OR_RULE = re.compile(r"[\s,;|\"']*|(?=.*[-=_*~\u2014\u2500]{3})[-=_*~\u2014\u2500+:\s,;|\"']*")
+_MARKUP = re.compile(r"\s*(?:<|\[\s*\{|[\[{]\s*$)")  # XML, or JSON that is not a record to a line
 _WORD = re.compile(r"[^\W\d_]{3}")
 # A line that cannot be read is a title only if no part of it looks like data.
 _LOOKS_LIKE_DATA = re.compile(
@@ -36,14 +39,18 @@ _LOOKS_LIKE_DATA = re.compile(
 )
 
 
-def data_lines(path: Path, parse: Callable[[str], T], parse_row: Callable[[Row], T]) -> Iterator[tuple[int, T]]:
+def data_lines(
+    path: Path, parse: Callable[[str], T], parse_row: Callable[[Row], T], lines: Lines | None = None, kinds: str = ""
+) -> Iterator[tuple[int, T]]:
     """(line number, what it holds) for each line of data. An error names the file and the line.
 
     Lines go to `parse`, or to `parse_row` once a header has named the columns. Lines of words before the first data
     are titles, and each is logged. A parser may raise `TornLineError` to have its line passed over, with a note.
+    `lines` stands in for the file's. `kinds` tells a user whose file holds no data what the command does read.
     """
-    titles, found, table = 0, False, None
-    for number, raw in numbered_lines(path):
+    titles: list[tuple[int, str]] = []
+    found, table = False, None
+    for number, raw in joined_boards(numbered_lines(path) if lines is None else lines):
         line = raw.lstrip("\ufeff")
         if header := Table.from_header(line):
             table = header
@@ -57,19 +64,30 @@ def data_lines(path: Path, parse: Callable[[str], T], parse_row: Callable[[Row],
             log.warning("%s, line %d: passed over: %s", path, number, error)
             continue
         except PlygroundError as error:
-            in_data = found or (table is not None and len(table.names) > 1) or titles == MAX_TITLE_LINES
-            if in_data or _LOOKS_LIKE_DATA.search(bare) or not _WORD.search(bare):
-                raise PlygroundError(f"{path}, line {number}: {error}") from None
-            log.warning("%s, line %d: taken as a title: %s", path, number, quote(line))
-            titles += 1
-            continue
+            in_data = found or (table is not None and len(table.names) > 1)
+            is_title = not in_data and not _LOOKS_LIKE_DATA.search(bare) and _WORD.search(bare)
+            if is_title and len(titles) < MAX_TITLE_LINES and not (kinds and _MARKUP.match(line)):
+                titles.append((number, line))
+                continue
+            if kinds and not in_data and (is_title or _MARKUP.match(line)):
+                titles.append((number, line))
+                break
+            raise PlygroundError(
+                f"{path}, line {number}: {error}{'' if in_data or not kinds else f' ({kinds})'}"
+            ) from None
+        for place, title in () if found else titles:
+            log.warning("%s, line %d: taken as a title: %s", path, place, quote(title))
         found = True
         yield number, value
+    if not found and kinds and titles:
+        raise PlygroundError(
+            f"{path}, line {titles[0][0]}: {quote(titles[0][1])} starts no file that is read here: {kinds}"
+        )
     if not found:
         raise PlygroundError(f"{path} holds no data")
 
 
-def move_lines(path: Path, parse: Callable[[str], T]) -> Iterator[tuple[int, T]]:
+def move_lines(path: Path, parse: Callable[[str], T], lines: Lines | None, kinds: str) -> Iterator[tuple[int, T]]:
     """`data_lines` for a file of move lists, which may be a table's moves column."""
 
     def parse_row(row: Row) -> T:
@@ -77,7 +95,7 @@ def move_lines(path: Path, parse: Callable[[str], T]) -> Iterator[tuple[int, T]]
             raise PlygroundError("it has no moves")
         return parse(row["moves"])
 
-    return data_lines(path, parse, parse_row)
+    return data_lines(path, parse, parse_row, lines, kinds)
 
 
 class TornLineError(PlygroundError):

@@ -77,7 +77,11 @@ class Compiler:
         places = [(file, int(line)) for file, line in _PLACE.findall(text) if Path(file).name in names]
         if missing := re.search(r"name '(\w+)' is not defined", text):  # Numba gives no line for this one.
             uses = ((one.__code__, step) for one in self._done for step in dis.get_instructions(one))
-            places += [(code.co_filename, step.positions.lineno or 0) for code, step in uses if step.positions and step.argval == missing[1]]
+            places += [
+                (code.co_filename, step.positions.lineno or 0)
+                for code, step in uses
+                if step.positions and step.argval == missing[1]
+            ]
         code = getattr(function, "py_func", function).__code__
         file, line = places[0] if places else (code.co_filename, code.co_firstlineno)
         lines = [line.strip(" >") for line in text.splitlines() if line.strip() and not _PREAMBLE.match(line)]

@@ -5,15 +5,21 @@ async function call(path, body, signal) {
   const response = await fetch(`api/${path}`, { ...post, signal }).catch(() => {
     throw new Error("The server does not answer. Is plyground serve still running?");
   });
-  const answer = await response.json();
+  const answer = await response.json().catch(() => {
+    throw new Error(`The server's answer cannot be read (status ${response.status}). Is plyground serve still running?`);
+  });
   signal?.throwIfAborted();
-  if (!response.ok) throw new Error(answer.error ?? response.statusText);
+  if (!response.ok) throw new Error(answer?.error ?? `The server refused, with status ${response.status}.`);
   return answer;
 }
 
-export const setup = () => call("setup");
+export const setup = (game) => call(`setup?${new URLSearchParams({ game: game ?? "" })}`);
 
 export const line = (game, moves, since, signal) => call("line", { game, moves, since }, signal);
 
-export const think = (game, moves, { spec, checkpoint }, signal) =>
-  call("think", { game, moves, player: spec, checkpoint }, signal);
+export const read = (game, text, name) => call("read", { game, text, name });
+
+export const version = (checkpoint, signal) => call("version", { checkpoint }, signal);
+
+export const think = (game, moves, { spec, checkpoint }, hint, signal) =>
+  call("think", { game, moves, player: spec, checkpoint, hint }, signal);

@@ -25,7 +25,8 @@ export class Board {
     this.#choose = choose;
   }
 
-  draw(game, position, { legal = [], hint } = {}) {
+  /** `marked` holds the positions whose moves are marked, the latest first. */
+  draw(game, position, { legal = [], hint, marked = [position] } = {}) {
     if (game !== this.#game) this.#build(game);
     this.#cells.forEach((node, cell) => {
       const [owner, move] = [position.cells[cell], legal.find((option) => option.cell === cell)];
@@ -33,8 +34,10 @@ export class Board {
       const marks = {
         legal: move,
         best: value && hint.move === move.move,
-        last: position.last === cell,
-        flipped: position.flipped.includes(cell),
+        last: marked[0]?.last === cell,
+        flipped: marked[0]?.flipped.includes(cell),
+        "last-before": marked[1]?.last === cell,
+        "flipped-before": marked[1]?.flipped.includes(cell),
         winning: position.winning.includes(cell),
       };
       const shown = Object.keys(marks).filter((mark) => marks[mark]);
@@ -56,7 +59,7 @@ export class Board {
       const events = this.#choose && {
         tabindex: cell ? -1 : 0,
         "data-cell": cell,
-        onclick: () => this.#choose(cell),
+        onclick: (event) => event.detail > 1 || this.#choose(cell),
         onfocus: () => this.#cells.forEach((node, other) => (node.tabIndex = other === cell ? 0 : -1)),
         onkeydown: (event) => this.#moveFocus(event, cell),
       };
@@ -65,6 +68,7 @@ export class Board {
     const grid = html("div", { class: "cells" }, ...this.#cells);
     grid.style.setProperty("--columns", game.columns.length);
     const names = (kind, list) => html("div", { class: kind, "aria-hidden": true }, ...list.map((name) => html("span", {}, name)));
+    this.#root.style.setProperty("--tall", Math.max(1, game.rows.length / game.columns.length));
     this.#root.className = this.#choose ? `frame ${game.style}` : game.style;
     this.#root.replaceChildren(...(this.#choose ? [names("column-names", game.columns), names("row-names", game.rows)] : []), grid);
   }

@@ -3,22 +3,36 @@
 import { svg } from "./dom.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [320, 96, 6];
+const DRIFT = 0.04;
 
-/** [ply, value from -1 to 1]. A found win is the top of the scale, and other values are fitted below it. */
-function points(positions) {
-  const scale = Math.max(1, ...positions.map(({ hint }) => (hint?.value && !hint.decided ? Math.abs(hint.value) : 0)));
-  return positions.flatMap(({ over, winner, hint, toMove }, ply) => {
-    if (over) return [[ply, winner === null ? 0 : 1 - 2 * winner]];
-    if (hint?.value === undefined) return [];
-    return [[ply, (1 - 2 * toMove) * (hint.decided ? Math.sign(hint.value) : hint.value / scale)]];
+/**
+ * [ply, standing from -1 to 1]. Two searches of neighbouring positions never quite agree, so the curve does not join
+ * their values. Each move shifts it by what that move lost, and a move with a choice also by up to DRIFT towards the
+ * hinter's view. So a steep step is always a mistake, and points against the side that made it.
+ */
+function points(table, hints) {
+  const { positions } = table;
+  const moves = new Map(hints.review().map((move) => [move.ply, move]));
+  const curve = [];
+  positions.forEach((position, ply) => {
+    const [move, hint, before] = [moves.get(ply), hints.of(position), curve.at(-1)];
+    const views = [hint && (1 - 2 * position.toMove) * hint.standings[hint.move], move && (1 - 2 * move.seat) * move.played];
+    const known = views.filter((view) => view !== undefined);
+    if (!known.length) return;
+    const view = known.reduce((sum, one) => sum + one) / known.length;
+    if (!move || before?.[0] !== ply - 1) return curve.push([ply, view]);
+    const shifted = before[1] - (1 - 2 * move.seat) * move.loss;
+    const drift = positions[ply - 1].legal.length > 1 ? DRIFT : 0;
+    curve.push([ply, Math.max(-1, Math.min(1, shifted + Math.max(-drift, Math.min(drift, view - shifted))))]);
   });
+  return curve;
 }
 
-export function drawChart(root, table) {
+export function drawChart(root, table, hints) {
   const span = Math.max(8, table.end);
   const x = (ply) => MARGIN + ((WIDTH - 2 * MARGIN) * ply) / span;
   const y = (value) => HEIGHT / 2 - (HEIGHT / 2 - MARGIN) * value;
-  const known = points(table.positions);
+  const known = points(table, hints);
   const curve = known.map(([ply, value]) => `${x(ply)},${y(value)}`);
   const area = known.length ? [`${x(known[0][0])},${y(0)}`, ...curve, `${x(known.at(-1)[0])},${y(0)}`] : [];
   root.replaceChildren(

@@ -1,12 +1,19 @@
 // The whole game lives in the address, so it survives a reload, can be shared, and belongs to one tab.
 
-const DEFAULTS = { first: "human", second: "dqn", hinter: "dqn" };
+import { usual } from "./players.js";
 
-export function readLink() {
+export const linkedGame = () => new URLSearchParams(location.hash.slice(1)).get("game");
+
+export function readLink(game) {
   const link = new URLSearchParams(location.hash.slice(1));
-  const player = (key) => ({ spec: link.get(key) ?? DEFAULTS[key], checkpoint: link.get(`${key}-file`) ?? undefined });
+  // In a link with moves, no second player means the network at full strength, as it did in the first release.
+  const unnamed = (key) => (key === "second" && link.has("moves") && game.hasNetwork ? "dqn" : usual(key, game).spec);
+  const player = (key) => {
+    const checkpoint = link.get(`${key}-file`) ?? undefined;
+    return { spec: link.get(key) ?? (checkpoint ? "dqn" : unnamed(key)), checkpoint };
+  };
   return {
-    game: link.get("game"),
+    game,
     moves: link.get("moves") ?? "",
     ply: /^\d+$/.test(link.get("ply")) ? Number(link.get("ply")) : Infinity,
     seats: [player("first"), player("second")],
@@ -16,14 +23,15 @@ export function readLink() {
   };
 }
 
-export function writeLink(table) {
+/** With `isNew`, the browser's Back button leads to the game that was there. */
+export function writeLink(table, isNew) {
   const link = new URLSearchParams({ game: table.game.name });
   if (table.text(table.end)) link.set("moves", table.text(table.end));
   if (table.ply < table.end) link.set("ply", table.ply);
   for (const [key, player] of Object.entries({ first: table.seats[0], second: table.seats[1], hinter: table.hinter })) {
-    if (player.spec !== DEFAULTS[key]) link.set(key, player.spec);
+    if (key === "second" || player.checkpoint || player.spec !== usual(key, table.game).spec) link.set(key, player.spec);
     if (player.checkpoint) link.set(`${key}-file`, player.checkpoint);
   }
   for (const flag of ["hints", "paused"]) if (table[flag]) link.set(flag, "1");
-  if (location.hash !== `#${link}`) history.replaceState(null, "", `#${link}`);
+  if (location.hash !== `#${link}`) history[isNew ? "pushState" : "replaceState"](null, "", `#${link}`);
 }

@@ -4,123 +4,114 @@ import * as api from "./api.js";
 import { Board, cellName, token } from "./board.js";
 import { drawChart } from "./chart.js";
 import { byId, html } from "./dom.js";
-import { readLink, writeLink } from "./link.js";
+import { Hints } from "./hints.js";
+import { linkedGame, readLink, writeLink } from "./link.js";
+import { wireLoading } from "./loading.js";
 import { drawPanels } from "./panels.js";
-import { carriedOver, drawPicker } from "./picker.js";
+import { Picker } from "./picker.js";
+import { canSolve, fitted } from "./players.js";
 import { Table } from "./table.js";
 
-const table = new Table(draw);
+let setup;
+const say = (message) => table.show({ message });
+const table = new Table(changed, (game, position, { seats, hinter }) => ({
+  seats: seats.map((player) => fitted(player, "second", game, setup, position)),
+  hinter: fitted(hinter, "hinter", game, setup, position),
+}));
+const hints = new Hints(table, draw);
 const board = new Board(byId("board"), choose);
 const miniature = new Board(byId("miniature"));
-let setup;
+const seatPickers = [0, 1].map((seat) => new Picker(byId(`seat${seat}`), (player) => table.seat(seat, player), say));
+const hintPicker = new Picker(byId("hinter"), (hinter) => table.show({ hinter }), say);
+
+function changed(isNew) {
+  writeLink(table, isNew);
+  hints.update();
+  draw();
+}
 
 function draw() {
-  const { game, position, seats } = table;
-  const marksMoves = !table.isBots(position) || !table.busy;
-  board.draw(game, position, { legal: marksMoves ? position.legal : [], hint: table.hints ? position.hint : undefined });
-  miniature.draw(game, table.positions[Math.max(0, table.ply - 1)]);
-  drawPanels(table);
-  drawChart(byId("chart"), table);
-  seats.forEach((player, seat) => {
-    const onchange = (chosen) => table.set({ seats: table.seats.with(seat, chosen), paused: table.paused && table.watching });
+  const { game, position, positions, ply } = table;
+  const marked = positions.slice(0, ply + 1).filter(({ last }) => last !== null).slice(-2).reverse();
+  board.draw(game, position, { legal: table.isBots(position) && table.busy ? [] : position.legal, hint: hints.of(position), marked });
+  miniature.draw(game, positions[Math.max(0, ply - 1)]);
+  drawPanels(table, hints);
+  drawChart(byId("chart"), table, hints);
+  seatPickers.forEach((picker, seat) => {
     const name = game.seats[seat];
-    drawPicker(byId(`seat${seat}`), { name, title: [token(game, seat), name], player, game, setup, isSeat: true, onchange });
+    picker.draw({ name, title: [token(game, seat), name], player: table.seats[seat], game, setup, isSeat: true, solves: canSolve(game, position) });
   });
-  const onchange = (hinter) => table.setHints({ hinter });
-  drawPicker(byId("hinter"), { name: "Hints", title: ["From"], player: table.hinter, game, setup, onchange });
+  hintPicker.draw({ name: "Hints", title: ["From"], player: table.hinter, game, setup, solves: canSolve(game, positions.at(-1)) });
   for (const tab of byId("games").children) tab.ariaPressed = tab.value === game.name;
 
-  const waiting = table.paused || (table.ply < table.end && table.isBots(position));
   byId("hints").checked = table.hints;
   byId("hint-panel").hidden = !table.hints;
-  byId("undo").disabled = table.stop(-1) === null;
+  byId("stored").hidden = byId("stored").dataset.game !== game.name;
+  byId("undo").disabled = !table.canUndo;
   byId("redo").disabled = table.stop(1) === null;
-  byId("pause").hidden = byId("step").hidden = !(table.watching || waiting);
-  byId("pause").textContent = waiting ? "Resume" : "Pause";
-  byId("pause").onclick = () =>
-    table.set(waiting ? { paused: false, positions: table.positions.slice(0, table.ply + 1) } : { paused: true });
-  byId("step").disabled = !table.isBots(position);
+  byId("pause").textContent = table.waiting ? "Resume" : "Pause";
+  byId("pause").disabled = !table.waiting && !(table.isBots(position) && (table.watching || table.busy));
+  byId("step").disabled = !table.canStep;
   document.title = `${game.title} · Plyground`;
-  writeLink(table);
 }
 
 function choose(cell) {
   const { game, position } = table;
   const width = game.columns.length;
   const drops = game.style === "drop";
-  const move = position.legal.find((option) => (drops ? option.cell % width === cell % width : option.cell === cell));
-  if (position.over) table.say("The game is over.");
-  else if (table.isBots(position)) table.say(`It is ${game.seats[position.toMove]}'s turn, and a bot plays that side.`);
+  const move = position.legal.find((option) => option.cell !== null && (drops ? option.cell % width === cell % width : option.cell === cell));
+  if (position.over) say("The game is over.");
+  else if (table.isBots(position)) say(`It is ${game.seats[position.toMove]}'s turn, and a bot plays that side.`);
   else if (move) table.busy || table.play(move.move);
-  else if (drops) table.say(`Column ${game.columns[cell % width]} is full.`);
-  else table.say(`${cellName(game, cell)} is ${position.cells[cell] ? "taken" : "not a legal move: choose a marked square"}.`);
+  else if (drops) say(`Column ${game.columns[cell % width]} is full.`);
+  else say(`${cellName(game, cell)} is ${position.cells[cell] ? "taken" : "not a legal move: choose a marked square"}.`);
 }
 
-async function newGame(game) {
-  if (game !== table.game) {
-    table.seats = table.seats.map((player) => carriedOver(player, game));
-    table.hinter = carriedOver(table.hinter, game);
-  }
-  table.paused = false;
-  await table.load(game, "").catch((error) => table.say(error.message));
-}
+/** A pause that only kept a bot from answering at once does not carry over. */
+const newGame = (game) => table.open({ game, moves: "", paused: table.paused && table.watching }).catch((error) => say(error.message));
 
 async function openLink() {
-  const { game: name, moves, ply, ...settings } = readLink();
-  const game = setup.games.find((known) => known.name === name) ?? setup.games[0];
-  Object.assign(table, settings);
+  if (!setup?.games.some((game) => game.name === linkedGame())) {
+    setup = await api.setup(linkedGame());
+    const tab = (game) => html("button", { value: game.name, onclick: () => game.name === table.game.name || newGame(game) }, game.title);
+    byId("games").replaceChildren(...setup.games.map(tab));
+  }
+  const name = linkedGame();
+  const game = setup.games.find((known) => known.name === name) ?? setup.games.find((known) => known.name === setup.linked);
+  const link = readLink(game ?? setup.games[0]);
   try {
-    await table.load(game, moves, ply);
+    if (name && !game) throw new Error(`this server does not have the game ${name}`);
+    await table.open(link, true);
   } catch (error) {
-    await table.load(game, "");
-    byId("pasted").value = moves;
-    table.say(`This link's moves cannot be played: ${error.message}`);
+    await table.open({ ...link, moves: "" }, true);
+    byId("pasted").value = link.moves;
+    say(`This link's moves cannot be played: ${error.message}`);
   }
 }
 
-async function copy(text, what) {
-  try {
-    await navigator.clipboard.writeText(text);
-    byId("paste-message").textContent = `Copied the ${what}.`;
-  } catch {
-    byId("pasted").value = text;
-    byId("pasted").select();
-    byId("paste-message").textContent = `The ${what} is in the box above, ready to copy.`;
-  }
-}
-
-function wire() {
-  const tab = (game) => html("button", { value: game.name, onclick: () => game === table.game || newGame(game) }, game.title);
-  byId("games").append(...setup.games.map(tab));
-  byId("new").onclick = () => newGame(table.game);
-  byId("undo").onclick = () => table.set({ ply: table.stop(-1) });
-  byId("redo").onclick = () => table.set({ ply: table.stop(1) });
-  byId("step").onclick = () => {
-    table.paused = table.watching;
-    table.step();
-  };
-  byId("hints").onchange = (event) => table.setHints({ hints: event.target.checked });
-  byId("copy-moves").onclick = () => copy(table.text(table.ply), "move list");
-  byId("copy-link").onclick = () => copy(location.href, "link");
-  byId("paste").onsubmit = async (event) => {
-    event.preventDefault();
-    if (!byId("pasted").value.trim()) return;
-    byId("paste-message").textContent = await table.load(table.game, byId("pasted").value).then(() => "", (error) => error.message);
-  };
-  addEventListener("hashchange", openLink);
-  addEventListener("keydown", (event) => {
-    if (event.target.matches("select, input:not([type=checkbox])") || event.ctrlKey || event.metaKey || event.altKey) return;
-    const shortcut = { u: "undo", r: "redo", h: "hints" }[event.key.toLowerCase()];
-    if (shortcut) byId(shortcut).click();
-    else if (table.game.style === "drop" && table.game.columns.includes(event.key)) choose(table.game.columns.indexOf(event.key));
-  });
+function press(event) {
+  const { target, key } = event;
+  if (event.repeat && target.matches(".cell") && ["Enter", " "].includes(key)) event.preventDefault();
+  if (target.matches("textarea, input:not([type=checkbox])") || event.ctrlKey || event.metaKey || event.altKey) return;
+  const shortcut = { u: "undo", r: "redo", h: "hints" }[key.toLowerCase()];
+  const column = table.game.style === "drop" ? table.game.columns.indexOf(key) : -1;
+  if (!shortcut && column < 0) return;
+  event.preventDefault(); // A list with the focus would jump to the entry that starts with this letter.
+  if (shortcut) byId(shortcut).click();
+  else if (!event.repeat) choose(column);
 }
 
 try {
-  setup = await api.setup();
   await openLink();
-  wire();
-  draw();
+  wireLoading(table);
+  byId("new").onclick = () => newGame(table.game);
+  byId("undo").onclick = () => table.undo();
+  byId("redo").onclick = () => table.set({ ply: table.stop(1) });
+  byId("pause").onclick = () => table.set(table.waiting ? { paused: false, ply: table.end } : { paused: true });
+  byId("step").onclick = () => table.step();
+  byId("hints").onchange = (event) => table.show({ hints: event.target.checked });
+  addEventListener("hashchange", () => openLink().catch((error) => say(error.message)));
+  addEventListener("keydown", press);
 } catch (error) {
   byId("status").textContent = error.message;
 }

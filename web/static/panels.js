@@ -3,6 +3,8 @@
 import { token } from "./board.js";
 import { byId, html } from "./dom.js";
 
+const WORST_MOVES = 5;
+
 /** Screen readers announce a live region whenever it is rewritten, so that happens only when it changes. */
 function rewrite(node, key, ...children) {
   if (node.dataset.shown !== key) node.replaceChildren(...children);
@@ -26,9 +28,9 @@ function passNotice({ game, positions, ply }) {
 function thoughtText({ game, positions, ply }) {
   const at = positions.findLastIndex((position, index) => index <= ply && position.thought);
   if (at < 0) return "";
-  const { move, seconds, depth, nodes } = positions[at].thought;
+  const { move, seconds, depth, nodes, exact } = positions[at].thought;
   const time = seconds < 1 ? `${(seconds * 1000).toFixed(seconds < 0.01 ? 2 : 0)} ms` : `${seconds.toFixed(1)} s`;
-  const search = depth === undefined ? "" : `: depth ${depth}, ${nodes.toLocaleString("en")} nodes`;
+  const search = depth === undefined ? "" : `: depth ${depth}, ${nodes.toLocaleString("en")} nodes${exact ? ", exact" : ""}`;
   return `${game.seats[positions[at - 1].toMove]} chose ${move} in ${time}${search}`;
 }
 
@@ -39,16 +41,32 @@ function drawMoves(table) {
   const hadFocus = list.contains(document.activeElement);
   const buttons = table.positions.map(({ move }, ply) => {
     const state = { class: ply > table.ply ? "ahead" : undefined, "aria-current": ply === table.ply ? "step" : undefined };
-    return html("button", { ...state, onclick: () => table.set({ ply }) }, ...(ply ? [html("small", {}, String(ply)), move] : ["start"]));
+    return html("button", { ...state, onclick: () => table.set({ ply }) }, ...(ply ? [html("small", {}, `${ply}. `), html("b", {}, move)] : ["start"]));
   });
   rewrite(list, key, ...buttons.map((button) => html("li", {}, button)));
   list.scrollTop = buttons[table.ply].offsetTop - list.clientHeight / 2;
   if (hadFocus) buttons[table.ply].focus();
 }
 
-export function drawPanels(table) {
+function drawReview(table, hints) {
+  const worst = hints.review().filter(({ loss }) => loss >= 0.005).sort((a, b) => b.loss - a.loss).slice(0, WORST_MOVES);
+  const entry = ({ ply, seat, move, loss, better }) => {
+    const text = `${ply}. ${table.game.seats[seat]}'s ${move} lost ${loss.toFixed(2)}; ${better} was better`;
+    return html("li", {}, html("button", { onclick: () => table.set({ ply: ply - 1 }) }, text));
+  };
+  rewrite(byId("worst"), JSON.stringify(worst), ...worst.map(entry));
+}
+
+function hintText(table, hints) {
+  const hint = hints.of(table.position);
+  const line = hint?.line.length > 1 ? ` At depth ${hint.depth} it expects ${hint.line.slice(0, 8).join(" ")}.` : "";
+  const seat = table.game.seats[table.position.toMove];
+  return hints.problem || (hint ? `Each move's value is for ${seat}: higher is better.${hint.exact ? " The best is exact." : ""}${line}` : "");
+}
+
+export function drawPanels(table, hints) {
   const { game, position } = table;
-  const [status, message] = [statusText(table), table.message || passNotice(table)];
+  const [status, message] = [statusText(table), [passNotice(table), table.message].join(" ").trim()];
   const seat = position.over ? position.winner : position.toMove;
   rewrite(byId("status"), game.name + status, ...(seat === null ? [] : [token(game, seat)]), status);
   rewrite(byId("message"), message, message);
@@ -56,7 +74,9 @@ export function drawPanels(table) {
   const score = game.countsDiscs ? [token(game, 0), `${discs[0]} – ${discs[1]}`, token(game, 1)] : [`${table.ply} ${table.ply === 1 ? "move" : "moves"}`];
   byId("score").replaceChildren(...score);
   byId("thought").textContent = thoughtText(table);
-  byId("hint-note").textContent =
-    table.hintProblem || `Each move's value is for ${game.seats[position.toMove]}: higher is better.`;
+  byId("hint-note").textContent = hintText(table, hints);
+  byId("about").textContent = game.about;
+  rewrite(byId("paste-message"), table.pasteMessage, table.pasteMessage);
+  drawReview(table, hints);
   drawMoves(table);
 }

@@ -1,84 +1,69 @@
-// Controls that choose a player: { spec, checkpoint }.
+// The controls that choose one player. They are made once and then only updated, so none ever loses the focus.
 
 import { html } from "./dom.js";
+import { KINDS, LIMIT_LABELS, format, fresh, parse, rangeOf } from "./players.js";
 
-// `limits` are the options that bound a search, each with its starting amount; the first is the default.
-const KINDS = {
-  human: { label: "Human", seatOnly: true },
-  dqn: { label: "Network", limits: { none: 0, depth: 4, time: 1 } },
-  alphabeta: { label: "Alpha-beta", limits: { depth: 4, time: 1 }, evaluates: true },
-  minimax: { label: "Minimax", limits: { depth: 3 }, evaluates: true },
-  mcts: { label: "MCTS", limits: { time: 1, sims: 1000 } },
-  solver: { label: "Solver" },
-  random: { label: "Random", seatOnly: true },
-  first: { label: "First legal move", seatOnly: true },
-};
-const LIMIT_LABELS = { none: "no search", depth: "depth", time: "seconds", sims: "playouts" };
-
-function parse({ spec, checkpoint }) {
-  const [kind, text = ""] = spec.split(":");
-  const options = Object.fromEntries(text.split(",").map((option) => option.split("=")));
-  const limit = Object.keys(LIMIT_LABELS).find((key) => key in options) ?? "none";
-  return { kind, checkpoint, limit, amount: options[limit], evaluation: options.eval };
+/** A run goes by its folder's name, with what differs between its files first. */
+function fileLabel(name) {
+  const snapshot = name.match(/([^/]*)\/snapshots\/step-(\d+)\.safetensors$/);
+  return snapshot ? `step ${Number(snapshot[2]).toLocaleString("en")} of ${snapshot[1]}` : name.replace(/\/model\.safetensors$/, "");
 }
 
-function format({ kind, checkpoint, limit, amount, evaluation }) {
-  const options = [limit !== "none" && `${limit}=${amount}`, evaluation && `eval=${evaluation}`].filter(Boolean);
-  return { spec: options.length ? `${kind}:${options}` : kind, checkpoint };
+function offer(select, entries, chosen) {
+  const key = JSON.stringify(entries);
+  if (select.dataset.shown !== key) select.replaceChildren(...entries.map(([value, label]) => html("option", { value }, label)));
+  select.dataset.shown = key;
+  select.value = chosen;
+  select.hidden = !entries.length;
 }
 
-function fresh(kind, checkpoint) {
-  const [limit, amount] = Object.entries(KINDS[kind].limits ?? { none: 0 })[0];
-  return { kind, checkpoint, limit, amount };
-}
+export class Picker {
+  #title = html("span");
+  #kind = html("select", { class: "kind" });
+  #limit = html("select", { class: "limit" });
+  #amount = html("input", { class: "amount", type: "number", required: "" });
+  #evaluation = html("select", { class: "evaluation" });
+  #choice;
 
-/** The same player in another game, as far as it exists there. */
-export function carriedOver(player, game) {
-  const choice = parse(player);
-  if (choice.kind === "solver" && !game.hasSolver) return format(fresh("alphabeta"));
-  return format({ ...choice, checkpoint: undefined, evaluation: undefined });
-}
-
-export function drawPicker(root, { name, title, player, game, setup, isSeat, onchange }) {
-  const key = JSON.stringify([game.name, player, setup.checkpoints]);
-  if (root.dataset.shown === key) return;
-  root.dataset.shown = key;
-  const choice = parse(player);
-  const change = (changes) => onchange(format({ ...choice, ...changes }));
-
-  function select(part, entries, chosen, pick) {
-    const options = entries.map(([value, label]) => html("option", { value }, label));
-    const node = html("select", { class: part, "aria-label": `${name}: ${part}`, onchange: () => pick(node.value) }, ...options);
-    node.value = chosen;
-    return node;
+  constructor(root, onchange, say) {
+    const change = (changes) => onchange(format({ ...this.#choice, ...changes }));
+    root.append(this.#title, this.#kind, html("div", { class: "options" }, this.#limit, this.#amount, this.#evaluation));
+    this.#kind.onchange = ({ target: { value } }) => onchange(format(value.startsWith("file:") ? fresh("dqn", value.slice(5)) : fresh(value)));
+    this.#limit.onchange = ({ target: { value } }) => {
+      if (value === "engine") return change(fresh("engine", this.#choice.checkpoint));
+      const kind = this.#choice.checkpoint ? "dqn" : this.#choice.kind;
+      change({ kind, limit: value, amount: KINDS[kind].limits[value] });
+    };
+    this.#evaluation.onchange = ({ target }) => change({ evaluation: target.value });
+    this.#amount.onchange = ({ target }) => {
+      if (target.checkValidity()) return change({ amount: target.valueAsNumber });
+      target.value = this.#choice.amount;
+      say(`The ${LIMIT_LABELS[this.#choice.limit]} must be from ${target.min} to ${target.max}, so ${target.value} stays.`);
+    };
   }
 
-  const kinds = Object.entries(KINDS)
-    .filter(([kind, { seatOnly }]) => (isSeat || !seatOnly) && (kind !== "solver" || game.hasSolver))
-    .map(([kind, { label }]) => [kind, label]);
-  const files = setup.checkpoints.filter((file) => file.game === game.name).map((file) => [`file:${file.name}`, file.name]);
-  const controls = [
-    select("kind", [...kinds, ...files], choice.checkpoint ? `file:${choice.checkpoint}` : choice.kind, (value) =>
-      onchange(format(value.startsWith("file:") ? fresh("dqn", value.slice(5)) : fresh(value))),
-    ),
-  ];
-  const { limits, evaluates } = KINDS[choice.kind] ?? {};
-  if (limits) {
-    const entries = Object.keys(limits).map((limit) => [limit, LIMIT_LABELS[limit]]);
-    controls.push(select("limit", entries, choice.limit, (limit) => change({ limit, amount: limits[limit] })));
+  draw({ name, title, player, game, setup, isSeat, solves }) {
+    const choice = parse(player);
+    const changed = JSON.stringify(choice) !== JSON.stringify(this.#choice);
+    this.#choice = choice;
+    this.#title.replaceChildren(...title);
+    const works = ([kind, { seatOnly, usesNetwork }]) =>
+      kind === choice.kind && !choice.checkpoint ||
+      ((isSeat || !seatOnly) && (game.hasNetwork || !usesNetwork) && (solves || kind !== "solver"));
+    const files = setup.checkpoints.filter((file) => file.game === game.name);
+    const kinds = Object.entries(KINDS).filter(works).map(([kind, { label }]) => [kind, label]);
+    offer(this.#kind, [...kinds, ...files.map((file) => [`file:${file.name}`, fileLabel(file.name)])], choice.checkpoint ? `file:${choice.checkpoint}` : choice.kind);
+    this.#kind.title = choice.checkpoint ?? "";
+
+    const { limits = {}, evaluates } = KINDS[choice.checkpoint ? "dqn" : choice.kind] ?? {};
+    const entries = Object.keys(limits).filter((limit) => isSeat || limit !== "level").map((limit) => [limit, LIMIT_LABELS[limit]]);
+    if (files.some((file) => file.name === choice.checkpoint && file.isPattern)) entries.push(["engine", "engine, seconds"]);
+    offer(this.#limit, entries, choice.checkpoint && choice.kind === "engine" ? "engine" : choice.limit);
+    const evaluations = evaluates && game.evaluations.length > 1 ? game.evaluations : [];
+    offer(this.#evaluation, evaluations.map((one) => [one, `by ${one}`]), choice.evaluation ?? evaluations[0]);
+    this.#amount.hidden = choice.limit === "none";
+    Object.assign(this.#amount, { step: 1, ariaLabel: `${name}: amount` }, rangeOf(choice, game, setup));
+    if (changed) this.#amount.value = choice.amount ?? "";
+    for (const select of [this.#kind, this.#limit, this.#evaluation]) select.ariaLabel = `${name}: ${select.className}`;
   }
-  if (limits && choice.limit !== "none") {
-    const range = choice.limit === "time" ? { min: 0.01, max: setup.maxSeconds, step: "any" } : { min: 1 };
-    const input = html("input", { type: "number", class: "amount", required: "", value: choice.amount, ...range });
-    input.ariaLabel = `${name}: ${LIMIT_LABELS[choice.limit]}`;
-    input.onchange = () => input.reportValidity() && change({ amount: input.valueAsNumber });
-    controls.push(input);
-  }
-  if (evaluates && game.evaluations.length > 1) {
-    const entries = game.evaluations.map((evaluation) => [evaluation, `evaluate by ${evaluation}`]);
-    controls.push(select("evaluation", entries, choice.evaluation ?? game.evaluations[0], (evaluation) => change({ evaluation })));
-  }
-  const focused = root.contains(document.activeElement) && document.activeElement.className;
-  root.replaceChildren(html("span", {}, ...title), ...controls);
-  controls.find((control) => control.className === focused)?.focus();
 }

@@ -1,16 +1,19 @@
 // The game in progress: its positions, who sits where, and the requests that move it on.
+// Every change goes through #change, which drops what was on its way and any message about the old state. One that
+// would lose moves shelves the game first, for Undo, and tells the page to give it a place in the browser's history.
 
 import * as api from "./api.js";
 
 const WATCH_DELAY = 450; // ms between the moves of two bots
 const PASS_DELAY = 900;
+const GAME_FIELDS = ["game", "start", "positions", "ply", "seats", "hinter", "paused"];
 
 const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export class Table {
   game;
   start = ""; // a board line, if the game began from one
-  positions = []; // as the server describes them, each with the bot's `thought` and the hinter's `hint` once known
+  positions = []; // as the server describes them, each with the bot's `thought` once known
   ply = 0; // the position shown; bots wait while it is not the last
   seats;
   hinter;
@@ -18,13 +21,17 @@ export class Table {
   paused = false;
   busy = false;
   message = "";
-  hintProblem = "";
+  pasteMessage = "";
+  #shelf = []; // the games that were replaced, each with the ply at which Undo brings it back
+  #justShelved = false;
   #moving = new AbortController();
-  #hinting = new AbortController();
-  #draw;
+  #onchange;
+  #fit;
 
-  constructor(draw) {
-    this.#draw = draw;
+  /** `fit` gives the players that can work in a game and a position. */
+  constructor(onchange, fit) {
+    this.#onchange = onchange;
+    this.#fit = fit;
   }
 
   get end() {
@@ -39,6 +46,19 @@ export class Table {
     return this.seats.every((seat) => seat.spec !== "human");
   }
 
+  /** Whether the game stands still until Resume or Step. */
+  get waiting() {
+    return this.#movesItself(this.position) && (this.paused || this.ply < this.end);
+  }
+
+  get canStep() {
+    return this.ply < this.end || (!this.busy && this.#movesItself(this.position));
+  }
+
+  get canUndo() {
+    return this.stop(-1) !== null || this.#shelf.length > 0;
+  }
+
   isBots(position) {
     return !position.over && this.seats[position.toMove].spec !== "human";
   }
@@ -51,61 +71,78 @@ export class Table {
     return [this.start, ...this.positions.slice(1, ply + 1).map((position) => position.move)].join(" ").trim();
   }
 
-  /** Throws if the server refuses the moves, and then the game stays as it was. */
-  async load(game, moves, ply = Infinity) {
+  /** Throws if the server refuses, and then nothing has changed. A game from the address is not shelved. */
+  async open({ game, moves, ply = Infinity, ...settings }, fromAddress = false) {
     const signal = this.#interrupt();
     try {
       const { start, positions } = await api.line(game.name, moves, 0, signal);
-      Object.assign(this, { game, start, positions, ply: Math.min(ply, positions.length - 1), message: "" });
+      const next = { seats: this.seats, hinter: this.hinter, ...settings };
+      const changes = { ...next, ...this.#fit(game, positions.at(-1), next), game, start, positions };
+      if (fromAddress) this.#shelf = [];
+      this.#change({ ...changes, ply: Math.min(ply, positions.length - 1), pasteMessage: "" }, fromAddress ? null : -1);
     } catch (error) {
-      if (!signal.aborted) throw error;
-    } finally {
-      if (!signal.aborted && this.game) this.#changed();
+      if (signal.aborted) return;
+      if (this.game) this.#change({ paused: this.paused || this.#movesItself(this.position) });
+      throw error;
     }
   }
 
-  /** Change the seats, the pause or the ply shown. Whatever was on its way is dropped. */
+  /** Change the seats, the pause or the ply shown. */
   set(changes) {
-    this.#interrupt();
-    Object.assign(this, { message: "" }, changes);
-    this.#changed();
+    this.#change(changes);
   }
 
-  setHints(changes) {
-    if (changes.hinter) for (const position of this.positions) delete position.hint;
+  /** Bots wait for Resume after this, since the other seat may be about to change too. */
+  seat(number, player) {
+    this.seats = this.seats.with(number, player);
+    this.#change({ paused: this.watching || this.isBots(this.position) });
+  }
+
+  /** For what leaves the game alone: the hints, and messages. */
+  show(changes) {
     Object.assign(this, changes);
-    this.#draw();
-    this.#fetchHints();
-  }
-
-  say(message) {
-    this.message = message;
-    this.#draw();
+    this.#onchange(false);
   }
 
   /** The nearest ply in that direction where a person has a choice; any ply if two bots play. */
   stop(direction) {
     for (let ply = this.ply + direction; ply >= 0 && ply <= this.end; ply += direction) {
-      const position = this.positions[ply];
-      if (this.watching || ply === this.end || !(this.isBots(position) || this.mustPass(position))) return ply;
+      if (this.watching || ply === this.end || !this.#movesItself(this.positions[ply])) return ply;
     }
     return null;
   }
 
-  play(move) {
-    this.#move((signal) => this.#after(move, signal));
+  undo() {
+    const [ply, top] = [this.stop(-1), this.#shelf.at(-1)];
+    if (!top || !(this.#justShelved || ply === null || ply <= top.until)) return this.#change({ ply: ply ?? this.ply });
+    this.#change({ ...this.#shelf.pop().fields, pasteMessage: "" }, null, true);
   }
 
-  /** Let the bot, or a forced pass, take this turn. */
-  step(delay = 0) {
+  play(move) {
+    this.paused = false;
+    if (this.positions[this.ply + 1]?.move === move) this.#change({ ply: this.stop(1) });
+    else this.#move((signal) => this.#after(move, signal));
+  }
+
+  /** Show the stored game's next move, or else let the bot or a forced pass take this turn. */
+  step() {
+    this.paused = this.paused || this.watching;
+    if (this.ply < this.end) this.#change({ ply: this.ply + 1 });
+    else this.#takeTurn(0);
+  }
+
+  #movesItself(position) {
+    return this.isBots(position) || this.mustPass(position);
+  }
+
+  #takeTurn(delay) {
     const { position, game } = this;
     const think = (signal) =>
-      api.think(game.name, this.text(this.ply), this.seats[position.toMove], signal).then(({ next, ...thought }) => ({ ...next, thought }));
+      api.think(game.name, this.text(this.ply), this.seats[position.toMove], false, signal).then(({ next, ...thought }) => ({ ...next, thought }));
     this.#move(async (signal) => {
       const coming = this.mustPass(position) ? this.#after(position.legal[0].move, signal) : think(signal);
       return (await Promise.all([coming, delay && wait(delay)]))[0];
     });
-    this.#draw();
   }
 
   async #after(move, signal) {
@@ -115,17 +152,15 @@ export class Table {
   /** `fetchNext` gives the position after the one shown, which replaces any that followed. */
   async #move(fetchNext) {
     const signal = this.#interrupt();
-    Object.assign(this, { busy: true, message: "" });
+    this.show({ busy: true, message: "" });
     try {
       const next = await fetchNext(signal);
       if (signal.aborted) return;
-      this.positions = [...this.positions.slice(0, this.ply + 1), next];
-      Object.assign(this, { ply: this.end, busy: false });
-      this.#changed();
+      const [wasShelved, isBots] = [this.#justShelved, this.#movesItself(this.position)];
+      this.#change({ positions: [...this.positions.slice(0, this.ply + 1), next], ply: this.ply + 1 }, this.ply < this.end ? this.ply : null);
+      this.#justShelved ||= wasShelved && isBots;
     } catch (error) {
-      if (signal.aborted) return;
-      Object.assign(this, { busy: false, message: error.message, paused: this.paused || this.isBots(this.position) });
-      this.#draw();
+      if (!signal.aborted) this.show({ busy: false, message: error.message, paused: this.paused || this.#movesItself(this.position) });
     }
   }
 
@@ -136,31 +171,16 @@ export class Table {
     return this.#moving.signal;
   }
 
-  #changed() {
-    const position = this.position;
-    const waiting = this.ply < this.end || (this.paused && this.isBots(position));
-    if (!waiting && this.mustPass(position)) this.step(PASS_DELAY);
-    else if (!waiting && this.isBots(position)) this.step(this.watching ? WATCH_DELAY : 0);
-    else this.#draw();
-    this.#fetchHints();
-  }
-
-  /** The position shown comes first, then the others for the chart, one request at a time. */
-  async #fetchHints() {
-    this.#hinting.abort();
-    const { signal } = (this.#hinting = new AbortController());
-    this.hintProblem = "";
-    for (const ply of this.hints ? [this.ply, ...[...this.positions.keys()].reverse()] : []) {
-      const position = this.positions[ply];
-      if (position.hint || position.over) continue;
-      try {
-        position.hint = await api.think(this.game.name, this.text(ply), this.hinter, signal);
-      } catch (error) {
-        if (signal.aborted) return;
-        this.hintProblem = error.message;
-        return this.#draw();
-      }
-      this.#draw();
-    }
+  /** `shelveUntil` is null if the change loses no move. Otherwise, Undo to that ply or before it restores the game. */
+  #change(changes, shelveUntil = null, restores = false) {
+    this.#interrupt();
+    const shelves = shelveUntil !== null && this.end > 0;
+    if (shelves) this.#shelf.push({ until: shelveUntil, fields: Object.fromEntries(GAME_FIELDS.map((name) => [name, this[name]])) });
+    this.#justShelved = shelves || (this.#justShelved && shelveUntil !== null);
+    const isNew = shelves || (restores && this.end > 0);
+    Object.assign(this, { message: "" }, changes);
+    this.#onchange(isNew);
+    if (!this.#movesItself(this.position) || this.waiting) return;
+    this.#takeTurn(this.mustPass(this.position) ? PASS_DELAY : this.watching ? WATCH_DELAY : 0);
   }
 }

@@ -1,0 +1,1 @@
+"""The engine: a selective search around a pattern network, with a clock and threads."""

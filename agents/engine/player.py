@@ -1,0 +1,214 @@
+"""The `engine` player: it shares a move's time between the search and the solver, and reports what they found."""
+
+import functools
+import math
+import os
+import threading
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...games.game import Position
+from ...games.position import bitboards, empty_squares
+from ..knowledge.contract import Solvable
+from ..networks.pattern_kernels import SEARCH_SCALE, UNPROVEN
+from ..networks.pattern_network import PatternNetwork
+from ..player import Analysis, Analyst, by_priority
+from ..search.alphabeta import WIN
+from ..search.alphabeta_player import plies_left
+from ..search.solver import Prover
+from ..search.watch import NO_LIMIT, run_watched
+from .clock import Clock
+from .ending import Ending
+from .errors import typical_errors
+from .memory import MOST_PAIRS, new_memory
+from .search import MAX_PLY, THREAD, deepen, expected_action
+
+MAX_THREADS = 64
+_FIRST_LOOK, _SOLVER_UNTIL = 0.2, 0.75  # shares of a move's budget; the search gets what the solver leaves
+_SOLVER_SPEED = 20  # the solver's nodes in the time of one of the search's
+
+
+class Limits(NamedTuple):
+    """For a move. A game's clock may lower `seconds`."""
+
+    seconds: float = math.inf
+    nodes: int = NO_LIMIT
+    depth: int = MAX_PLY
+
+
+class Engine(Analyst):
+    """It keeps what it has learned from move to move, so threads that share one take turns."""
+
+    def __init__(
+        self,
+        network: PatternNetwork,
+        name: str,
+        margin_scale: float | None,
+        solvable: Solvable,
+        limits: Limits,
+        clock: float | None = None,
+        threads: int = 1,
+    ) -> None:
+        self._arguments = network, name, margin_scale, solvable, limits, clock, threads
+        self._network, self._scale, self._solvable, self._limits, self._game_seconds = (
+            network,
+            margin_scale,
+            solvable,
+            limits,
+            clock,
+        )
+        self._memory = new_memory(min(MOST_PAIRS, 1 << limits.nodes.bit_length() + 2))
+        self._prover, self._lock = Prover(solvable), threading.Lock()
+        self._threads = [np.zeros(1, THREAD) for _ in range(threads)]
+        errors = typical_errors(network)
+        for thread in self._threads:
+            thread["errors"], thread["shared"], thread["by_margin"] = errors, threads > 1, bool(margin_scale)
+            thread["tune"] = eval(
+                os.environ.get("TUNE" + name.partition("nodes=")[2][-1:], "[1.0,1.0,0.5,1e9,0,0,0,0]")
+            )
+        self.large_lead, self.shows_discs = margin_scale or None, bool(margin_scale)
+        self._clock: Clock | None = None
+        self._last: Position | None = None
+        super().__init__(network.game, name)
+        self._think(self.game.start(), 0, True, Limits(nodes=1))  # No timed move pays for the compile.
+        self._prover.score(self.game.start(), 0, 0)
+        self._line(self.game.start(), self.game.start().legal_actions()[0], 2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Engine, self._arguments, {"_seed": self._seed, "_draws": self._draws}
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._last = None
+
+    def set_clock(self, clock: Clock) -> None:
+        """A controller's clock, which holds for the next move."""
+        self._clock = clock
+
+    def act_with_seed(self, position: Position, seed: int) -> int:
+        return self._timed(position, seed, every=False).action
+
+    def choose(self, position: Position) -> Analysis:
+        """What `act` does, with its depth and nodes. Only the chosen action's value is more than a bound."""
+        return self._timed(position, self._begin(position), every=False)
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        return self._timed(position, seed, every=True)
+
+    def _timed(self, position: Position, seed: int, every: bool) -> Analysis:
+        with self._lock:
+            started, last, limits = time.perf_counter(), self._last, self._limits
+            if (
+                last is None
+                or len(position.moves) <= len(last.moves)
+                or position.moves[: len(last.moves)] != last.moves
+            ):
+                self._begin_game(position)
+            self._last, clock, self._clock = position, self._clock, None
+            if clock is None and self._game_seconds is not None:
+                clock = Clock(self._seconds_left)
+            if clock is not None:
+                empty = empty_squares(position) if self.game.fills_up else 64
+                limits = limits._replace(seconds=min(limits.seconds, clock.share(empty)))
+            elif limits == Limits():
+                limits = Limits(seconds=1.0)
+            analysis = self._think(position, seed, every, limits)
+            self._seconds_left -= time.perf_counter() - started
+            return analysis
+
+    def _begin_game(self, position: Position) -> None:
+        """A game that is joined late gets the part of the clock that its empty squares are of the board."""
+        left = min(1.0, (empty_squares(position) + 10) / (self.game.rows * self.game.columns))
+        self._seconds_left = left * (self._game_seconds or 0.0)
+        if self._limits.nodes < NO_LIMIT:  # What earlier games left would make a count of nodes unrepeatable.
+            self._memory[:] = 0
+            self._prover.forget()
+            for thread in self._threads:
+                thread["history"] = thread["age"] = 0
+
+    def _think(self, position: Position, seed: int, every: bool, limits: Limits) -> Analysis:
+        started, order = time.perf_counter(), by_priority(position.legal_actions(), seed)
+        ending, work, proving = Ending(position, self._solvable.max_score), self._threads[0][0], self._prover.work
+        for thread in self._threads:
+            thread["nodes"] = thread["depth"] = thread["values"] = 0
+            thread["age"], thread["history"] = (thread["age"] + 1) % 256, thread["history"] // 4
+        proving["nodes"] = 0
+        if len(order) == 1 and not every:
+            limits = Limits(depth=1)
+        search = functools.partial(self._search, position, every, limits, started)
+        search(order, _FIRST_LOOK)
+        order = self._ranked(order)
+        if self._is_in_reach(position, limits):
+            proving["limit"] = int(_SOLVER_UNTIL * limits.nodes) - self._nodes()
+            solve = functools.partial(ending.solve, self._prover, order, every)
+            run_watched([solve], [self._prover.workspace], started + _SOLVER_UNTIL * limits.seconds)
+        candidates = ending.candidates(order)
+        if not ending.is_exact and (every or (len(candidates) > 1 and not ending.has_result)):
+            search(order if every else candidates, 1.0)
+        action = self._ranked(candidates)[0]
+        values = {a: self._shown(int(work["values"][a]), ending.bounds[a]) for a in position.legal_actions()}
+        values = {a: min(value, values[action]) for a, value in values.items()}
+        exact = ending.is_exact or (not self._scale and (ending.has_result or abs(work["values"][action]) >= WIN))
+        depth = empty_squares(position) if ending.is_exact else int(work["depth"])
+        line = self._line(position, action, int(work["depth"]))
+        return Analysis(
+            action, values[action], values, depth, self._nodes(), bool(exact), line, time.perf_counter() - started
+        )
+
+    def _nodes(self) -> int:
+        return int(sum(thread["nodes"][0] for thread in self._threads) + self._prover.work["nodes"])
+
+    def _ranked(self, actions: list[int]) -> list[int]:
+        work = self._threads[0][0]
+        return sorted(actions, key=lambda action: (action != work["action"], -work["values"][action]))
+
+    def _search(
+        self, position: Position, every: bool, limits: Limits, started: float, actions: list[int], share: float
+    ) -> None:
+        first, deadline = self._threads[0], started + share * limits.seconds
+        if first["action"][0] not in actions:  # The solver has ruled out the best move, so the rest need exact values.
+            first["depth"], first["action"] = 0, actions[0]
+        last = min(limits.depth, plies_left(self.game, empty_squares(position)) + 2)
+        nodes = max(0, int(share * limits.nodes) - self._nodes()) // len(self._threads)
+
+        def run(thread: np.ndarray) -> None:
+            deepen(self._network.arrays, thread, self._memory, bitboards(position), np.array(actions), last, every)
+            for helper in self._threads[1:] if thread is first else ():
+                helper["limit"] = -1
+
+        for thread in self._threads:
+            thread["limit"] = thread["nodes"] + nodes
+            for name in ("depth", "action", "values"):
+                thread[name] = first[name]
+        run_watched([functools.partial(run, thread) for thread in self._threads], self._threads, deadline)
+
+    def _is_in_reach(self, position: Position, limits: Limits) -> bool:
+        """Judged from the nodes that the first look got through, which tell both the time and the machine's speed."""
+        work = self._threads[0][0]
+        if limits.depth < MAX_PLY:
+            return False
+        nodes = (_SOLVER_UNTIL - _FIRST_LOOK) * min(limits.nodes, _SOLVER_SPEED * int(work["nodes"]) / _FIRST_LOOK)
+        ended_early = work["nodes"] <= work["limit"] or work["depth"] >= empty_squares(position)
+        empty, growth = self._solvable.usual_reach
+        reach = empty + math.log(max(1.0, nodes) / 1e6, growth)
+        return bool(empty_squares(position) <= reach or (ended_early and empty_squares(position) <= empty))
+
+    def _shown(self, value: int, bounds: tuple[int, int]) -> float:
+        """The lead in discs, in a game that is won by a margin. Elsewhere from -1 to 1, which only a proof reaches."""
+        low, high = bounds
+        if self._scale:
+            lead = value - math.copysign(WIN, value) if abs(value) >= WIN else value / SEARCH_SCALE * self._scale
+            return float(min(high, max(low, lead)))
+        shown = math.copysign(1, value) if abs(value) >= WIN else UNPROVEN * math.tanh(value / SEARCH_SCALE)
+        return float(min(1, high, max(-1, low, shown))) if high >= 0 else -1.0
+
+    def _line(self, position: Position, action: int, depth: int) -> tuple[int, ...]:
+        """As far as the stored results lead."""
+        line: list[int] = []
+        while len(line) < depth and action in position.legal_actions():
+            line.append(action)
+            position = position.play(action)
+            action = expected_action(self._memory, *bitboards(position))
+        return tuple(line)

@@ -1,0 +1,103 @@
+"""The top of Othello's solver. Here a subtree is large, so it pays to let a network choose the move to try first."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core.bits import lowest, popcount, without_lowest
+from ...core.jit import implements, inline, recursive
+from ...core.lanes import scratch
+from ...games.othello import final_margin, flips, legal_moves
+from .bounds_table import Known, look_up, remember
+from .contract import Evaluator, evaluate, guess_score, probe_score
+from .ordering import ranked, take_best
+from .othello_solver import most_score, probe_plainly, promise_of
+
+_GUIDED = 12  # the fewest empty squares at which the network orders the moves
+_DISC = 256  # what one disc of lead is to the shipped network's `evaluate`
+_ANY = 1 << 24
+
+
+class GuidedSolver(NamedTuple):
+    guide: Evaluator
+
+
+@inline
+def _after(own: int, other: int, square: int) -> tuple[int, int]:
+    flipped = flips(own, other, square)
+    return other ^ flipped, own | flipped | 1 << square
+
+
+@recursive
+def _look_ahead(guide: Evaluator, own: int, other: int, depth: int, alpha: int, beta: int) -> int:
+    legal = legal_moves(own, other)
+    if legal == 0:
+        if legal_moves(other, own):
+            return -_look_ahead(guide, other, own, depth, -beta, -alpha)
+        return _DISC * final_margin(popcount(own), popcount(other), 64)
+    if depth == 0:
+        return evaluate(guide, own, other)
+    ranks, count, best = scratch(np.int64, 64), popcount(legal), -_ANY
+    for index in range(count):
+        square = lowest(legal)
+        legal = without_lowest(legal)
+        next_own, next_other = _after(own, other, square)
+        ranks[index] = ranked(promise_of(next_other, next_own, square), square)
+    while count and best < beta:
+        next_own, next_other = _after(own, other, take_best(ranks, count))
+        count -= 1
+        best = max(best, -_look_ahead(guide, next_own, next_other, depth - 1, -beta, -max(alpha, best)))
+    return best
+
+
+@recursive
+def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    empty, legal = popcount(~(own | other)), legal_moves(own, other)
+    if empty < _GUIDED or (legal == 0 and legal_moves(other, own) == 0):
+        return probe_plainly(work, table, own, other, beta)
+    if legal == 0:
+        return -_probe(guide, work, table, other, own, 1 - beta)
+    work.nodes += 1
+    lower, upper, hint = look_up(table, own, other)
+    upper = min(upper, most_score(own, other, beta))
+    if lower >= beta or upper < beta:
+        return lower if lower >= beta else upper
+
+    ranks, count, left = scratch(np.int64, 64), popcount(legal), legal
+    while left:  # The table may already hold a move that is good enough.
+        next_own, next_other = _after(own, other, lowest(left))
+        left, proven = without_lowest(left), -look_up(table, next_own, next_other).upper
+        if proven >= beta:
+            return proven
+    depth, goal = max(0, (empty - _GUIDED - 1) // 3), _DISC * beta
+    for index in range(count):
+        square = lowest(legal)
+        legal = without_lowest(legal)
+        next_own, next_other = _after(own, other, square)
+        value = -_look_ahead(guide, next_own, next_other, depth, -goal - 12 * _DISC, 8 * _DISC - goal)
+        # Of the moves that are likely to be good enough, the one that leaves few replies is proven soonest.
+        value = min(value, goal + 4 * _DISC) + max(0, value - goal - 4 * _DISC) // 4
+        ranks[index] = ranked(_ANY if square == hint else value + 6 * promise_of(next_other, next_own, square), square)
+    best = -65
+    while count and best < beta:
+        square = take_best(ranks, count)
+        count -= 1
+        next_own, next_other = _after(own, other, square)
+        best = max(best, -_probe(guide, work, table, next_own, next_other, 1 - beta))
+        if work.nodes > work.limit:
+            return 0
+    remember(table, own, other, Known(best, upper, square) if best >= beta else Known(lower, best, hint))
+    return best
+
+
+@implements(probe_score, GuidedSolver)
+def _probe_score(solver: GuidedSolver, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    return _probe(solver.guide, work, table, own, other, beta + (beta & 1))
+
+
+@implements(guess_score, GuidedSolver)
+def _guess_score(solver: GuidedSolver, own: int, other: int) -> int:
+    depth = min(5, max(0, popcount(~(own | other)) // 2 - 6))
+    return 2 * (
+        (_look_ahead(solver.guide, own, other, depth, depth * 0 - _ANY, depth * 0 + _ANY) + _DISC) // (2 * _DISC)
+    )

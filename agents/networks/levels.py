@@ -1,0 +1,99 @@
+"""`dqn:level=`: a network that is made weaker by small mistakes, of the kind that it thinks cost little.
+
+A level draws its move from a softmax of the values. How sharp that must be depends on the game and the network, so it
+is measured from seeded games when the network is loaded.
+"""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from ...core.bits import draw, unit
+from ...core.jit import kernel
+from ...games.game import Position
+from ...games.rules import ONGOING, play_all
+from ..player import Analysis
+from .checkpoint import Network
+from .greedy_player import NetworkPlayer
+
+LEVELS = 10
+_SHARPNESS = np.array([0, *np.geomspace(0.125, 256, 12), 1e9])  # from random play to the best move
+_WORK = 500_000  # positions that each of the two measurements values
+_FIRST_LEAD = (0.33, 0.62)  # level 1's lead over random play, as log-odds: scores from 0.58 to 0.65
+
+
+def _logits(values: np.ndarray) -> np.ndarray:
+    """On this scale a win that is there to take still stands out when the game is as good as won."""
+    return np.arctanh(values.clip(-0.995, 0.995)) + np.where(abs(values) >= 1, values, 0)
+
+
+@kernel
+def _sample(logits: np.ndarray, sharpness: np.ndarray, seeds: np.ndarray, actions: np.ndarray) -> None:
+    """Adding Gumbel noise and taking the highest draws from the softmax."""
+    for i in range(len(logits)):
+        best = -np.inf
+        for action in range(logits.shape[1]):
+            if logits[i, action] != -np.inf:
+                noisy = sharpness[i] * logits[i, action] - math.log(-math.log(unit(draw(seeds[i], action)) + 1e-300))
+                if noisy > best:
+                    best, actions[i] = noisy, action
+
+
+def _actions(network: Network, boards: np.ndarray, sharpness: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    actions = np.zeros(len(boards), np.int64)
+    _sample(_logits(network.action_values(boards)), sharpness, seeds, actions)
+    return actions
+
+
+def _scores(network: Network, pairs: np.ndarray) -> np.ndarray:
+    """For each pair of sharpnesses, the first one's score over games from both seats."""
+    game, generator = network.game, np.random.default_rng(0)
+    plies = min(game.max_plies, game.rows * game.columns)
+    each = 2 * max(10, _WORK // (len(pairs) * plies * min(game.num_actions, 20)))
+    seats = np.repeat(pairs, each, axis=0)
+    swapped, playing = np.arange(len(seats)) % 2, np.arange(len(seats))
+    boards, scores = np.array([game.start_board] * len(seats)), np.full(len(seats), 0.5)
+    for ply in range(game.max_plies):
+        movers, results = (ply + swapped[playing]) % 2, np.empty(len(boards), np.int64)
+        sharpness = seats[playing, movers] * (ply >= game.opening_plies)
+        actions = _actions(network, boards, sharpness, generator.integers(2**63, size=len(boards)))
+        play_all(game.rules, boards, actions, results)
+        over = results != ONGOING
+        scores[playing[over]] = (1 + results[over] * (2 * movers[over] - 1)) / 2
+        boards, playing = boards[~over], playing[~over]
+        if not len(boards):
+            break
+    return scores.reshape(len(pairs), each).mean(axis=1)
+
+
+def _log_odds(scores: np.ndarray) -> np.ndarray:
+    return np.log(scores.clip(0.02, 0.98) / (1 - scores.clip(0.02, 0.98)))
+
+
+def ladder(network: Network) -> np.ndarray:
+    """Each level's sharpness: level 1 is a little better than random play, and the steps to the top are even."""
+    gains = _log_odds(_scores(network, np.column_stack([_SHARPNESS[1:], _SHARPNESS[:-1]]))).clip(0.01)
+    strength, steps = np.cumsum([0, *gains]), np.arange(len(_SHARPNESS))
+    grid = np.append(_SHARPNESS[:-1], 2 * _SHARPNESS[-2])
+    # The lead over random play grows in proportion to the sharpness at first. So one slope is fitted to those games.
+    trials = np.interp([0.5, 1.0, 1.5], np.minimum(strength, 1.5 + steps * 1e-9), grid)
+    leads = _log_odds(_scores(network, np.column_stack([trials, 0 * trials])))
+    first = np.clip(strength[-1] / LEVELS, *_FIRST_LEAD) * trials.sum() / max(0.1, leads.sum())
+    wanted = np.linspace(np.interp(first, grid, strength), strength[-1], LEVELS)
+    return np.append(np.interp(wanted, strength, grid)[:-1], _SHARPNESS[-1])
+
+
+class LevelPlayer(NetworkPlayer):
+    def __init__(self, network: Network, name: str, sharpness: float) -> None:
+        super().__init__(network, name)
+        self._sharpness = sharpness
+
+    def act_on_boards(self, boards: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+        return _actions(self.network, boards, np.full(len(boards), self._sharpness), seeds)
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        """The network's own values, with the move that this level plays."""
+        view, action = super().analyze_with_seed(position, seed), self.act_with_seed(position, seed)
+        value = view.action_values[action]
+        return dataclasses.replace(view, action=action, value=value, line=(action,), exact=view.exact and value == 1)
