@@ -18,14 +18,14 @@ def play(board, player, action):
 
 def joins_top_to_bottom(board, piece):
     size = len(board)
-    waiting = [(-1, column) for column in range(size)]  # a row of cells just above the board
+    waiting = [(0, column) for column in range(size) if board[0, column] == piece]
     while waiting:
         row, column = waiting.pop()
+        if row == size - 1:
+            return True
         for down, right in NEIGHBOURS:
             r, c = row + down, column + right
-            if 0 <= r < size and 0 <= c < size and board[r, c] == piece:
-                if r == size - 1:
-                    return True
+            if 0 < r < size and 0 <= c < size and board[r, c] == piece:
                 board[r, c] = 0  # The board is our own copy, so we may cross cells off.
                 waiting.append((r, c))
     return False
@@ -33,7 +33,8 @@ def joins_top_to_bottom(board, piece):
 
 def winner(board, player):
     mover = -player  # Only the side that has just moved can have won.
-    return mover if joins_top_to_bottom(board if mover == 1 else board.T, mover) else None
+    has_won = joins_top_to_bottom(board, 1) if mover == 1 else joins_top_to_bottom(board.T, -1)
+    return mover if has_won else None
 
 
 def hex_game(size):

@@ -24,18 +24,22 @@ def joined_boards(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]
 
     for number, line in lines:
         row = board_row(line)
-        if _COLUMN_NAMES.fullmatch(line) or (len(held) == 8 and not line.strip()):
-            continue
-        if len(held) == 8 and row is None:
-            yield board(line)
-            held = []
-        elif row is not None and (len(held) < 8 or not line.strip(" -")):
-            held = [*held, (number, line)][-8:]  # A rule of eight dashes may stand before a board.
+        if len(held) == 8 and row and not held[0][1].strip(" -"):  # That was a rule of eight dashes.
+            del held[0]
+        if len(held) == 8 and not row:
+            if line.strip() and not _COLUMN_NAMES.fullmatch(line):
+                yield board(line)
+                held = []
+        elif row:
+            if len(held) == 8:
+                yield board("")
+            held = [*held[: len(held) % 8], (number, line)]
             if len(held) == 8 and row[1]:
                 yield board(row[1])
                 held = []
         else:
-            yield from [board("")] if len(held) == 8 else held
-            held = [(number, line)] if row else []
-            yield from () if row else [(number, line)]
+            yield from held
+            held = []
+            if not _COLUMN_NAMES.fullmatch(line):
+                yield number, line
     yield from [board("")] if len(held) == 8 else held

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 
@@ -17,6 +18,7 @@ from plyground.agents.networks.torch_search import TorchSearchPlayer
 from plyground.core.files import write_whole
 from plyground.games.position import bitboards, legal_bits
 from plyground.training.config import as_dict, make_config, read_settings
+from plyground.training.run.scoring import pair_scores
 
 pytestmark = pytest.mark.slow
 
@@ -139,3 +141,15 @@ def test_a_failed_save_leaves_the_earlier_file_whole(tmp_path, monkeypatch):
 def test_info(cli, trained):
     assert cli("info", trained.run, "--json").json["steps"] == 300_000
     assert "Network  pattern, " in cli("info", "othello").out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["tictactoe", "connect4"])
+def test_each_level_beats_the_one_below(name):
+    game = make_game(name)
+    players = [load_player(spec, game) for spec in ("random", *(f"dqn:level={level}" for level in range(1, 11)))]
+    scores = [
+        pair_scores(upper, lower, 4000 if name == "tictactoe" else 500, game.opening_plies, 0).mean()
+        for lower, upper in itertools.pairwise(players)
+    ]
+    assert min(scores) >= 0.55 and scores[0] <= 0.75

@@ -10,11 +10,12 @@ import numpy as np
 import own_games
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import ROOT, agree_with_openspiel, late_position, random_game
+from helpers import ROOT, agree_with_openspiel, late_position, noisy_network, random_game
 from pettingzoo.test import api_test
 
 import plyground
 from plyground import check, load_player, make_game, match, train
+from plyground.agents.networks.checkpoint import checkpoint_bytes
 from plyground.agents.networks.storage import pack
 from plyground.core.bits import signed
 from plyground.games.rules import discs_of, with_turn
@@ -166,3 +167,10 @@ def test_edited_rules_are_compiled_again(tmp_path):
         wins.append(match(scope["GAME"], "alphabeta:depth=1", "first", 2, opening_plies=0).score_first)
         wins.append(scope["GAME"].parse("a1").winner)
     assert wins[1::2] == [0, 1] and wins[::2] == [1, 1]
+
+
+def test_the_engine_plays_a_users_game_with_any_pattern_checkpoint(hex_game, tmp_path):
+    (tmp_path / "noise.safetensors").write_bytes(checkpoint_bytes(noisy_network(hex_game), {}, 0, 0))
+    engine = load_player(f"engine:nodes=20000,path={tmp_path / 'noise.safetensors'}", hex_game)
+    view = engine.analyze(hex_game.parse("d1 a1 d2 a2 d3 a3 d4 a4 d5 a5 d6 a6"))
+    assert view.exact and view.value == 1

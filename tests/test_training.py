@@ -7,10 +7,12 @@ from helpers import ROOT, model, resaved, scalars
 import plyground
 from plyground import PlygroundError, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
+from plyground.agents.simple import RandomPlayer
 from plyground.training import learners
 from plyground.training.config import read_settings
 from plyground.training.opponent_mix import split_weight
 from plyground.training.run import folder as run_folder
+from plyground.training.run.scoring import pair_scores
 from plyground.training.settings import SETTINGS
 
 pytestmark = pytest.mark.slow
@@ -184,3 +186,17 @@ def test_the_manual_and_the_command_line_give_each_settings_own_help(cli):
     assert re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", page, re.MULTILINE) == rows
     shown = "".join(cli("train", "--help").out.split())
     assert [name for name, _, about in rows if "".join(about.split()) not in shown] == []
+
+
+def test_random_scoring_opponents_use_every_move():
+    game = make_game("tictactoe")
+    chosen = set()
+
+    class Noting(RandomPlayer):
+        def act_on_boards(self, boards, seeds, threads=1):
+            actions = super().act_on_boards(boards, seeds)
+            chosen.update(actions[~boards.any(axis=1)].tolist())
+            return actions
+
+    pair_scores(Noting(game, "a"), Noting(game, "b"), 100, 0, 0)
+    assert chosen == set(range(9))

@@ -1,14 +1,19 @@
+import signal
+
 import numpy as np
 import pytest
 import torch
-from helpers import boards_of, noisy_network
+from helpers import after_rounds, boards_of, model, noisy_network, random_position
 
-from plyground import make_game
+from plyground import make_game, train
 from plyground.agents.networks.pattern_module import PatternModule
+from plyground.games.symmetry import turned
 from plyground.training.config import make_config
 from plyground.training.pattern_learner import PatternLearner
+from plyground.training.pattern_merge import Tables, merge_tables
 from plyground.training.pattern_update import learn_samples
 from plyground.training.replay import PLY
+from plyground.training.twins import twin_rows
 
 pytestmark = pytest.mark.slow
 
@@ -21,14 +26,15 @@ def test_the_compiled_gradient_equals_torchs():
     loss = torch.nn.functional.binary_cross_entropy_with_logits(2 * logit, torch.tensor([0.9]))
     loss.backward()
 
-    learner = PatternLearner(network, make_config(game, {}))
-    learner.optimiser.rows[:, 0] = 1
-    before = learner.arrays.table.copy()
-    found, _ = learn_samples(learner.arrays, learner.optimiser, np.array([(*boards[0], 0.8, 0)], PLY), 1, 0)
+    learner = PatternLearner(network, make_config(game, {"workers": 1}))
+    ((arrays, optimiser),) = learner.copies
+    optimiser.rows[:, 0] = 1
+    before = arrays.table.copy()
+    found, _ = learn_samples(arrays, optimiser, np.array([(*boards[0], 0.8, 0)], PLY), 1, 0)
     assert found == pytest.approx(loss.item(), rel=1e-4)
-    np.testing.assert_allclose(before - learner.arrays.table, module.table.grad.ravel(), atol=1e-5)
+    np.testing.assert_allclose(before - arrays.table, module.table.grad.ravel(), atol=1e-5)
     body = torch.cat([module.body[name].grad.flatten(1) for name in network.body_parts()], dim=1)
-    np.testing.assert_allclose(learner.optimiser.gradient, body.ravel(), atol=1e-5)
+    np.testing.assert_allclose(optimiser.gradient, body.ravel(), atol=1e-5)
 
 
 def one_sample(game):
@@ -45,7 +51,9 @@ def test_the_compiled_adam_equals_torchs():
     game = make_game("connect4")
     network, (boards, plies) = noisy_network(game), one_sample(game)
     module, before = PatternModule(network), network.body.copy()
-    learner = PatternLearner(network, make_config(game, {"batch_size": 1, "table_rate": 0, "learning_rate": 0.001}))
+    learner = PatternLearner(
+        network, make_config(game, {"workers": 1, "batch_size": 1, "table_rate": 0, "learning_rate": 0.001})
+    )
     adam = torch.optim.Adam(module.body.parameters(), 0.001, betas=(0.9, 0.995))
     for step in range(1, 7):
         adam.param_groups[0]["eps"] = 1e-4 / (1 - 0.995**step) ** 0.5  # Ours is added before the bias correction.
@@ -63,7 +71,9 @@ def test_the_compiled_rmsprop_equals_one_written_with_torchs_gradients():
     game = make_game("connect4")
     network, (boards, plies) = noisy_network(game), one_sample(game)
     module, before = PatternModule(network), network.float_table()
-    learner = PatternLearner(network, make_config(game, {"batch_size": 1, "table_rate": 0.05, "learning_rate": 0}))
+    learner = PatternLearner(
+        network, make_config(game, {"workers": 1, "batch_size": 1, "table_rate": 0.05, "learning_rate": 0})
+    )
     rows, uses = (torch.tensor(part) for part in np.unique(network.inputs(boards)[0], return_counts=True))
     mean_squares, typical = torch.zeros(len(rows)), 0.0
     for update in range(10):
@@ -76,6 +86,41 @@ def test_the_compiled_rmsprop_equals_one_written_with_torchs_gradients():
         mean_squares += share * (1024 * uses * square - mean_squares)
         typical += share * (square - typical)
         learner.update(plies, batches=1, schedule=0.5, seed=0)
+        learner.freeze()
     expected = module.table.detach().numpy()
     assert np.abs(expected - before).max() > 0.005
-    np.testing.assert_allclose(learner.arrays.table, expected.ravel(), atol=2e-5)
+    np.testing.assert_allclose(learner.state()["table"], expected.ravel(), atol=2e-5)
+
+
+def test_twin_rows_are_those_of_a_board_and_its_mirror_image():
+    game = make_game("fourline")
+    network, boards = noisy_network(game), boards_of([random_position(game, seed) for seed in range(20)])
+    mirrored = turned(game, boards, np.zeros(20, int), np.full(20, 1))[0]
+    rows, images = (network.inputs(one)[0][:, :8] for one in (boards, mirrored))  # The first eight read the rows.
+    assert (twin_rows(network)[rows] == images).all() and (rows != images).any()
+
+
+def test_a_merge_adds_up_rare_changes_and_averages_common_ones():
+    agreed, changes = np.ones((3, 32), np.float32), np.array([0.5, 0.25], np.float32)
+    tallies = np.array([[[0, 1e-6], [0, 1e6], [0, 0]]] * 2, np.float32)
+    copies = agreed + changes[:, None, None] * (tallies[..., 1:] > 0)
+    tables = Tables(
+        agreed, np.zeros((3, 32), np.int16), copies, tallies, np.arange(3, dtype=np.int32), np.zeros(3, np.float32)
+    )
+    merge_tables(tables, 1.0, 1.0, 1.0, np.zeros(1, np.int64))
+    np.testing.assert_allclose(agreed[:, 0], [1.75, 1.375, 1], atol=1e-4)
+    assert (copies == agreed).all() and tables.frozen[:2, 0].tolist() == [896, 704]
+
+
+def test_many_workers_give_the_same_bytes_on_any_threads_and_after_a_resume(tmp_path, monkeypatch):
+    settings = {"steps": 60_000, "seed": 1, "workers": 6, "envs": 256, "milestones": 2, "score_games": 130}
+    for threads in (1, 6):
+        train("connect4", threads=threads, out=tmp_path / str(threads), **settings)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        after_rounds(patch, 7, lambda: signal.raise_signal(signal.SIGINT))
+        train("connect4", threads=3, out=tmp_path / "stopped", **settings)
+    monkeypatch.setattr("plyground.training.config.core_count", lambda: 32)
+    train("connect4", resume=tmp_path / "stopped")
+    assert model(tmp_path / "1") == model(tmp_path / "6") == model(tmp_path / "stopped")
+    long, short = (make_config(make_game("connect4"), budget) for budget in ({}, {"steps": 4_000_000}))
+    assert (long.workers, long.envs, short.workers) == (32, 16 * 1024, 4)

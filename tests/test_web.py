@@ -6,30 +6,40 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import httpx
+import numpy as np
 import pytest
-from helpers import MUST_PASS, PLYGROUND, ROOT
+from helpers import MUST_PASS, PLYGROUND, ROOT, late_position, random_game
 from playwright.sync_api import expect, sync_playwright
 from starlette.responses import FileResponse
 
+from plyground import make_game
+from plyground.games.position import position_text
 from plyground.web import app as web_app
 
 pytestmark = pytest.mark.slow
 
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+RUN = "connect4-20260101-120000"
 AWKWARD = "<img src=x onerror=alert(1)>.safetensors"
 expect.set_options(timeout=60_000)  # A bot's first move may have to compile.
 
 
 @pytest.fixture(scope="module")
-def url(trained, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("served") / "nets"
-    shutil.copytree(trained.run, folder / "run")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("served") / "nets"
+
+
+@pytest.fixture(scope="module")
+def url(trained, folder):
+    shutil.copytree(trained.run, folder / RUN)
     shutil.copy(trained.checkpoint, folder / AWKWARD)
     (folder / "outside.safetensors").symlink_to(trained.checkpoint)
-    command = [*PLYGROUND, "serve", str(folder), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+    command = [*PLYGROUND, "serve", str(folder), "--port", "0", "--game", "py:examples.hex:GAME"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
@@ -65,7 +75,7 @@ def page(browser, url):
 
 
 def moves_shown(page):
-    return page.locator("#moves li small").evaluate_all("nodes => nodes.map(node => node.nextSibling.data)")
+    return page.locator("#moves li b").all_inner_texts()
 
 
 def cell(page, number):
@@ -73,8 +83,8 @@ def cell(page, number):
 
 
 def test_a_whole_game(page, game):
-    page.goto("/")
-    page.get_by_role("button", name=game.title).click()
+    page.goto("/#second=dqn&game=othello")
+    page.get_by_role("button", name=game.title, exact=True).click()
     expect(page).to_have_title(re.compile(game.title))
     position = game.start()
     while not position.is_over:
@@ -101,7 +111,7 @@ def test_flips_illegal_clicks_and_a_pass(page):
     expect(page.locator("#message")).to_have_text("Black had no move, and passed.")
     expect(page.locator("#status")).to_have_text("White to move")
     page.locator("#undo").click()
-    expect(page.locator("#moves [aria-current]")).to_have_text("7g7")
+    expect(page.locator("#moves [aria-current]")).to_have_text("7. g7")
 
 
 def test_undo_redo_reload_and_two_tabs(page):
@@ -125,7 +135,7 @@ def test_undo_redo_reload_and_two_tabs(page):
     cell(page, 0).focus()
     for key in ("ArrowRight", "ArrowDown", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#moves li")).to_have_text(["start", "12", "21"])
+    expect(page.locator("#moves li")).to_have_text(["start", "1. 2", "2. 1"])
 
 
 def test_a_late_reply_is_dropped(page, client):
@@ -180,6 +190,218 @@ def test_watching_two_bots_on_a_phone(page):
     expect(page.locator("#status")).to_have_text("Yellow wins")
 
 
+def play(page, link):
+    page.goto(f"/#{link}")
+    expect(page.locator("#moves li").first).to_be_visible()
+
+
+def shows(page, moves):
+    expect(page.locator("#moves li b")).to_have_text(moves.split())
+
+
+def paste(page, text):
+    page.locator("#pasted").fill(text)
+    page.keyboard.press("Enter")
+
+
+@pytest.mark.parametrize("lose", ["tab", "new", "load", "branch"])
+@pytest.mark.parametrize("way_back", ["undo", "back"])
+def test_a_replaced_game_comes_back(page, lose, way_back):
+    play(page, "game=othello&second=human&moves=f5+d6+c3+d3")
+    if lose == "branch":
+        page.locator("#moves button").nth(1).click()
+        cell(page, 45).click()
+    elif lose == "load":
+        paste(page, "e6")
+    else:
+        page.get_by_role("button", name="Connect4" if lose == "tab" else "New game").click()
+    shows(page, {"branch": "f5 f6", "load": "e6"}.get(lose, ""))
+    page.go_back() if way_back == "back" else page.locator("#undo").click()
+    shows(page, "f5 d6 c3 d3")
+
+
+def test_a_stored_game_is_stepped_through_and_never_cut(page):
+    page.refusals = 1
+    play(page, "game=othello&second=first")
+    places = page.locator(".play button:not(.cell)").evaluate_all
+    before = places("nodes => nodes.map(node => JSON.stringify(node.getBoundingClientRect()))")
+    paste(page, "f5 d6 c3 d3 c4")
+    expect(page.locator("#status")).to_have_text("White to move (paused)")
+    paste(page, "...")
+    expect(page.locator("#paste-message")).to_contain_text("holds no move")
+    page.locator("#moves button").nth(1).click()
+    assert places("nodes => nodes.map(node => JSON.stringify(node.getBoundingClientRect()))") == before
+    page.locator("#step").click()
+    expect(page.locator("#moves [aria-current] b")).to_have_text("d6")
+    page.locator("#copy-moves").click()
+    expect(page.locator("#paste-message")).to_contain_text("Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == "f5 d6 c3 d3 c4"
+    page.locator("#moves button").nth(1).click()
+    page.get_by_role("button", name="Resume").click()
+    shows(page, "f5 d6 c3 d3 c4 b3")
+
+
+def test_a_file_of_games_is_listed(page):
+    play(page, "game=othello")
+    text = '[Black "<b>A</b>"]\n1. f5 d6\n\n[Black "C"]\n1. e6 f4 2. e3 *\n'
+    page.locator("#file").set_input_files({"name": "club.pgn", "mimeType": "text/plain", "buffer": text.encode()})
+    expect(page.locator("#stored option").first).to_contain_text("<b>A</b> - White")
+    page.locator("#stored").select_option(index=1)
+    shows(page, "e6 f4 e3")
+
+
+@pytest.mark.parametrize("hinter", ["dqn", "alphabeta:depth=2"])
+def test_the_chart_and_the_list_blame_the_moves_that_review_does(page, cli, hinter):
+    positions = random_game(make_game("othello"), 3)
+    moves = position_text(positions[-1])
+    (review,) = cli("review", "othello", moves, "--player", hinter, "--worst", 5, "--json").json["reviews"]
+    play(page, urlencode({"game": "othello", "second": "human", "moves": moves, "hints": 1, "hinter": hinter}))
+    curve = page.locator("#chart .curve")
+    expect(curve).to_have_attribute("points", re.compile(rf"^(\S+ ){{{len(positions) - 1}}}\S+$"))
+    heights = [-float(point.split(",")[1]) / 42 for point in curve.get_attribute("points").split()]
+    for move, before, after in zip(review["judged"], heights, heights[1:], strict=False):
+        drop = (before - after) * (1 - 2 * move["seat"])
+        assert -0.0401 <= drop <= move["loss"] + 0.0401
+        assert len(positions[move["ply"] - 1].legal_actions()) > 1 or drop == 0
+    assert max(abs(np.diff(heights))) > 0.2
+    worst = sorted(review["worst"], key=lambda move: -move["loss"])
+    expect(page.locator("#worst li")).to_have_text(
+        [re.compile(rf"^{m['ply']}\. .* {m['action']} lost {m['loss']:.2f}") for m in worst]
+    )
+    page.locator("#worst button").first.click()
+    expect(page.locator("#moves [aria-current] small")).to_have_text(f"{worst[0]['ply'] - 1}.")
+
+
+def test_solver_hints_go_on_past_a_position_out_of_reach(page):
+    moves = position_text(late_position(make_game("othello"), 0, 12))
+    play(
+        page,
+        urlencode({"game": "othello", "second": "human", "moves": moves, "ply": 2, "hints": 1, "hinter": "solver"}),
+    )
+    expect(page.locator("#hint-note")).to_contain_text("squares or fewer")
+    expect(page.locator("#chart .curve")).to_have_attribute("points", re.compile(r"(\S+ ){3}"))
+
+
+CLIPPED = """() => {
+  const pen = document.createElement("canvas").getContext("2d");
+  const clipped = (node) => {
+    pen.font = getComputedStyle(node).font;
+    const isList = node.tagName === "SELECT";
+    return (isList ? pen.measureText(node.selectedOptions[0].text).width + 24 : node.scrollWidth) > node.clientWidth;
+  };
+  const nodes = [...document.querySelectorAll("select, button:not(.cell), .headline")];
+  const names = nodes.filter((node) => node.offsetWidth && clipped(node)).map((node) => node.outerHTML);
+  return [...names, document.documentElement.scrollWidth > innerWidth];
+}"""
+
+
+@pytest.mark.parametrize("width, height", [(320, 640), (360, 740), (390, 844), (740, 360), (1280, 800)])
+def test_no_text_is_clipped(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    play(page, "game=othello&first=alphabeta:depth=4&second=minimax:depth=3&paused=1&hints=1&moves=f5+d6")
+    assert page.evaluate(CLIPPED) == [False]
+    if width > 1000:
+        play(page, f"game=connect4&second-file=nets/{RUN}/model.safetensors")
+        expect(page.get_by_label("Yellow: kind").locator(":checked")).to_have_text(f"nets/{RUN}")
+        assert page.evaluate(CLIPPED) == [False]
+
+
+def test_failed_requests_lose_nothing_and_can_be_repeated(page):
+    page.refusals = 2
+    play(page, f"game=othello&second=human&moves={MUST_PASS}&ply=8&paused=1")
+    page.route("**/api/line", lambda route: route.fulfill(status=400, body="<html>"), times=1)
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#message")).to_contain_text("answer cannot be read (status 400)")
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#status")).to_have_text("White to move")
+    expect(page.locator("#board .last")).to_have_accessible_name(re.compile("^f8"))
+
+    play(page, f"game=connect4&second-file=nets/{RUN}/model.safetensors")
+    expect(page).to_have_title(re.compile("Connect4"))
+    page.route("**/api/line", lambda route: route.fulfill(status=400, json={"error": "No."}), times=1)
+    page.get_by_role("button", name="Othello", exact=True).click()
+    expect(page.locator("#message")).to_have_text("No.")
+    expect(page.get_by_label("Yellow: kind")).to_have_value(f"file:nets/{RUN}/model.safetensors")
+
+
+def test_messages_and_refused_amounts_do_not_linger(page):
+    page.refusals, held = 1, []
+    page.route("**/api/think", lambda route: held.append(route), times=1)
+    play(page, "game=connect4&second=alphabeta:depth=24")
+    paste(page, "1. 4 4 2. 9")
+    expect(page.locator("#paste-message")).to_have_text(re.compile("^move 2: '9'"))
+    page.get_by_role("button", name="Four-in-a-line").click()
+    expect(page.locator("#about")).to_contain_text("Diagonals do not count")
+    expect(page.locator("#paste-message")).to_be_empty()
+    amount = page.get_by_label("O: amount")
+    expect(amount).to_have_value("9")
+    for typed, kept in (("99", "9"), ("1", "1")):
+        amount.fill(typed)
+        page.keyboard.press("Tab")
+        expect(amount).to_have_value(kept)
+        expect(page.locator("#hints")).to_be_focused()
+    with page.expect_request("**/api/think"):
+        cell(page, 0).click()
+    cell(page, 9).click()
+    expect(page.locator("#message")).to_contain_text("It is O's turn")
+    expect(page.locator("#step")).to_be_disabled()
+    held.pop().continue_()
+    expect(page.locator("#status")).to_have_text("X to move")
+    expect(page.locator("#message")).to_be_empty()
+    expect(cell(page, 0)).to_have_class(re.compile("last-before"))
+
+
+def test_hints_follow_a_checkpoint_that_is_trained_further(page, folder, trained):
+    shutil.copy(trained.checkpoint, folder / "growing.safetensors")
+    play(page, "game=connect4&hints=1&hinter-file=nets/growing.safetensors")
+    expect(cell(page, 38)).to_have_text(re.compile(r"\d"))
+    before = cell(page, 38).text_content()
+    shutil.copy(ROOT / "checkpoints/connect4.safetensors", folder / "new.tmp").replace(folder / "growing.safetensors")
+    expect(cell(page, 38)).not_to_have_text(re.compile(f"^({re.escape(before)})?$"))
+
+
+def test_one_press_is_one_move(page):
+    play(page, "game=connect4&second=human")
+    cell(page, 3).click()
+    shows(page, "4")
+    cell(page, 3).dispatch_event("click", {"detail": 2})
+    for _ in range(3):
+        page.keyboard.down("5")
+        shows(page, "4 5")
+    page.keyboard.up("5")
+    page.keyboard.press("1")
+    expect(page.locator("#moves li")).to_have_text(["start", "1. 4", "2. 5", "3. 1"])
+
+
+def test_choosing_seats_starts_nothing_and_offers_only_what_works(page):
+    play(page, "game=othello")
+    expect(page.get_by_label("White: limit")).to_have_value("level")
+    assert "Solver" not in page.get_by_label("White: kind").inner_text()
+    page.get_by_label("Black: kind").select_option("first")
+    page.get_by_label("Black: kind").focus()
+    for key in "hr":
+        page.keyboard.press(key)
+    page.locator("#new").click()
+    expect(page.locator("#hints")).to_be_checked()
+    expect(page.get_by_label("Black: kind")).to_have_value("first")
+    expect(page.locator("#status")).to_have_text("Black to move (paused)")
+    shows(page, "")
+
+
+@pytest.mark.parametrize("name, cell_number", [("hex-7x7", 24), ("othello:size=4", 1)])
+def test_a_game_with_no_shipped_network(page, name, cell_number):
+    play(page, f"game={name}")
+    assert "Network" not in page.locator("#seat1 .kind").inner_text()
+    cell(page, cell_number).click()
+    expect(page.locator("#thought")).to_contain_text("100 nodes")
+
+
+def test_a_request_cannot_import_a_game(client):
+    answer = client.post("/api/line", json={"game": "py:examples.hex:GAME"})
+    assert answer.status_code == 400 and "--game" in answer.json()["error"]
+    assert len(client.get("/api/setup", params={"game": "py:examples.hex:GAME"}).json()["games"]) == 5
+
+
 def test_foreign_and_oversized_requests(client):
     assert client.get("/").headers["content-security-policy"].startswith("default-src 'self'")
     assert client.get("/", headers={"Host": "other.example"}).status_code == 403
@@ -194,7 +416,7 @@ def test_foreign_and_oversized_requests(client):
 
 def test_a_request_names_no_file_and_no_program(client, trained):
     names = [entry["name"] for entry in client.get("/api/setup").json()["checkpoints"]]
-    assert "nets/run/model.safetensors" in names and not any("outside" in name or "resume" in name for name in names)
+    assert f"nets/{RUN}/model.safetensors" in names and not any("outside" in name or "resume" in name for name in names)
     players = [
         "py:os:system",
         "gtp:true",
@@ -204,7 +426,7 @@ def test_a_request_names_no_file_and_no_program(client, trained):
         f"dqn: PATH = {trained.run}",
         "mcts:time=11",
     ]
-    files = [trained.checkpoint, "nets/outside.safetensors", "nets/run/../run/model.safetensors"]
+    files = [trained.checkpoint, "nets/outside.safetensors", f"nets/{RUN}/../{RUN}/model.safetensors"]
     for asked in [
         *({"player": player} for player in players),
         *({"player": "dqn", "checkpoint": file} for file in files),
@@ -237,6 +459,10 @@ def test_limits_on_searches(monkeypatch):
         answers = pool.submit(asyncio.run, think(web_app.MAX_SEARCHES + 1, "minimax:depth=12")).result()
     assert sorted(answer.status_code for answer in answers) == [400] * web_app.MAX_SEARCHES + [429]
     assert "did not finish within the limit" in answers[0].json()["error"]
+    transport.app.state.stopping = True
+    with ThreadPoolExecutor(1) as pool:
+        (answer,) = pool.submit(asyncio.run, think(1, "minimax:depth=12")).result()
+    assert answer.status_code == 503 and "has been stopped" in answer.json()["error"]
 
 
 def test_a_port_in_use_and_a_missing_folder(refused):

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from ...games.game import Game
 from .patterns import MAX_PATTERNS, OTHER, OWN, Pattern, count, digits, images, product
 
 _MOST_ROWS = 2**15  # of one pattern, which leaves room to double it for the side to move
-import os
-
-RECIPE = os.environ.get("RECIPE", "23 lines").split()
 
 
-def _blocks(game: Game, rows: int, columns: int) -> list[list[int]]:
+def blocks(game: Game, rows: int, columns: int) -> list[list[int]]:
     rows, columns = min(rows, game.rows), min(columns, game.columns)
     return [
         game.squares[top : top + rows, left : left + columns].ravel().tolist()
@@ -20,33 +19,16 @@ def _blocks(game: Game, rows: int, columns: int) -> list[list[int]]:
     ]
 
 
-def _whole_lines(game: Game) -> list[list[int]]:
-    lines = []
-    for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
-        for r in range(game.rows):
-            for c in range(game.columns):
-                if not (r - down >= 0 and 0 <= c - right < game.columns):
-                    line = [
-                        8 * (r + down * k) + c + right * k
-                        for k in range(8)
-                        if r + down * k < game.rows and 0 <= c + right * k < game.columns
-                    ]
-                    if len(line) >= (len(game.lines[0]) if game.lines else 4):
-                        lines.append(line)
-    return lines
+def whole_lines(game: Game) -> list[list[int]]:
+    """The rows, the columns and the diagonals of four cells or more."""
+    grid, offsets = game.squares, range(-game.rows, game.columns)
+    diagonals = [np.diagonal(turned, offset) for turned in (grid, np.fliplr(grid)) for offset in offsets]
+    return [line.tolist() for line in (*grid, *grid.T, *diagonals) if len(line) >= 4]
 
 
-def default_groups(game: Game) -> list[Sequence[int]]:
-    groups: list[Sequence[int]] = []
-    for part in RECIPE:
-        if part == "lines":
-            groups += game.lines
-        elif part == "whole":
-            groups += _whole_lines(game)
-        else:
-            a, b = map(int, part)
-            groups += _blocks(game, a, b) + _blocks(game, b, a)
-    return groups
+def default_groups(game: Game) -> Sequence[Sequence[int]]:
+    """`benchmarks/patterns.py` compares this recipe with others."""
+    return game.lines or [*blocks(game, 2, 3), *blocks(game, 3, 2), *whole_lines(game)]
 
 
 def board_patterns(

@@ -13,7 +13,7 @@ from .contract import Evaluator, evaluate, guess_score, probe_score
 from .ordering import ranked, take_best
 from .othello_solver import most_score, probe_plainly, promise_of
 
-_GUIDED = 12  # the fewest empty squares at which the network orders the moves
+_GUIDED = 14  # the fewest empty squares at which the network orders the moves
 _DISC = 256  # what one disc of lead is to the shipped network's `evaluate`
 _ANY = 1 << 24
 

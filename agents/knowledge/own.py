@@ -27,7 +27,8 @@ def _evaluate(rules: OwnRules, own: int, other: int) -> int:
 def _write_planes(rules: OwnRules, own: int, other: int, planes: np.ndarray) -> None:
     answer = scratch(np.int64, ANSWER_WORDS)
     answer[:] = 0
-    ask_rules(rules, PLANES, own, other, 0, answer)
+    if rules.planes:
+        ask_rules(rules, PLANES, own, other, 0, answer)
     planes[OWN], planes[OTHER] = without_turn(own, other)
     planes[_SECOND_TO_MOVE] = own & other != 0
     for plane in range(_FIRST_GIVEN, MAX_PLANES):

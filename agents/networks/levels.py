@@ -16,10 +16,12 @@ from ...games.rules import ONGOING, play_all
 from ..player import Analysis
 from .checkpoint import Network
 from .greedy_player import NetworkPlayer
+from .pattern_network import PatternNetwork
 
 LEVELS = 10
 _SHARPNESS = np.array([0, *np.geomspace(0.125, 256, 12), 1e9])  # from random play to the best move
 _WORK = 500_000  # positions that each of the two measurements values
+_NARROW = 3.5  # log-odds from random play to the top
 _FIRST_LEAD = (0.33, 0.62)  # level 1's lead over random play, as log-odds: scores from 0.58 to 0.65
 
 
@@ -46,11 +48,11 @@ def _actions(network: Network, boards: np.ndarray, sharpness: np.ndarray, seeds:
     return actions
 
 
-def _scores(network: Network, pairs: np.ndarray) -> np.ndarray:
+def _scores(network: Network, pairs: np.ndarray, work: int = _WORK) -> np.ndarray:
     """For each pair of sharpnesses, the first one's score over games from both seats."""
     game, generator = network.game, np.random.default_rng(0)
     plies = min(game.max_plies, game.rows * game.columns)
-    each = 2 * max(10, _WORK // (len(pairs) * plies * min(game.num_actions, 20)))
+    each = 2 * max(10, work // (len(pairs) * plies * min(game.num_actions, 20)))
     seats = np.repeat(pairs, each, axis=0)
     swapped, playing = np.arange(len(seats)) % 2, np.arange(len(seats))
     boards, scores = np.array([game.start_board] * len(seats)), np.full(len(seats), 0.5)
@@ -80,8 +82,15 @@ def ladder(network: Network) -> np.ndarray:
     trials = np.interp([0.5, 1.0, 1.5], np.minimum(strength, 1.5 + steps * 1e-9), grid)
     leads = _log_odds(_scores(network, np.column_stack([trials, 0 * trials])))
     first = np.clip(strength[-1] / LEVELS, *_FIRST_LEAD) * trials.sum() / max(0.1, leads.sum())
-    wanted = np.linspace(np.interp(first, grid, strength), strength[-1], LEVELS)
-    return np.append(np.interp(wanted, strength, grid)[:-1], _SHARPNESS[-1])
+    # The top step gets extra room, since the grid is coarse there.
+    wanted = np.linspace(np.interp(first, grid, strength), strength[-1] - 0.2, LEVELS)
+    rungs = np.concatenate([[0], np.interp(wanted, strength, grid)[:-1], _SHARPNESS[-1:]])
+    # In a small game with many draws, ten steps only just fit. They are measured again, closely, and evened out.
+    for _ in range(3 if strength[-1] < _NARROW and isinstance(network, PatternNetwork) else 0):
+        leads = _scores(network, np.column_stack([rungs[1:], rungs[:-1]]), 8 * _WORK).clip(0.501) - 0.5
+        reached = np.cumsum([0, *leads])
+        rungs[:-1] = np.interp(np.linspace(0, reached[-1], LEVELS + 1), reached, [*rungs[:-1], 2 * rungs[-2]])[:-1]
+    return rungs[1:]
 
 
 class LevelPlayer(NetworkPlayer):

@@ -58,6 +58,9 @@ def data_lines(
         bare = line if line.lstrip().startswith("{") else _TRAILING_COMMENT.sub("", line)
         if _BLANK_OR_RULE.fullmatch(bare) or (_COMMENT.match(line) and not (table and table.is_numbered_row(line))):
             continue
+        if kinds and not found and _MARKUP.match(line):
+            titles.append((number, line))
+            break
         try:
             value = parse(bare) if table is None else parse_row(table.row(line, bare))
         except TornLineError as error:
@@ -66,10 +69,10 @@ def data_lines(
         except PlygroundError as error:
             in_data = found or (table is not None and len(table.names) > 1)
             is_title = not in_data and not _LOOKS_LIKE_DATA.search(bare) and _WORD.search(bare)
-            if is_title and len(titles) < MAX_TITLE_LINES and not (kinds and _MARKUP.match(line)):
+            if is_title and len(titles) < MAX_TITLE_LINES:
                 titles.append((number, line))
                 continue
-            if kinds and not in_data and (is_title or _MARKUP.match(line)):
+            if kinds and is_title:
                 titles.append((number, line))
                 break
             raise PlygroundError(

@@ -8,14 +8,17 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
+from ...core.bits import int64
 from ...core.errors import RulesError
 from ...core.jit import inline
-from ...core.lanes import load, scratch, store
+from ...core.lanes import fold, load, scratch, splat, store, where_set
 from ..rules import ONGOING, PASS, with_turn, without_turn
 from .rules import ANSWER_WORDS, EVALUATE, PLANES, PLAY, SIGNATURE, STATUS
 
 BOARD = types.int8[:, ::1]
 EVALUATION_STEPS = 256  # Search sees an evaluation as an integer, times this.
+_STRAY = "play put something other than 1, -1 or 0 on the board"
+_BITS = (1 << np.arange(8)).astype(np.int8)
 _MOST_VALUE = 30_000.0
 _CELLS = ((np.arange(256)[:, None] >> np.arange(8)) & 1).astype(np.int8)
 
@@ -59,30 +62,44 @@ def _fill(cells: np.ndarray, own: int, other: int, rows: int, columns: int) -> i
     return player
 
 
-def _first_given(returned: Any, board: Any) -> Any:
-    return board if returned is None else returned
+def _keep(returned: Any, board: np.ndarray) -> None:
+    """`play` may return a new board in place of changing the one it was given."""
+    if returned is not None:
+        _copy_board(np.asarray(returned), board)
 
 
-@overload(_first_given)
-def _compiled_first_given(returned, board):  # type: ignore[no-untyped-def]
-    return (lambda returned, board: board) if returned is types.none else (lambda returned, board: returned)
+@overload(_keep)
+def _compiled_keep(returned, board):  # type: ignore[no-untyped-def]
+    return (
+        (lambda returned, board: None)
+        if returned is types.none
+        else (lambda returned, board: _copy_board(returned, board))
+    )
 
 
 @register_jitable
-def _read(board: np.ndarray, player: int, rows: int, columns: int) -> tuple[int, int]:
-    """The bitboards for `player`, who is to move."""
-    if board.shape != (rows, columns):
+def _copy_board(source: np.ndarray, board: np.ndarray) -> None:
+    if source.shape != board.shape:
         raise RulesError("play must change the board in place, or return one of the same shape")
-    own = other = strays = 0
+    for row, column in np.ndindex(board.shape):
+        piece = source[row, column]
+        board[row, column] = piece if piece * piece * piece == piece else 2
+
+
+@inline
+def _read(cells: np.ndarray, player: int, rows: int, columns: int) -> tuple[int, int]:
+    """The bitboards for `player`, who is to move."""
+    bits, first, second, strays = load(_BITS, 0, 8), 0, 0, 0
     for row in range(rows):
-        for column in range(columns):
-            piece = board[row, column] * player
-            own |= int(piece == 1) << 8 * row + column
-            other |= int(piece == -1) << 8 * row + column
-            strays += piece * piece * piece != piece
+        pieces, mask = load(cells, row * columns, 8), (1 << columns) - 1
+        taken = int64(fold(where_set(pieces, bits))) & mask
+        not_first = int64(fold(where_set(pieces ^ splat(1, pieces), bits)))
+        not_second = int64(fold(where_set(pieces ^ splat(-1, pieces), bits)))
+        first, second = first | (taken & ~not_first) << 8 * row, second | (taken & ~not_second) << 8 * row
+        strays |= taken & not_first & not_second
     if strays:
-        raise RulesError("play put something other than 1, -1 or 0 on the board")
-    return own, other
+        raise RulesError(_STRAY)
+    return (first, second) if player > 0 else (second, first)
 
 
 @register_jitable
@@ -154,10 +171,9 @@ def bridge(functions: Functions, shape: Shape) -> Any:
         cells = scratch(np.int8, 72)
         board, player = _as_board(cells, rows, columns), _fill(cells, own, other, rows, columns)
         if question == PLAY:
-            if action == count:
-                next_own, next_other = _read(board, -player, rows, columns)
-            else:
-                next_own, next_other = _read(_first_given(play(board, player, action), board), -player, rows, columns)
+            if action != count:
+                _keep(play(board, player, action), board)
+            next_own, next_other = _read(cells, -player, rows, columns)
             answer[0], answer[1] = with_turn(next_own, next_other, player > 0)
         elif question == EVALUATE:
             answer[0] = _value(value_of(board, player))
@@ -185,7 +201,9 @@ def replay_in_python(
     """Ask the plain functions, which raise what the compiled ones did, with a traceback."""
     rows, columns, count, can_pass = shape
     if question == PLAY:
-        _read(np.asarray(_first_given(functions.play(board, player, action), board)), -player, rows, columns)
+        _keep(functions.play(board, player, action), board)
+        if not np.isin(board, (-1, 0, 1)).all():
+            raise RulesError(_STRAY)
     elif question == EVALUATE and functions.evaluate:
         _value(functions.evaluate(board, player))
     elif question == PLANES:

@@ -95,7 +95,7 @@ class Definition:
         self.game = Game(
             name=name,
             title=arguments["name"][:1].upper() + arguments["name"][1:],
-            rules=OwnRules(self._entry.address),
+            rules=OwnRules(self._entry.address, len(planes)),
             rows=rows,
             columns=columns,
             action_names=(*names, *["pass"] * can_pass),

@@ -27,6 +27,7 @@ owners: dict[int, Any] = {}  # each compiled game's definition, by its address
 
 class OwnRules(NamedTuple):
     address: int
+    planes: int  # how many the user gave
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (owners[self.address].game, "rules")  # An address means nothing in another process.

@@ -16,7 +16,7 @@ def pair_scores(player: Bot, opponent: Bot, pairs: int, opening_plies: int, seed
     for first_mover in (0, 1):
         boards, playing, mover = batch_of(env).boards.copy(), np.arange(pairs), first_mover
         while len(playing):
-            seeds = generator.integers(2**63, size=len(boards))
+            seeds = generator.integers(-(2**63), 2**63, size=len(boards))
             actions = (player, opponent)[mover].act_on_boards(boards, seeds, min(threads, 1 + len(boards) // 32))
             results = np.empty(len(boards), np.int64)
             play_all(player.game.rules, boards, actions, results)
