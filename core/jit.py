@@ -6,6 +6,7 @@ makes the cache stale, so the constants that a kernel reads must live in such a 
 """
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -34,8 +35,14 @@ class _BetweenPasses(event.Listener):
 
 def _compile(compile_now: Callable[[Any], Any], signature: Any) -> Any:
     """LLVM calls back into Python, and drops any exception raised there. So Ctrl-C waits for the next compiler pass."""
-    with held_back() as deliver, event.install_listener("numba:run_pass", _BetweenPasses(deliver)):
-        return compile_now(signature)
+    collects = gc.isenabled()
+    gc.disable()  # The compiler makes so many objects that looking for garbage takes a tenth of its time.
+    try:
+        with held_back() as deliver, event.install_listener("numba:run_pass", _BetweenPasses(deliver)):
+            return compile_now(signature)
+    finally:
+        if collects:
+            gc.enable()
 
 
 def kernel(function: F) -> F:
@@ -48,7 +55,7 @@ def kernel(function: F) -> F:
 
 def recursive(function: F) -> F:
     """A function that kernels call and that calls itself. Pass it no literals: each would compile another copy."""
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inline(function: F) -> F:

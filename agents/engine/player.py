@@ -2,7 +2,6 @@
 
 import functools
 import math
-import os
 import threading
 import time
 from typing import Any, NamedTuple
@@ -65,9 +64,6 @@ class Engine(Analyst):
         errors = typical_errors(network)
         for thread in self._threads:
             thread["errors"], thread["shared"], thread["by_margin"] = errors, threads > 1, bool(margin_scale)
-            thread["tune"] = eval(
-                os.environ.get("TUNE" + name.partition("nodes=")[2][-1:], "[1.0,1.0,0.5,1e9,0,0,0,0]")
-            )
         self.large_lead, self.shows_discs = margin_scale or None, bool(margin_scale)
         self._clock: Clock | None = None
         self._last: Position | None = None

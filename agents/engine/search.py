@@ -35,6 +35,7 @@ from .memory import (
 MAX_PLY = 120
 INFINITY = 1 << 26
 _STATIC_DEPTH = 3  # Up to this depth, the network's own estimate may stand in for a search.
+_STATIC_MARGINS = np.array([0, 0.75, 0.9, 1.05])  # by depth, in typical errors
 _SHARED_DEPTH = 3
 
 THREAD = np.dtype(
@@ -49,7 +50,6 @@ THREAD = np.dtype(
         ("by_margin", np.int64),
         ("errors", np.int64, (65,)),  # by the number of discs: how far a deeper search typically moves a value
         ("history", np.int64, (2, PASS + 1)),  # how often each action has caused a cut-off
-        ("tune", np.float64, (8,)),
         # The result so far:
         ("depth", np.int64),
         ("action", np.int64),
@@ -109,18 +109,32 @@ def _last_ply(
 
 
 @inline
-def _insert(ranks: np.ndarray, first: int, count: int, rank: int) -> None:
-    """Keeps `ranks[first : count + 1]` in falling order."""
-    while count > first and ranks[count - 1] < rank:
-        ranks[count] = ranks[count - 1]
-        count -= 1
-    ranks[count] = rank
+def _is_proof(known: Entry) -> bool:
+    """A win or a loss holds at any depth."""
+    return abs(known.value) >= WIN and known.bounds & (LOWER if known.value > 0 else UPPER) != 0
 
 
 @inline
-def _reduction(work: Thread, depth: int, gap: int, error: int) -> int:
-    """The plies by which a move's search is cut short, when its estimate is `gap` below the best one's."""
-    return min(depth - 2, int(gap * work.tune[2] / error * (1 + work.tune[5] * depth)))
+def _rank_moves(
+    net: PatternArrays,
+    work: Thread,
+    memory: np.ndarray,
+    board: tuple[int, int],
+    legal: int,
+    ply: int,
+    ranks: np.ndarray,
+    first: int,
+) -> None:
+    """Into `ranks`, from place `first` on, the best estimate first."""
+    for place in range(first, first + max(1, popcount(legal))):
+        action = lowest(legal)
+        legal = without_lowest(legal)
+        own, other = play(net.rules, board[0], board[1], action)
+        rank = ranked(-_estimate(net, work, memory, own, other, ply + 1), action)
+        while place > first and ranks[place - 1] < rank:
+            ranks[place] = ranks[place - 1]
+            place -= 1
+        ranks[place] = rank
 
 
 @recursive
@@ -143,24 +157,20 @@ def _search(
     legal, result = status(net.rules, own, other)
     if result != ONGOING:
         return _estimate(net, work, memory, own, other, ply)
-    known, is_narrow, error = stored_result(memory, key), beta - alpha == 1, work.errors[popcount(own ^ other)]
-    if is_narrow and (known.depth >= depth or abs(known.value) >= WIN) and settles(known, alpha, beta):
+    known, is_narrow = stored_result(memory, key), beta - alpha == 1
+    if is_narrow and (known.depth >= depth or _is_proof(known)) and settles(known, alpha, beta):
         return known.value
 
-    if is_narrow and abs(beta) < WIN:
-        estimate = _estimate(net, work, memory, own, other, ply)
-        if depth <= _STATIC_DEPTH:
-            margin = int(error * work.tune[0] * (1 + 0.25 * depth))
-            if estimate - margin >= beta or estimate + margin <= alpha:
-                return estimate - margin if estimate >= beta else estimate + margin
-        else:  # ProbCut: a much shallower search that lands far outside the window is believed.
-            margin = int(error * work.tune[1]) * (1 if estimate >= beta else -1)
-            value = _search(
-                net, work, memory, own, other, depth // 2 - (depth // 2 ^ depth) % 2, alpha + margin, beta + margin, ply
-            )
-            if (value >= beta + margin) == (estimate >= beta):
-                return value if abs(value) >= WIN else value - margin
+    if is_narrow and abs(beta) < WIN:  # ProbCut: a much shallower search that lands far outside the window is believed.
+        value, error = _estimate(net, work, memory, own, other, ply), work.errors[popcount(own ^ other)]
+        side = 1 if value >= beta else -1
+        margin = side * (int(error * _STATIC_MARGINS[depth]) if depth <= _STATIC_DEPTH else error)
+        if depth > _STATIC_DEPTH:
+            shallow = depth // 2 - (depth // 2 ^ depth) % 2  # Values swing between odd and even depths.
+            value = _search(net, work, memory, own, other, shallow, alpha + margin, beta + margin, ply)
             known = stored_result(memory, key)
+        if (value >= beta + margin) == (side > 0):
+            return value if abs(value) >= WIN else value - margin
 
     floor, best, best_action = alpha, -INFINITY, known.action
     if depth == 1:
@@ -168,46 +178,31 @@ def _search(
     else:
         # The stored move goes first, and often cuts off before the others have cost an estimate each.
         ranks, hinted, moves = scratch(np.int64, 130), int(is_legal(legal, known.action)), max(1, popcount(legal))
-        ranks[0], index, count, top = known.action, 0, moves, -INFINITY
-        forced = moves == 1
+        ranks[0], index, count, below = known.action, 0, moves, depth - int(moves > 1)  # A forced move costs no depth.
         while index < count and best < beta:
             if index == hinted:
-                for place in range(moves):
-                    action = lowest(legal)
-                    legal = without_lowest(legal)
-                    next_own, next_other = play(net.rules, own, other, action)
-                    value = -_estimate(net, work, memory, next_own, next_other, ply + 1)
-                    top = max(top, value)
-                    if action != known.action or not hinted:
-                        _insert(
-                            ranks, hinted, place + int(hinted == 1 and action < known.action), ranked(value, action)
-                        )
-                forced = moves == 1 or (not hinted and top - (ranks[1] >> 7) > work.tune[3] * error)
-            action = square_of(ranks[index])
+                others = without_action(legal, known.action) if hinted else legal
+                _rank_moves(net, work, memory, (own, other), others, ply, ranks, hinted)
+            action, index = square_of(ranks[index]), index + 1
             next_own, next_other = play(net.rules, own, other, action)
-            next_key, below = key_of_board(next_own, next_other), depth - 1 + int(forced and index == 0)
-            mark, shares = mark_at(memory, next_key), work.shared and depth >= _SHARED_DEPTH and index > 0
-            if shares and index < moves and memory[mark] == next_key:
-                ranks[count] = ranks[index]
-                index, count = index + 1, count + 1
+            next_key = key_of_board(next_own, next_other)
+            mark, shares = mark_at(memory, next_key), work.shared and depth >= _SHARED_DEPTH and index > 1
+            if shares and index <= moves and memory[mark] == next_key:
+                ranks[count], count = action, count + 1
                 continue
             if shares:
                 memory[mark] = next_key
-            value = beta
-            if index > 0:
-                reduced = below - _reduction(work, depth, top - (ranks[index] >> 7), error)
-                value = -_search(net, work, memory, next_own, next_other, reduced, -floor - 1, -floor, ply + 1)
-                if value > floor and reduced < below:
-                    value = -_search(net, work, memory, next_own, next_other, below, -floor - 1, -floor, ply + 1)
-            if index == 0 or floor < value < beta:
+            ceiling = beta if index == 1 else floor + 1
+            value = -_search(net, work, memory, next_own, next_other, below, -ceiling, -floor, ply + 1)
+            if ceiling <= value < beta:
                 value = -_search(net, work, memory, next_own, next_other, below, -beta, -floor, ply + 1)
             if shares:
                 memory[mark] = 0
             if work.nodes > work.limit:
                 return 0
             if value > best:
-                best, best_action = value, action if value > alpha or index == 0 else best_action
-            floor, index = max(floor, best), index + 1
+                best, best_action = value, action if value > alpha or index == 1 else best_action
+            floor = max(floor, best)
     if work.nodes <= work.limit:
         bounds = (LOWER if best > alpha else 0) | (UPPER if best < beta else 0)
         store_result(memory, key, work.age, Entry(depth, best, bounds, best_action))
