@@ -1,12 +1,14 @@
 """What the benchmarks share."""
 
 import argparse
+import contextlib
 import inspect
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,21 +20,29 @@ OPENSPIEL_NAMES = {"connect4": "connect_four", "othello": "othello"}
 
 
 def main(*parts):
-    """Run the parts named on the command line, or all. A part that takes `data` needs the public test sets."""
+    """Run the parts named on the command line, or all. `data` is the public test sets, and `old` a clone of 8ddcb88."""
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", help=", ".join(part.__name__ for part in parts))
     parser.add_argument("--data", type=Path)
+    parser.add_argument("--old", type=Path)
     options = parser.parse_args()
     if set(options.parts) - {part.__name__ for part in parts}:
         parser.error("no such part")
     sys.stdout.reconfigure(line_buffering=True)
     for part in (part for part in parts if part.__name__ in options.parts or not options.parts):
-        if "data" not in inspect.signature(part).parameters:
-            part()
-        elif options.data:
-            part(options.data)
+        needs = {name: getattr(options, name) for name in inspect.signature(part).parameters}
+        if all(needs.values()):
+            part(**{name: path.resolve() for name, path in needs.items()})
         else:
-            print(f"{part.__name__}: skipped, as it needs --data")
+            print(f"{part.__name__}: skipped, as it needs --{' and --'.join(needs)}")
+
+
+@contextlib.contextmanager
+def importing_from(checkout):
+    """The environment in which Python imports Plyground from that checkout."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "plyground").symlink_to(Path(checkout).resolve())
+        yield {**os.environ, "PYTHONPATH": folder}
 
 
 def use_one_core():
@@ -85,7 +95,7 @@ def openspiel_dqn_speed(name, seconds=10):
     from open_spiel.python import rl_environment
     from open_spiel.python.pytorch import dqn
 
-    env, speeds = rl_environment.Environment(OPENSPIEL_NAMES[name]), []
+    env, speeds = rl_environment.Environment(OPENSPIEL_NAMES.get(name, name)), []
     size, actions = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"]
     agents = [dqn.DQN(seat, size, actions) for seat in (0, 1)]
 

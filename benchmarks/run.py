@@ -17,18 +17,24 @@ NAMES = [
     "experiments",
     "env_speed",
     "page",
+    "variants",
+    "patterns",
+    "cores",
+    "engine",
+    "levels",
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all if none is given")
 parser.add_argument("--data", type=Path, help="the folder of public test sets")
+parser.add_argument("--old", type=Path, help="a clone of the first release, 8ddcb88")
 options = parser.parse_args()
 if set(options.names) - set(NAMES):
     parser.error(f"choose from {', '.join(NAMES)}")
 failed = []
 for name in options.names or NAMES:
     print(f"\n== {name}", flush=True)
-    data = ["--data", options.data] if options.data else []
+    data = [f"--{flag}={getattr(options, flag)}" for flag in ("data", "old") if getattr(options, flag)]
     if subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py"), *data]).returncode:
         failed.append(name)
 sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,5 +1,7 @@
 import asyncio
+import json
 import mimetypes
+import os
 import re
 import shutil
 import signal
@@ -11,7 +13,10 @@ from urllib.parse import urlencode
 import httpx
 import numpy as np
 import pytest
-from helpers import MUST_PASS, PLYGROUND, ROOT, late_position, random_game
+from helpers import MUST_PASS, PLYGROUND, ROOT, late_position, random_game, wait_until
+from marionette_driver import Wait
+from marionette_driver.keys import Keys
+from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 from starlette.responses import FileResponse
 
@@ -475,3 +480,63 @@ def test_scripts_are_served_as_scripts_whatever_the_system_says():
     mimetypes.add_type("text/plain", ".js")
     web_app.make_app([], "127.0.0.1")
     assert FileResponse(ROOT / "web/static/main.js").media_type == "text/javascript"
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    """All that it would fetch from elsewhere at its start goes to a proxy on a closed port of this machine."""
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
+    if program is None:
+        pytest.skip("Firefox is not installed, so the page is tested in Chromium only")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        proxy = {
+            "type": 1,
+            "socks": "127.0.0.1",
+            "socks_port": closed.getsockname()[1],
+            "socks5_remote_dns": True,
+            "failover_direct": False,
+            "allow_bypass": False,
+        }
+        settings = {
+            "marionette.port": 0,
+            "network.dns.disabled": True,
+            **{f"network.proxy.{key}": value for key, value in proxy.items()},
+        }
+        (tmp_path / "user.js").write_text(
+            "".join(f"user_pref({json.dumps([*pair])[1:-1]});\n" for pair in settings.items())
+        )
+        command, port = (
+            [program, "--headless", "--marionette", "--profile", tmp_path],
+            tmp_path / "MarionetteActivePort",
+        )
+        with subprocess.Popen(
+            command, env={**os.environ, "HOME": str(tmp_path)}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as process:
+            try:
+                wait_until(lambda: port.exists() and port.read_text())
+                driver = Marionette("127.0.0.1", int(port.read_text()))
+                driver.start_session()
+                yield driver
+                driver.delete_session()
+            finally:
+                process.terminate()
+
+
+def test_pasting_back_and_reload_in_firefox(firefox, url):
+    def comes_to(moves):
+        script = "return [...document.querySelectorAll('#moves li b')].map((node) => node.textContent).join(' ')"
+        Wait(firefox, timeout=60).until(lambda driver: driver.execute_script(script) == moves)
+
+    firefox.navigate(f"{url}#game=othello&second=human&moves=f5+d6")
+    comes_to("f5 d6")
+    box = firefox.find_element("id", "pasted")
+    box.send_keys("1. E6! F4?")
+    for key in "axv":  # Cut it, and paste it from the clipboard.
+        box.send_keys(Keys.CONTROL + key)
+    box.send_keys(Keys.ENTER)
+    comes_to("e6 f4")
+    firefox.refresh()
+    comes_to("e6 f4")
+    firefox.go_back()
+    comes_to("f5 d6")
