@@ -112,8 +112,8 @@ def test_the_solver_never_guesses():
         hurried.analyze(game.start())
     position = late_position(game, 3, empty=11)
     assert hurried.score(position) == exact(position)
-    with pytest.raises(PlygroundError, match="no solver"):
-        load_player("solver", "fourline")
+    with pytest.raises(PlygroundError, match="25 empty squares"):
+        load_player("solver", "fourline").act(make_game("fourline").start())
 
 
 def test_solve_hands_the_endgame_to_the_solver():

@@ -8,7 +8,7 @@ import stat
 import pytest
 from helpers import DATA
 
-from plyground import PlygroundError
+from plyground import PlygroundError, make_game
 from plyground.core.files import write_whole
 from plyground.core.machine import core_count
 from plyground.evaluation.formats.records import RecordWriter
@@ -52,7 +52,7 @@ def test_an_output_replaces_only_a_file_of_its_own_kind(cli, refused, tmp_path, 
 
 def test_a_full_disk_leaves_whole_records(tmp_path):
     path, limits = tmp_path / "g.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
-    record = play_game(GameTask("tictactoe", ("first", "first"), "", 0))
+    record = play_game(GameTask(make_game("tictactoe"), ("first", "first"), "", 0))
     with RecordWriter(path) as writer:
         writer.write(record)
         whole = path.read_bytes()

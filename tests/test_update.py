@@ -5,7 +5,8 @@ import pytest
 import torch
 from helpers import after_rounds, boards_of, model, noisy_network, random_position
 
-from plyground import make_game, train
+from plyground import PlygroundError, make_game, train
+from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.agents.networks.pattern_module import PatternModule
 from plyground.games.symmetry import turned
 from plyground.training.config import make_config
@@ -124,3 +125,17 @@ def test_many_workers_give_the_same_bytes_on_any_threads_and_after_a_resume(tmp_
     assert model(tmp_path / "1") == model(tmp_path / "6") == model(tmp_path / "stopped")
     long, short = (make_config(make_game("connect4"), budget) for budget in ({}, {"steps": 4_000_000}))
     assert (long.workers, long.envs, short.workers) == (32, 16 * 1024, 4)
+
+
+def test_a_wider_run_starts_as_the_same_function_and_uses_its_new_columns(trained, tmp_path):
+    game = make_game("connect4")
+    narrow = read_checkpoint(trained.checkpoint).network(game)
+    boards = boards_of([random_position(game, seed) for seed in range(30)])
+    wide = narrow.widened(96, np.random.default_rng(0))
+    np.testing.assert_allclose(wide.action_values(boards), narrow.action_values(boards), atol=1e-4)
+
+    train(game, init=trained.checkpoint, width=64, steps=30_000, milestones=1, out=tmp_path / "wide")
+    learned = read_checkpoint(*snapshots_of(tmp_path / "wide").values()).network(game)
+    assert learned.width == 64 and (np.count_nonzero(learned.table[:, 32:], axis=0) > 500).all()
+    with pytest.raises(PlygroundError, match="has width 64, so it cannot start a run with 32"):
+        train(game, init=tmp_path / "wide", width=32, out=tmp_path / "narrow")

@@ -209,21 +209,6 @@ def _search(
     return best
 
 
-@subroutine
-def _value_near(
-    net: PatternArrays, work: Thread, memory: np.ndarray, own: int, other: int, depth: int, guess: int, least: int
-) -> int:
-    """The value of the move that led to this board, if it is above `least`. The window starts narrow, and widens."""
-    step, ply = work.errors[popcount(own ^ other)] // 2 if abs(guess) < WIN else INFINITY, depth * 0 + 1
-    low, high = max(least, guess - step), min(INFINITY, max(least, guess) + step)
-    while True:
-        value = -_search(net, work, memory, own, other, depth, -high, -low, ply)
-        if low < value < high or value <= least or work.nodes > work.limit:
-            return value
-        step = min(3 * step, INFINITY)
-        low, high = (max(least, value - step), high) if value <= low else (low, min(INFINITY, value + step))
-
-
 @inline
 def _search_root(
     net: PatternArrays,
@@ -242,9 +227,7 @@ def _search_root(
         if best > -INFINITY and not every:
             value = -_search(net, work, memory, own, other, depth - 1, -best - 1, -best, ply)
         if value > best:
-            value = _value_near(
-                net, work, memory, own, other, depth - 1, work.values[action], -INFINITY if every else best
-            )
+            value = -_search(net, work, memory, own, other, depth - 1, -INFINITY, INFINITY if every else -best, ply)
         if work.nodes > work.limit and depth > 1:
             return
         work.values[action] = value

@@ -30,6 +30,7 @@ Tensors = dict[str, np.ndarray]
 
 LAYOUT = ("pattern_weights", "pattern_starts", "pattern_sizes", "stages")
 _PHASES = 6
+_NEW_SUM = 0.2  # above zero, since a unit that is never active never learns
 
 
 def search_value(value: int) -> float:
@@ -123,6 +124,19 @@ class PatternNetwork:
         twin.game, twin.layout, twin.width = self.game, self.layout, self.width
         twin.arrays = self.arrays._replace(table=aligned(self.arrays.table), body=aligned(self.arrays.body))
         return twin
+
+    def widened(self, width: int, generator: np.random.Generator) -> "PatternNetwork":
+        """The same function with longer rows. Each new sum starts at a constant, which the hidden bias cancels."""
+        extra, starts = width - self.width, self.layout["pattern_starts"]
+        table = np.pad(self.table, ((0, 0), (0, extra)))
+        sharing = int((starts == starts[-1]).sum())
+        entry = round(_NEW_SUM * TABLE_SCALE / sharing)
+        table[starts[-1] : starts[-1] + self.layout["pattern_sizes"][-1], self.width :] = entry
+        parts, weights = self.body_parts(), generator.normal(0, width**-0.5, (extra, LANES))
+        parts["hidden_weight"] = np.hstack([parts["hidden_weight"], np.tile(weights, (len(self.body), 1, 1))])
+        parts["hidden_bias"] = parts["hidden_bias"] - sharing * entry / TABLE_SCALE * weights.sum(axis=0)
+        parts["skip_weight"] = np.pad(parts["skip_weight"], ((0, 0), (0, extra)))
+        return PatternNetwork(self.game, self.layout, table, joined_body(parts))
 
     def action_values(self, boards: np.ndarray) -> np.ndarray:
         """float32 (n, num_actions), for the side to move; -inf where an action is illegal."""

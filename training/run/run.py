@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 
 from ...agents.networks.checkpoint import Network, all_finite, checkpoint_bytes
 from ...agents.networks.greedy_player import NetworkPlayer
@@ -33,6 +34,7 @@ class Run:
         self._written: Network | None = None  # what the model file holds
         self._started = time.perf_counter() - standing.seconds
         self._cap: TimeCap | None = None
+        self._saving: Callable[[], None] | None = None  # waits for the save that is under way
         self.interrupted = False
 
     @property
@@ -45,24 +47,21 @@ class Run:
 
     def train(self, bar: Bar) -> None:
         with on_interrupt(self._request_stop):
-            self._save()
+            self._begin_save()
+            self._finish_save()
             self._folder.write_config(self._config)
             try:
                 self._play_rounds(Monitor(self._folder.path, self._config, self._dqn.steps, bar))
                 if self.interrupted:
-                    self._save()
-                    # The latest weights may stand as the model for now, but the saved state does not know of it: the
-                    # rest of the run must go as if it had never stopped.
-                    self._standing.best = self._judge.challenge(self._snapshot(), self._dqn.steps, self._standing.best)[
-                        1
-                    ]
-                    self.write_results()
+                    self._save_interrupted()
             except NotANumberError as error:
                 rates = "learning_rate or table_rate" if self._config.network == "pattern" else "learning_rate"
                 raise DivergedError(
                     f"training diverged after {self._dqn.steps:,} moves: {error}. Lower {rates}. "
                     f"The last good checkpoint is {self._folder.model}"
                 ) from None
+            finally:
+                self._finish_save()
 
     def write_results(self) -> None:
         """The files that follow from the saved state."""
@@ -89,12 +88,13 @@ class Run:
                 finished |= self._milestone(range(passed + 1, reached + 1), report, monitor)
                 passed, saved = reached, self.seconds
             elif self.seconds - saved > _SAVE_SECONDS:
-                self._save()
+                self._begin_save()
                 saved = self.seconds
         self.interrupted &= not finished
 
     def _milestone(self, numbers: range, report: RoundReport, monitor: Monitor) -> bool:
         """One round of a very short run may pass several milestones. Returns whether the callback stops the run."""
+        self._finish_save()
         snapshot, standing = self._snapshot(), self._standing
         marks = sorted({self._budget.steps_of(number, self._dqn.steps) for number in numbers})
         steps = marks[-1]
@@ -102,11 +102,11 @@ class Run:
         elo, standing.best = self._judge.challenge(snapshot, steps, standing.best)
         standing.metrics += [metrics_row(mark, self.seconds, report, elo, scores) for mark in marks]
         monitor.note_scores(self._dqn.steps, self.seconds, elo, scores)
-        self._folder.add_snapshot(steps, self._checkpoint(snapshot, steps))
         self._dqn.opponents.add_to_pool(snapshot)
-        self._save()
+        self._begin_save((snapshot, steps))
         if self._hooks.callback is None:
             return False
+        self._finish_save()
         return bool(self._hooks.callback(dict(standing.metrics[-1]), NetworkPlayer(snapshot.copy(), f"step-{steps}")))
 
     def _snapshot(self) -> Network:
@@ -121,10 +121,32 @@ class Run:
     def _checkpoint(self, network: Network, steps: int) -> bytes:
         return checkpoint_bytes(network, as_dict(self._config), steps, self._config.seed)
 
-    def _save(self) -> None:
-        """The state holds the best network too, so that it alone is enough to resume from."""
-        best = {f"best/{name}": values for name, values in self._standing.best.network.tensors().items()}
-        self._folder.write_state(self._standing.header(self._dqn.steps, self.seconds), self._dqn.state() | best)
+    def _begin_save(self, snapshot: tuple[Network, int] | None = None) -> None:
+        """The files are written beside the next rounds. The state holds the best network, so it is enough to resume."""
+        self._finish_save()
+        header = self._standing.header(self._dqn.steps, self.seconds)
+        state = {name: values.copy() for name, values in self._dqn.state().items()}
+
+        def write() -> None:
+            if snapshot is not None:
+                self._folder.add_snapshot(snapshot[1], self._checkpoint(*snapshot))
+            best = {f"best/{name}": values for name, values in self._standing.best.network.tensors().items()}
+            self._folder.write_state(header, state | best)
+            state.clear()
+            self.write_results()
+
+        self._saving = self._team.start(write)
+
+    def _finish_save(self) -> None:
+        saving, self._saving = self._saving, None
+        if saving is not None:
+            saving()
+
+    def _save_interrupted(self) -> None:
+        """The latest weights may stand as the model, but the state does not say so: a resumed run goes on unchanged."""
+        self._begin_save()
+        self._finish_save()
+        _, self._standing.best = self._judge.challenge(self._snapshot(), self._dqn.steps, self._standing.best)
         self.write_results()
 
     def _request_stop(self) -> None:

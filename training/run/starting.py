@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ...agents.builders import RUNS_PROGRAMS
 from ...agents.networks.checkpoint import Network, read_checkpoint
+from ...agents.networks.pattern_network import PatternNetwork
 from ...core.errors import PlygroundError, quote
 from ...core.files import File
 from ...core.user_code import import_named, names_code
@@ -38,15 +41,7 @@ def merged_settings(given: dict[str, Any], file: File | None) -> dict[str, Any]:
 
 def fresh_start(game: Game, settings: dict[str, Any], user_network: Any) -> tuple[Config, Network]:
     if "init" in settings:
-        start = read_checkpoint(settings["init"]).network(game, user_network)
-        description = start.describe()
-        shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
-        for name, value in shape.items():
-            if settings.get(name, value) != value:
-                raise PlygroundError(
-                    f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
-                )
-        return make_config(game, settings | shape, start.rates_actions), start
+        return _from_checkpoint(game, settings, user_network)
     config = make_config(game, settings)
     if config.network == "custom" and user_network is None:
         raise PlygroundError(
@@ -55,6 +50,21 @@ def fresh_start(game: Game, settings: dict[str, Any], user_network: Any) -> tupl
     maker = import_named(user_network) if isinstance(user_network, str) else user_network
     start = fresh_network(game, config.network if maker is None else maker, config.width, config.seed)
     return make_config(game, settings | {"seed": config.seed}, start.rates_actions), start
+
+
+def _from_checkpoint(game: Game, settings: dict[str, Any], user_network: Any) -> tuple[Config, Network]:
+    start = read_checkpoint(settings["init"]).network(game, user_network)
+    description = start.describe()
+    shape = {"network": description["name"]} | ({"width": description["width"]} if "width" in description else {})
+    if isinstance(start, PatternNetwork):
+        shape["width"] = max(start.width, settings.get("width", 0))
+    for name, value in shape.items():
+        if settings.get(name, value) != value:
+            raise PlygroundError(f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}")
+    config = make_config(game, settings | shape, start.rates_actions)
+    if isinstance(start, PatternNetwork) and config.width > start.width:
+        start = start.widened(config.width, np.random.default_rng(config.seed))
+    return config, start
 
 
 def resumed_config(
