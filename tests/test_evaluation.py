@@ -81,7 +81,10 @@ def test_a_match_pairs_its_games_and_counts_from_the_first_players_side(tmp_path
     assert result.interval[0] < result.score == (result.wins + result.draws / 2) / 40 < result.interval[1]
 
     task = GameTask(
-        plyground.make_game("connect4"), tuple(records[5]["players"]), " ".join(records[5]["opening"]), records[5]["seed"]
+        plyground.make_game("connect4"),
+        tuple(records[5]["players"]),
+        " ".join(records[5]["opening"]),
+        records[5]["seed"],
     )
     assert list(play_game(pickle.loads(pickle.dumps(task))).moves) == records[5]["moves"]
 

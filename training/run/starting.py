@@ -60,7 +60,9 @@ def _from_checkpoint(game: Game, settings: dict[str, Any], user_network: Any) ->
         shape["width"] = max(start.width, settings.get("width", 0))
     for name, value in shape.items():
         if settings.get(name, value) != value:
-            raise PlygroundError(f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}")
+            raise PlygroundError(
+                f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
+            )
     config = make_config(game, settings | shape, start.rates_actions)
     if isinstance(start, PatternNetwork) and config.width > start.width:
         start = start.widened(config.width, np.random.default_rng(config.seed))
