@@ -64,6 +64,19 @@ class ThreatRules(LineRules):
         return [own, other, self.playable(discs), empty, *threats, second_to_move]
 
 
+class FourLineRules(LineRules):
+    """Its planes show where each side can force a reply: along a row, down a column, and both."""
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        is_row = self.lines.reshape(8, 8, -1).sum(dim=1).amax(dim=0) > 1
+        forcing = [
+            _flag(_flag((mine @ self.lines >= 2) & (theirs @ self.lines == 0) & chosen) @ self.lines.T > 0) * (1 - mine)
+            for chosen in (is_row, ~is_row)
+            for mine, theirs in ((own, other), (other, own))
+        ]
+        return [own, other, *forcing, forcing[0] * forcing[2], forcing[1] * forcing[3]]
+
+
 class OthelloRules(nn.Module):
     shifts: Tensor
     reach: Tensor
@@ -112,4 +125,6 @@ class OthelloRules(nn.Module):
 def tensor_rules(game: Game) -> LineRules | OthelloRules:
     if game.style == "discs":
         return OthelloRules(game)
+    if game.name == "fourline":
+        return FourLineRules(game)
     return ThreatRules(game) if "own_threats" in knowledge_of(game).planes else LineRules(game)

@@ -53,8 +53,9 @@ def _write_planes(rules: Connect4, own: int, other: int, planes: np.ndarray) -> 
 
 def _patterns() -> list[Pattern]:
     cells = {OWN: 1, OTHER: 2, _PLAYABLE: 3}
-    left_half = [line for line in GAME.lines if line[1] - line[0] == 9 or (line[1] - line[0] == 1 and line[0] % 8 < 2)]
-    patterns = [digits(line, line, cells, base=4) for line in left_half]
+    diagonals = [tuple(9 * row + shift for row in range(6) if 0 <= row + shift < 7) for shift in range(-2, 4)]
+    left_rows = [tuple(range(8 * row, 8 * row + 5)) for row in range(6)]
+    patterns = [digits(line, line, cells, base=4) for line in diagonals + left_rows]
     for column in range(4):
         patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
         # An empty cell is a digit from 1 to 4, by whose threat it is, and empty cells are always the top ones.

@@ -10,7 +10,7 @@ from ...core.bits import shr, wrapping_mul
 from ...core.jit import implements, inline
 from ...games.fourline import FourLine
 from .contract import Heuristic, Knowledge, evaluate, write_planes
-from .patterns import OTHER, OWN, Pattern, count, digits
+from .patterns import OTHER, OWN, Pattern, count, digits, product
 from .tree_solver import tree_solver
 
 _LINE_SCORES = {
@@ -53,15 +53,41 @@ def _evaluate_lines(evaluator: Lines, own: int, other: int) -> int:
     return total
 
 
+_OWN_ACROSS, _OTHER_ACROSS, _OWN_DOWN, _OTHER_DOWN, _OWN_FORKS, _OTHER_FORKS = range(2, 8)
+_ROW_STARTS, _COLUMN_STARTS = 0x1F1F1F1F1F1F1F1F, 0xFFFFFFFFFF  # the first squares of the windows of four
+
+
+@inline
+def _forcing(mine: int, theirs: int, step: int, starts: int) -> int:
+    """The empty squares of every unblocked window that holds two or more pieces. A move there forces a reply."""
+    blocked, one, two = theirs | shr(theirs, step), mine | shr(mine, step), mine & shr(mine, step)
+    windows = starts & ~(blocked | shr(blocked, 2 * step)) & (two | shr(two, 2 * step) | (one & shr(one, 2 * step)))
+    windows |= windows << step
+    return (windows | windows << 2 * step) & ~mine
+
+
 @implements(write_planes, FourLine)
 def _write_planes(rules: FourLine, own: int, other: int, planes: np.ndarray) -> None:
     planes[OWN], planes[OTHER] = own, other
+    planes[_OWN_ACROSS] = _forcing(own, other, 1, _ROW_STARTS)
+    planes[_OTHER_ACROSS] = _forcing(other, own, 1, _ROW_STARTS)
+    planes[_OWN_DOWN] = _forcing(own, other, 8, _COLUMN_STARTS)
+    planes[_OTHER_DOWN] = _forcing(other, own, 8, _COLUMN_STARTS)
+    planes[_OWN_FORKS] = planes[_OWN_ACROSS] & planes[_OWN_DOWN]
+    planes[_OTHER_FORKS] = planes[_OTHER_ACROSS] & planes[_OTHER_DOWN]
 
 
 def _patterns() -> list[Pattern]:
-    lines = [digits(("line", min(k, 7 - k)), range(8 * k, 8 * k + 8)) for k in range(8)]
-    lines += [digits(("line", min(k, 7 - k)), range(k, 64, 8)) for k in range(8)]
-    return [*lines, count("pieces", range(64), [OWN, OTHER], 64)]
+    board, patterns = range(64), []
+    for k in range(8):
+        row, column = (range(8 * k, 8 * k + 8), _OWN_DOWN, _OTHER_DOWN), (range(k, 64, 8), _OWN_ACROSS, _OTHER_ACROSS)
+        for line, own, other in (row, column):
+            patterns.append(digits(("line", min(k, 7 - k)), line))
+            # Here an empty square also says who can force a reply in the line that crosses it.
+            crossed = {own: 1, other: 2, OWN: 4, OTHER: 5}
+            patterns += [digits("crossed", end, crossed, base=6) for end in (line[:6], line[::-1][:6])]
+    forks = product(count("forks", board, [_OWN_FORKS], 31), count("", board, [_OTHER_FORKS], 31))
+    return [*patterns, forks, count("pieces", board, [OWN, OTHER], 64)]
 
 
 KNOWLEDGE = Knowledge(
