@@ -30,11 +30,13 @@ def main(*parts):
         parser.error("no such part")
     sys.stdout.reconfigure(line_buffering=True)
     for part in (part for part in parts if part.__name__ in options.parts or not options.parts):
-        needs = {name: getattr(options, name) for name in inspect.signature(part).parameters}
-        if all(needs.values()):
-            part(**{name: path.resolve() for name, path in needs.items()})
+        takes = inspect.signature(part).parameters
+        given = {name: getattr(options, name).resolve() for name in takes if getattr(options, name)}
+        missing = [name for name in takes if name not in given and takes[name].default is not None]
+        if missing:
+            print(f"{part.__name__}: skipped, as it needs --{' and --'.join(missing)}")
         else:
-            print(f"{part.__name__}: skipped, as it needs --{' and --'.join(needs)}")
+            part(**given)
 
 
 @contextlib.contextmanager
@@ -56,11 +58,11 @@ def seconds_for(function, *arguments, **options):
     return time.perf_counter() - started
 
 
-def command(*arguments):
+def command(*arguments, env=None):
     """(its JSON, its wall time, its peak memory in MB)."""
     started = time.perf_counter()
     with subprocess.Popen(
-        [*PLYGROUND, *map(str, arguments), "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        [*PLYGROUND, *map(str, arguments), "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
     ) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)

@@ -20,6 +20,7 @@ from ..core.files import write_whole
 from ..core.text import reading_json
 from ..core.user_code import import_named
 from ..training.config import checked_settings
+from ..training.settings import FIRST_RELEASE
 from ..training.run.starting import check_repeated
 from .plan import Arm, Plan, code_of, label
 
@@ -112,7 +113,7 @@ class ExperimentFolder:
 
 def _trusted(stored: dict[str, Any], arm: Arm, file: Path) -> dict[str, Any]:
     """A stored plan supplies defaults only. What runs code must come from the caller."""
-    settings = {"workers": 1} | stored | arm.request.settings
+    settings = FIRST_RELEASE | stored | arm.request.settings
     if "opponent" not in arm.request.settings:
         check_repeated(settings.get("opponent", ()), (), file)
     return settings | {"network": arm.settings["network"]}

@@ -66,7 +66,8 @@ def _check_symmetry(before: Position, after: Position, which: int) -> None:
     images, (action, *legal) = (
         part.tolist() for part in turned(game, boards, np.array(actions), np.full(len(boards), which))
     )
-    start, end = game.from_board(*images[0], before.to_move), game.from_board(*images[1], after.to_move)
+    start = game.from_board(images[0][0], images[0][1], before.to_move)
+    end = game.from_board(images[1][0], images[1][1], after.to_move)
     if start.legal_actions() != sorted(legal):
         difference = "the legal moves before the last one differ"
     elif not np.array_equal(start.play(action).board(), end.board()):

@@ -59,7 +59,7 @@ def test_no_files_import_each_other_in_a_circle():
 
 
 def test_only_a_games_own_files_and_adapters_name_it():
-    adapters = {"registry", "wthor", "kaggle_export", "tensor_rules", "aec", "episodes"}
+    adapters = {"registry", "wthor", "kaggle_export", "tensor_rules", "aec", "episodes", "pgn", "sgf"}
     for path in SOURCES:
         if (
             path.parent.name not in ("cli", "gtp")

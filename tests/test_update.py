@@ -97,7 +97,7 @@ def test_twin_rows_are_those_of_a_board_and_its_mirror_image():
     game = make_game("fourline")
     network, boards = noisy_network(game), boards_of([random_position(game, seed) for seed in range(20)])
     mirrored = turned(game, boards, np.zeros(20, int), np.full(20, 1))[0]
-    rows, images = (network.inputs(one)[0][:, :8] for one in (boards, mirrored))  # The first eight read the rows.
+    rows, images = (network.inputs(one)[0][:, :48:6] for one in (boards, mirrored))  # These read the rows.
     assert (twin_rows(network)[rows] == images).all() and (rows != images).any()
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.networks.pattern_kernels import LANES, fixed_point
+from ..core.bits import float32, int64
 from ..core.jit import inline, kernel
 from ..core.lanes import claim, load, multiply_add, splat, store
 
@@ -57,17 +58,17 @@ def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken:
     first = claim(taken, _SLICE)
     while first < len(twins):
         for row in range(first, min(first + _SLICE, len(twins))):
-            twin = np.int64(twins[row])
+            twin = int64(twins[row])
             if twin < row:
                 continue
-            total = np.float32(0)
+            total = float32(0)
             for copy in range(len(tables.copies)):
                 total += tables.tallies[copy, row, 1] + (
-                    tables.tallies[copy, twin, 1] if twin != row else np.float32(0)
+                    tables.tallies[copy, twin, 1] if twin != row else float32(0)
                 )
             if total != 0:
                 parts = len(tables.copies) * (1 if twin == row else 2)
                 _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))
-            squares[row] += np.float32(share) * (np.float32(scale) * total + np.float32(1e-20) - squares[row])
+            squares[row] += float32(share) * (float32(scale) * total + float32(1e-20) - squares[row])
             squares[twin] = squares[row]
         first = claim(taken, _SLICE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 MAX_WORKERS = 32
+FIRST_RELEASE: dict[str, Any] = {"workers": 1}  # what its runs mean by the settings that they do not store
 
 
 def _setting(default: Any, about: str, low: float = 0, high: float = 0, shown: str | None = None) -> Any:

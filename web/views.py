@@ -5,7 +5,7 @@ from typing import Any
 
 from ..agents.engine.player import Engine
 from ..agents.knowledge.contract import knowledge_of
-from ..agents.player import check_turn
+from ..agents.player import Analysis, check_turn
 from ..agents.search.values import value_text
 from ..evaluation.formats.game_files import StoredGame
 from ..evaluation.review import best_action, standings
@@ -87,6 +87,7 @@ def thought_view(player: Any, position: Position, for_hint: bool = False) -> Jso
     """The engine sees deeper when it need not value every move, so a seat's does not."""
     check_turn(position.game, position)
     names, started = position.game.action_names, time.perf_counter()
+    view: Analysis | None
     if isinstance(player, Engine) and not for_hint:
         view = player.choose(position)
     else:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ...agents.networks.checkpoint import Network
 from ..config import as_dict, checked_settings, make_config
-from ..settings import Config
+from ..settings import FIRST_RELEASE, Config
 from .budget import Budget, Ramp
 from .judging import Best
 from .metrics import Metrics
@@ -40,7 +40,7 @@ class Standing:
     @classmethod
     def from_header(cls, header: dict[str, Any], best: Network) -> "Standing":
         """The first release stored nothing after `best_steps`."""
-        settings = {"workers": 1} | checked_settings(header["config"])
+        settings = FIRST_RELEASE | checked_settings(header["config"])
         config = Config(**settings)
         unfixed = {name: value for name, value in settings.items() if name != "envs"}
         return cls(

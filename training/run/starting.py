@@ -20,7 +20,7 @@ from ...games.game import Game
 from ..config import checked_settings, make_config, read_settings
 from ..learners import fresh_network
 from ..opponent_mix import split_weight
-from ..settings import Config
+from ..settings import FIRST_RELEASE, Config
 
 _BUDGET = {"minutes", "steps"}
 
@@ -76,7 +76,7 @@ def resumed_config(
 
     With `refit_envs`, a larger budget brings the number of games that a fresh run of that size would have.
     """
-    stored = {"workers": 1} | checked_settings(header["config"])
+    stored = FIRST_RELEASE | checked_settings(header["config"])
     repeated = [split_weight(entry)[0] for entry in given.get("opponent", ())]
     check_repeated(stored["opponent"], repeated, "the run")
     for name in given.keys() - _BUDGET:
