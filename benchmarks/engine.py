@@ -33,7 +33,7 @@ def against_the_old_search(old):
 
 def mistakes(data, old):
     result = plyground.suite(
-        "connect4", f"engine:time=0.05,path={network(old, 'connect4')}", data / "connect4/move-scores.tsv", jobs=2
+        "connect4", f"engine:time=0.05,path={network(old, 'connect4')}", data / "connect4/move-scores.tsv"
     )
     low, high = binomtest(result.mistakes, result.positions).proportion_ci(method="wilson")
     print(f"connect4, engine:time=0.05: {result.mistakes} mistakes, {result.rate:.2%} ({low:.2%}-{high:.2%})")

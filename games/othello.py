@@ -47,12 +47,26 @@ def legal_moves(own: int, other: int) -> int:
     return fold((up << step) | (down >> step)) & ~(own | other)
 
 
+def _ray(square: int, down: int, right: int) -> int:
+    cells = ((square // 8 + k * down, square % 8 + k * right) for k in range(1, 8))
+    return bitboard(8 * row + column for row, column in cells if 0 <= row < 8 and 0 <= column < 8)
+
+
+_DIRECTIONS = [(sign * down, sign * right) for sign in (1, -1) for down, right in ((0, 1), (1, 0), (1, -1), (1, 1))]
+_RAYS = np.array([_ray(square, *direction) for square in range(64) for direction in _DIRECTIONS])
+
+
 @inline
 def flips(own: int, other: int, square: int) -> int:
-    step = load(_STEPS, 0, 4)
-    up, down = _runs(1 << square, other)
-    mine = splat(own, step)
-    return fold(where_set((up << step) & mine, up) | where_set((down >> step) & mine, down))
+    """Along each ray, a run ends at the nearest square that is not the other side's, and flips if that one is ours."""
+    step, up, down = load(_STEPS, 0, 4), load(_RAYS, 8 * square, 4), load(_RAYS, 8 * square + 4, 4)
+    mine, stops, double = splat(own, step), splat(~other, step), step + step
+    reached = ((up & stops) ^ ((up & stops) - splat(1, step))) & up  # A subtraction borrows up to the lowest bit.
+    beyond = down & stops
+    beyond = beyond | (beyond >> step)
+    beyond = beyond | (beyond >> double)
+    run = down ^ (down & (beyond | (beyond >> double + double)))
+    return fold(where_set(reached & mine, reached) | where_set((run >> step) & down & mine, run)) & other
 
 
 @inline

@@ -141,10 +141,13 @@ class Engine(Analyst):
             solve = functools.partial(ending.solve, self._prover, order, every)
             run_watched([solve], [self._prover.workspace], started + _SOLVER_UNTIL * limits.seconds)
         candidates = ending.candidates(order)
-        if not ending.is_exact and (every or (len(candidates) > 1 and not ending.has_result)):
+        drawn = [] if ending.is_exact else [a for a in candidates if ending.bounds[a] == (0, 0)]
+        if drawn:  # What is left to judge is whether another move does better than the draw.
+            candidates = [a for a in candidates if ending.bounds[a][1] > 0]
+        if not ending.is_exact and (every or (len(candidates + drawn) > 1 and not ending.has_result)):
             search(order if every else candidates, 1.0)
-        action = self._ranked(candidates)[0]
         values = {a: self._shown(int(work["values"][a]), ending.bounds[a]) for a in position.legal_actions()}
+        action = max([*drawn, self._ranked(candidates)[0]], key=values.__getitem__)
         values = {a: min(value, values[action]) for a, value in values.items()}
         exact = ending.is_exact or (not self._scale and (ending.has_result or abs(work["values"][action]) >= WIN))
         depth = empty_squares(position) if ending.is_exact else int(work["depth"])

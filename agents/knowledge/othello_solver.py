@@ -128,13 +128,12 @@ def promise_of(own: int, other: int, square: int) -> int:
 
 
 @inline
-def _rank_moves(own: int, other: int, legal: int, hint: int, ranks: np.ndarray) -> None:
+def _rank_moves(own: int, other: int, legal: int, ranks: np.ndarray) -> None:
     for index in range(popcount(legal)):
         square = lowest(legal)
         legal = without_lowest(legal)
         flipped = flips(own, other, square)
-        promise = FIRST if square == hint else promise_of(own | flipped | 1 << square, other ^ flipped, square)
-        ranks[index] = ranked(promise, square)
+        ranks[index] = ranked(promise_of(own | flipped | 1 << square, other ^ flipped, square), square)
 
 
 @recursive
@@ -146,18 +145,19 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
         return _probe_shallow(work, own, other, beta)
     work.nodes += 1
     prefetch(table, pair_of(own, other))
+    prefetch(table, pair_of(own, other) + 5)
     legal = legal_moves(own, other)
     if legal == 0:
         return (
             -probe_plainly(work, table, other, own, 1 - beta) if legal_moves(other, own) else _final_score(own, other)
         )
+    ranks, count, best = scratch(np.int64, 64), popcount(legal), -65
+    _rank_moves(own, other, legal, ranks)  # Meanwhile the table's entry arrives.
     lower, upper, hint = look_up(table, own, other)
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
-
-    ranks, count = scratch(np.int64, 64), popcount(legal)
-    _rank_moves(own, other, legal, hint, ranks)
-    best = -65
+    if hint < 64 and legal >> hint & 1:
+        ranks[popcount(legal & (1 << hint) - 1)] = ranked(FIRST, hint)
     while count and best < beta:
         square = take_best(ranks, count)
         count -= 1
