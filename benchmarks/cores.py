@@ -3,21 +3,27 @@
 import tempfile
 from pathlib import Path
 
+import loky
 from common import command, main, scored
 
 import plyground
 
 
+def seconds_of(game, steps, threads):
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"seed": 1, "workers": 2, "envs": 1024, "milestones": 1}
+        return plyground.train(game, steps=steps, threads=threads, out=folder, **settings).seconds
+
+
 def two_against_one():
-    for game, steps in (("connect4", 3_000_000), ("othello", 1_200_000)):
-        seconds = {1: 0.0, 2: 0.0}
-        for threads in (1, 2, 2, 1):
-            with tempfile.TemporaryDirectory() as folder:
-                run = plyground.train(
-                    game, steps=steps, seed=1, workers=2, envs=1024, milestones=1, threads=threads, out=folder
-                )
-            seconds[threads] += run.seconds
-        print(f"{game}: two cores are {seconds[1] / seconds[2]:.2f} times as fast as one")
+    """Two unrelated runs at once show what the machine's second core is worth at best."""
+    with loky.ProcessPoolExecutor(2) as pool:
+        for game, steps in (("connect4", 2_000_000), ("othello", 1_000_000)):
+            one = two = apart = 0.0
+            for _ in range(3):
+                one, two = one + seconds_of(game, steps, 1), two + seconds_of(game, steps, 2)
+                apart += sum(pool.map(seconds_of, [game] * 2, [steps] * 2, [1] * 2)) / 4
+            print(f"{game}: two cores are {one / two:.2f} times as fast as one; unrelated runs get {one / apart:.2f}")
 
 
 def cpu_ticks():

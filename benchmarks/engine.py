@@ -42,6 +42,7 @@ def mistakes(data, old):
 SOLVING = """
 import sys, time, plyground
 game, solver = plyground.make_game("othello"), plyground.load_player("solver", "othello")
+print(flush=True)
 for line in sys.stdin:
     started = time.perf_counter()
     print(solver.score(game.parse(line)), time.perf_counter() - started, flush=True)
@@ -56,6 +57,8 @@ def solver(data, old):
         subprocess.Popen([sys.executable, "-c", SOLVING], **pipes) as ours,
         subprocess.Popen([sys.executable, "-c", SOLVING], env=env, **pipes) as theirs,
     ):
+        for process in (ours, theirs):  # Neither is timed while the other still loads.
+            process.stdout.readline()
         for line in (data / "othello/fforum-40-59.obf").read_text().splitlines()[:5]:
             for side, process in enumerate((ours, theirs)):
                 print(line, file=process.stdin)

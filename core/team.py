@@ -13,6 +13,7 @@ class Team:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self._pool = ThreadPoolExecutor(threads - 1, "plyground") if threads > 1 else None
+        self._unfinished: set[Future[Any]] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -26,7 +27,7 @@ class Team:
         if self._pool is None:
             result = job()
             return lambda: result
-        future = self._pool.submit(job)
+        future = self._submit(self._pool, job)
         return lambda: job() if future.cancel() else future.result()
 
     def each(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
@@ -35,11 +36,17 @@ class Team:
 
     def together(self, job: Callable[[], object], most: int) -> None:
         """Run `job` here and on idle helpers, on at most `most` threads. Each call takes work until none is left."""
-        pool, helpers = self._pool, min(most, self.threads) - 1
-        futures: list[Future[Any]] = [pool.submit(job) for _ in range(helpers)] if pool else []
+        pool, helpers = self._pool, min(most - 1, max(1, self.threads - 1 - len(self._unfinished)))
+        futures = [self._submit(pool, job) for _ in range(helpers)] if pool else []
         job()
         for future in [future for future in futures if not future.cancel()]:
             future.result()
+
+    def _submit(self, pool: ThreadPoolExecutor, job: Callable[[], T]) -> Future[T]:
+        future = pool.submit(job)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
 
 
 ALONE = Team(1)

@@ -20,8 +20,8 @@ from ..core.files import write_whole
 from ..core.text import reading_json
 from ..core.user_code import import_named
 from ..training.config import checked_settings
-from ..training.settings import FIRST_RELEASE
 from ..training.run.starting import check_repeated
+from ..training.settings import FIRST_RELEASE
 from .plan import Arm, Plan, code_of, label
 
 VERSION = 1

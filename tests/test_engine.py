@@ -73,6 +73,15 @@ def test_a_solver_that_runs_out_of_nodes_claims_nothing_false():
     assert unfinished > 5
 
 
+def test_a_proven_draw_is_played_only_if_nothing_looks_better(monkeypatch):
+    engine, behind, ahead = load_player("engine:nodes=3000", CONNECT4), CONNECT4.parse("414"), CONNECT4.parse("41")
+    favourite = engine.act_with_seed(ahead, 0)
+    monkeypatch.setattr(engine, "_is_in_reach", lambda *_: True)
+    for position, drawn, is_played in ((behind, 6, True), (ahead, favourite, False)):
+        monkeypatch.setattr(Ending, "solve", lambda ending, *_, drawn=drawn: ending.bounds.update({drawn: (0, 0)}))
+        assert (engine.act_with_seed(position, 0) == drawn) == is_played
+
+
 def test_a_win_that_the_search_finds_is_real():
     engine, solver, proven = load_player("engine:nodes=3000", CONNECT4), load_player("solver", CONNECT4), 0
     for position in (late_position(CONNECT4, seed, 24) for seed in range(150)):

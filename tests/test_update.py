@@ -8,8 +8,12 @@ from helpers import after_rounds, boards_of, model, noisy_network, random_positi
 from plyground import PlygroundError, make_game, train
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.agents.networks.pattern_module import PatternModule
+from plyground.core.team import ALONE
 from plyground.games.symmetry import turned
+from plyground.training.actor_groups import ActorGroups
 from plyground.training.config import make_config
+from plyground.training.hooks import NO_HOOKS
+from plyground.training.opponents import Opponents
 from plyground.training.pattern_learner import PatternLearner
 from plyground.training.pattern_merge import Tables, merge_tables
 from plyground.training.pattern_update import learn_samples
@@ -139,3 +143,22 @@ def test_a_wider_run_starts_as_the_same_function_and_uses_its_new_columns(traine
     assert learned.width == 64 and (np.count_nonzero(learned.table[:, 32:], axis=0) > 500).all()
     with pytest.raises(PlygroundError, match="has width 64, so it cannot start a run with 32"):
         train(game, init=tmp_path / "wide", width=32, out=tmp_path / "narrow")
+
+
+@pytest.mark.parametrize(
+    ("opponent", "envs", "sizes"),
+    [
+        (["self@9", "random@1"], 402, [102, 100, 100, 100]),
+        (["self", "random"], 400, [200, 100, 100]),
+        (["random"], 400, [400]),
+        (["self"], 2, [1, 1]),
+    ],
+)
+def test_only_self_play_leaves_the_first_group(opponent, envs, sizes):
+    game = make_game("connect4")
+    config = make_config(game, {"workers": 8, "envs": envs, "opponent": tuple(opponent), "opening_plies": 8})
+    opponents, network = Opponents(game, config), noisy_network(game)
+    groups = ActorGroups(game, config, opponents, False, NO_HOOKS)
+    groups.collect(network, network, 0, ALONE)
+    assert opponents.group_sizes == sizes
+    assert len(np.unique(groups.state()["boards"], axis=0)) > 0.8 * envs  # No group repeats another's games.

@@ -21,7 +21,7 @@ from ..games.game import Game
 from ..games.registry import is_named
 from .defaults import defaults_for, usual_speed
 from .opponent_mix import seconds_a_ply
-from .settings import MAX_WORKERS, SETTINGS, Config, learning_copies
+from .settings import MAX_WORKERS, SETTINGS, Config, group_count
 
 VERSION = 1
 DEFAULT_MINUTES = 2.0
@@ -118,16 +118,12 @@ def _fitting_envs(game: Game, config: Config) -> int:
     for_budget = max(16, int(expected_size(game, config)[0]) // (200 * config.round_length))
     for_replay = MAX_REPLAY // (config.round_length * config.replay_rounds)
     for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
-    return max(len(config.opponent), min(config.envs * _copies(config), for_budget, int(for_opponents), for_replay))
-
-
-def _copies(config: Config) -> int:
-    return learning_copies(config.workers) if config.network == "pattern" else 1
+    return max(len(config.opponent), min(config.envs * group_count(config), for_budget, int(for_opponents), for_replay))
 
 
 def expected_size(game: Game, config: Config) -> tuple[float, float]:
     """Roughly, a run's (steps, seconds). It comes from the settings alone, so that what depends on it is repeatable."""
-    speed = 1 / (1 / (_copies(config) * usual_speed(config.network)) + seconds_a_ply(game, config.opponent))
+    speed = 1 / (1 / (group_count(config) * usual_speed(config.network)) + seconds_a_ply(game, config.opponent))
     steps = min(config.steps or math.inf, 60 * speed * (config.minutes or math.inf))
     return steps, steps / speed
 

@@ -11,7 +11,8 @@ from ..agents.networks.storage import section
 from ..core.bits import derive_seed
 from ..core.team import ALONE, Team
 from ..games.game import Game
-from .acting import Actor, Round
+from .acting import Round
+from .actor_groups import ActorGroups
 from .config import replay_capacity
 from .hooks import NO_HOOKS, Hooks
 from .learners import Learner
@@ -33,7 +34,7 @@ class Dqn:
         self, game: Game, config: Config, learner: Learner, opponents: Opponents, hooks: Hooks = NO_HOOKS
     ) -> None:
         self.config, self.learner, self.opponents = config, learner, opponents
-        self._actor = Actor(game, config, opponents, learner.network.rates_actions, hooks.reward)
+        self._actor = ActorGroups(game, config, opponents, learner.network.rates_actions, hooks)
         self._replay = Replay(replay_capacity(config))
         self._rounds = 0
 
@@ -45,7 +46,8 @@ class Dqn:
         """Acting never sees this round's update half done, so threads change the speed and nothing else."""
         acting, target = self.learner.freeze()
         loss = (team if self.learner.overlaps else ALONE).start(functools.partial(self.update, schedule))
-        report = RoundReport(self._actor.collect(acting, target, derive_seed(self.config.seed, self._rounds)), loss())
+        played = self._actor.collect(acting, target, derive_seed(self.config.seed, self._rounds), team)
+        report = RoundReport(played, loss())
         self._replay.add(report.played.plies[: None if self.config.steps is None else self.config.steps - self.steps])
         self._rounds += 1
         return report

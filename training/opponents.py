@@ -19,7 +19,7 @@ from ..envs.kernels import reply_seeds
 from ..envs.vector import MAX_ENVS, BoardVectorEnv, batch_of
 from ..games.game import Game
 from .opponent_mix import CURRICULUM, POOL, SELF, seconds_a_move, split_weight
-from .settings import Config
+from .settings import Config, group_count
 
 _POOL_SIZE = 3
 _SLICE_SECONDS = 0.2  # of an opponent's moves, between looks at the clock
@@ -38,6 +38,12 @@ class Opponents:
         specs, weights = zip(*map(split_weight, config.opponent), strict=True)
         names = [spec.lower() if spec.lower() in (SELF, POOL, CURRICULUM) else spec for spec in specs]
         owners = np.repeat(names, _slot_counts(list(weights), config.envs))
+        # Self-play needs nothing from here, so whole groups of its games are left to other threads.
+        groups, alone = group_count(config), np.flatnonzero(owners == SELF)
+        size = max(1, config.envs // groups)
+        further = min(groups - 1, len(alone) // size, config.envs - 1)
+        owners = np.delete(owners, alone[: further * size])
+        self.group_sizes = [len(owners), *[size] * further]
         self._slots = {name: np.flatnonzero(owners == name) for name in names if name != SELF}
         self._players: dict[str, Player] = {}
         self._pool: list[NetworkPlayer] = []

@@ -10,7 +10,7 @@ from ..core.lanes import aligned
 from ..core.team import ALONE, Team
 from .pattern_merge import Tables, merge_tables
 from .pattern_update import Optimiser, learn_batches, set_row_rates
-from .settings import Config, learning_copies
+from .settings import Config, group_count
 from .twins import twin_rows
 
 _ROW_MEMORY = 0.8  # of a row's mean square, from one round to the next
@@ -30,7 +30,7 @@ class PatternLearner:
 
     def __init__(self, network: PatternNetwork, config: Config, team: Team = ALONE) -> None:
         self._frozen, self._config, self._team = network, config, team
-        network.team, count, rows = team, learning_copies(config.workers), len(network.table)
+        network.team, count, rows = team, group_count(config), len(network.table)
         agreed = _stacked(network.float_table(), 1)[0]
         tallies, squares = np.zeros((count, rows, 2), np.float32), np.zeros(rows, np.float32)
         self._tables = Tables(agreed, network.table, _stacked(agreed, count), tallies, twin_rows(network), squares)

@@ -63,9 +63,7 @@ def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken:
                 continue
             total = float32(0)
             for copy in range(len(tables.copies)):
-                total += tables.tallies[copy, row, 1] + (
-                    tables.tallies[copy, twin, 1] if twin != row else float32(0)
-                )
+                total += tables.tallies[copy, row, 1] + (tables.tallies[copy, twin, 1] if twin != row else float32(0))
             if total != 0:
                 parts = len(tables.copies) * (1 if twin == row else 2)
                 _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))

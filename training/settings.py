@@ -97,6 +97,6 @@ def help_line(name: str) -> str:
     return "{help}  [default: {shown}]".format(**SETTINGS[name].metadata)
 
 
-def learning_copies(workers: int) -> int:
-    """Half of the workers learn, each on a copy of the network, while the others act."""
-    return (workers + 1) // 2
+def group_count(config: Config) -> int:
+    """Each pair of workers has a copy of the pattern network to learn on, and a group of games to play."""
+    return (config.workers + 1) // 2 if config.network == "pattern" else 1

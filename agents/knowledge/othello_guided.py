@@ -13,7 +13,7 @@ from .contract import Evaluator, evaluate, guess_score, probe_score
 from .ordering import ranked, take_best
 from .othello_solver import most_score, probe_plainly, promise_of
 
-_GUIDED = 14  # the fewest empty squares at which the network orders the moves
+_GUIDED = 15  # the fewest empty squares at which the network orders the moves
 _DISC = 256  # what one disc of lead is to the shipped network's `evaluate`
 _ANY = 1 << 24
 
@@ -69,7 +69,7 @@ def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int,
         left, proven = without_lowest(left), -look_up(table, next_own, next_other).upper
         if proven >= beta:
             return proven
-    depth, goal = max(0, (empty - _GUIDED - 1) // 3), _DISC * beta
+    depth, goal = max(0, (empty - _GUIDED) // 3), _DISC * beta
     for index in range(count):
         square = lowest(legal)
         legal = without_lowest(legal)
@@ -77,7 +77,7 @@ def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int,
         value = -_look_ahead(guide, next_own, next_other, depth, -goal - 12 * _DISC, 8 * _DISC - goal)
         # Of the moves that are likely to be good enough, the one that leaves few replies is proven soonest.
         value = min(value, goal + 4 * _DISC) + max(0, value - goal - 4 * _DISC) // 4
-        ranks[index] = ranked(_ANY if square == hint else value + 6 * promise_of(next_other, next_own, square), square)
+        ranks[index] = ranked(_ANY if square == hint else value + 10 * promise_of(next_other, next_own, square), square)
     best = -65
     while count and best < beta:
         square = take_best(ranks, count)

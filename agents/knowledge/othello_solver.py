@@ -67,6 +67,25 @@ def _last_two(own: int, other: int, empty: int, beta: int) -> int:
     return _final_score(own, other)
 
 
+@inline
+def _last_three(own: int, other: int, empty: int, beta: int) -> int:
+    odd = _odd_quadrants(empty)
+    for sign in (1, -1):
+        best, left = -65, empty
+        while left and best < beta:
+            square = lowest(left & odd or left)
+            left ^= 1 << square
+            flipped = flips(own, other, square)
+            if flipped:
+                best = max(
+                    best, -_last_two(other ^ flipped, own | flipped | 1 << square, empty ^ 1 << square, 1 - beta)
+                )
+        if best > -65:
+            return sign * best
+        own, other, beta = other, own, 1 - beta
+    return _final_score(own, other)
+
+
 @recursive
 def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
     work.nodes += 1
@@ -78,7 +97,7 @@ def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
         return -_probe_shallow(work, other, own, 1 - beta)
     if popcount(empty) == 1:
         return _last_square(own, other, lowest(empty))
-    best, odd, is_near = -64, _odd_quadrants(empty), popcount(empty) == 3
+    best, odd, is_near = -64, _odd_quadrants(empty), popcount(empty) == 4
     while legal and best < beta:
         choices = legal & odd or legal
         square = lowest(choices & _CORNERS or choices & ~_BESIDE_CORNERS or choices)
@@ -86,7 +105,7 @@ def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
         flipped = flips(own, other, square)
         next_own, next_other = other ^ flipped, own | flipped | 1 << square
         if is_near:
-            best = max(best, -_last_two(next_own, next_other, empty ^ 1 << square, 1 - beta))
+            best = max(best, -_last_three(next_own, next_other, empty ^ 1 << square, 1 - beta))
         else:
             best = max(best, -_probe_shallow(work, next_own, next_other, 1 - beta))
     return best
@@ -113,8 +132,9 @@ def _stable(discs: int, all_discs: int) -> int:
 
 @inline
 def most_score(own: int, other: int, beta: int) -> int:
-    """An upper bound from the other side's stable discs, where it could fall below `beta`."""
-    return 64 - 2 * popcount(_stable(other, own | other)) if 64 - 2 * popcount(other) < beta else 64
+    """An upper bound from the other side's stable discs, where it is likely to fall below `beta`."""
+    is_likely = beta > max(64 - 2 * popcount(other), 2 * popcount(~(own | other)) - 8)
+    return 64 - 2 * popcount(_stable(other, own | other)) if is_likely else 64
 
 
 @inline

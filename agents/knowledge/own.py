@@ -56,5 +56,7 @@ def make_knowledge(game: Game) -> Knowledge:
         planes={"second_to_move": _SECOND_TO_MOVE, **given},
         flag_planes=(_SECOND_TO_MOVE,),
         solvable=tree_solver(game.rules, max_empty=64),
+        # With many moves and rules that are not on bitboards, a third ply would take longer than the network's play.
+        training={"curriculum_depth": 2} if game.num_actions > 20 else {},
         **depth_limits(game.num_actions),
     )
