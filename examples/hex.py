@@ -18,6 +18,9 @@ def play(board, player, action):
 
 def joins_top_to_bottom(board, piece):
     size = len(board)
+    for cells in board:  # A quick test, which settles most boards.
+        if piece not in cells:
+            return False
     waiting = [(0, column) for column in range(size) if board[0, column] == piece]
     while waiting:
         row, column = waiting.pop()
