@@ -153,7 +153,7 @@ KNOWLEDGE = Knowledge(
     solvable=Solvable(
         OthelloSolver(),
         max_score=64,
-        max_empty=26,
+        max_empty=27,
         table_words=TABLE_WORDS,
         usual_reach=(20.5, 2.3),
         guided=GuidedSolver,
