@@ -18,9 +18,9 @@ def seconds_of(game, steps, threads):
 def two_against_one():
     """Two unrelated runs at once show what the machine's second core is worth at best."""
     with loky.ProcessPoolExecutor(2) as pool:
-        for game, steps in (("connect4", 2_000_000), ("othello", 1_000_000)):
+        for game, steps in (("connect4", 5_000_000), ("othello", 3_000_000)):
             one = two = apart = 0.0
-            for _ in range(3):
+            for _ in range(2):
                 one, two = one + seconds_of(game, steps, 1), two + seconds_of(game, steps, 2)
                 apart += sum(pool.map(seconds_of, [game] * 2, [steps] * 2, [1] * 2)) / 4
             print(f"{game}: two cores are {one / two:.2f} times as fast as one; unrelated runs get {one / apart:.2f}")
