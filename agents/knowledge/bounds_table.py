@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.bits import board_hash, popcount
 from ...core.jit import inline
+from ...core.lanes import prefetch
 
 _INDEX_BITS = 20
 _ENTRY_WORDS = 3
@@ -29,6 +30,14 @@ class Known(NamedTuple):
 def pair_of(own: int, other: int) -> int:
     """Where the board's pair of entries starts."""
     return (board_hash(own, other) & ((1 << _INDEX_BITS) - 1)) * 2 * _ENTRY_WORDS
+
+
+@inline
+def fetch_pair(table: np.ndarray, own: int, other: int) -> None:
+    """Start fetching the board's entries, which may lie on two cache lines."""
+    first = pair_of(own, other)
+    prefetch(table, first)
+    prefetch(table, first + 2 * _ENTRY_WORDS - 1)
 
 
 @inline

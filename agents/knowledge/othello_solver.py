@@ -6,9 +6,10 @@ import numpy as np
 
 from ...core.bits import bitboard, lowest, popcount, shr, without_lowest, wrapping_mul
 from ...core.jit import implements, inline, recursive
-from ...core.lanes import prefetch, scratch
+from ...core.lanes import scratch
 from ...games.othello import final_margin, flips, legal_moves
-from .bounds_table import Known, look_up, pair_of, remember
+from ...games.rules import is_legal
+from .bounds_table import Known, fetch_pair, look_up, remember
 from .contract import probe_score
 from .ordering import FIRST, ranked, take_best
 
@@ -164,8 +165,7 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
     if popcount(~(own | other)) <= _SHALLOW:
         return _probe_shallow(work, own, other, beta)
     work.nodes += 1
-    prefetch(table, pair_of(own, other))
-    prefetch(table, pair_of(own, other) + 5)
+    fetch_pair(table, own, other)
     legal = legal_moves(own, other)
     if legal == 0:
         return (
@@ -176,7 +176,7 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
     lower, upper, hint = look_up(table, own, other)
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
-    if hint < 64 and legal >> hint & 1:
+    if is_legal(legal, hint):
         ranks[popcount(legal & (1 << hint) - 1)] = ranked(FIRST, hint)
     while count and best < beta:
         square = take_best(ranks, count)
