@@ -160,12 +160,13 @@ def test_check_names_the_broken_rule(refused, tmp_path, old, new, cause):
 
 
 def test_edited_rules_are_compiled_again(tmp_path):
-    winners = []
+    wins = []
     for source in (SOURCE, SOURCE.replace("else board[0, 0]", "else -board[0, 0]")):
         scope = {}
         exec(source, scope)
-        winners.append(scope["GAME"].parse("a1").winner)
-    assert winners == [0, 1]
+        wins.append(match(scope["GAME"], "alphabeta:depth=1", "first", 2, opening_plies=0).score_first)
+        wins.append(scope["GAME"].parse("a1").winner)
+    assert wins[1::2] == [0, 1] and wins[::2] == [1, 1]
 
 
 def test_the_engine_plays_a_users_game_with_any_pattern_checkpoint(hex_game, tmp_path):
