@@ -186,14 +186,43 @@ def scratch(typing: Any, dtype: Any, count: Any) -> Any:
 
 
 @intrinsic
-def to_int32(typing: Any, vector: Any) -> Any:
-    """Narrower signed lanes, widened."""
-    wide = Lanes(types.int32, vector.count)
+def convert(typing: Any, vector: Any, dtype: Any) -> Any:
+    """The lanes as another type, as `astype` would give them. Floats are rounded to the nearest whole number."""
+    source, result = vector.dtype, Lanes(dtype.dtype, vector.count)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sext(args[0], context.get_value_type(wide))
+        lanes, target = args[0], context.get_value_type(result)
+        if vector.is_float:
+            return builder.fptosi(_call(builder, f"llvm.rint.{vector.llvm_suffix}", lanes.type, [lanes]), target)
+        if result.is_float:
+            return (builder.sitofp if source.signed else builder.uitofp)(lanes, target)
+        if source.bitwidth > result.dtype.bitwidth:
+            return builder.trunc(lanes, target)
+        return (builder.sext if source.signed else builder.zext)(lanes, target)
 
-    return wide(vector), emit
+    return result(vector, dtype), emit
+
+
+@intrinsic
+def smaller(typing: Any, left: Any, right: Any) -> Any:
+    """The smaller in each lane, or `right` where either is not a number."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if left.is_float:
+            return builder.select(builder.fcmp_ordered("<", *args), *args)
+        return builder.select((builder.icmp_signed if left.dtype.signed else builder.icmp_unsigned)("<", *args), *args)
+
+    return left(left, left), emit
+
+
+@intrinsic
+def shift_signed(typing: Any, vector: Any, bits: Any) -> Any:
+    """`vector >> bits`, but a negative lane stays negative."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ashr(*args)
+
+    return vector(vector, vector), emit
 
 
 @intrinsic
@@ -205,16 +234,6 @@ def count_bits(typing: Any, vector: Any) -> Any:
         return _call(builder, f"llvm.vector.reduce.add.{vector.llvm_suffix}", args[0].type.element, [counts])
 
     return vector.dtype(vector), emit
-
-
-@intrinsic
-def to_floats(typing: Any, vector: Any) -> Any:
-    floats = Lanes(types.float32, vector.count)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sitofp(args[0], context.get_value_type(floats))
-
-    return floats(vector), emit
 
 
 def aligned(values: np.ndarray) -> np.ndarray:

@@ -51,8 +51,10 @@ def pattern_value(own: np.ndarray, other: np.ndarray) -> float:
     planes[6, 0, 0] = discs % 2
     indices = w["pattern_weights"].reshape(len(w["pattern_sizes"]), -1) @ planes.ravel()
     rows = w["pattern_starts"] + np.minimum(indices, w["pattern_sizes"] - 1)
-    stored_rows = np.cumsum(w["table_used"])[rows[w["table_used"][rows]]] - 1
-    sums, stage = w["table"][stored_rows].sum(axis=0) / 512, w["stages"][discs]
+    chosen = w["table"][np.cumsum(w["table_used"])[rows] - 1] * w["table_used"][rows, None]
+    *regions, rest = (part.sum(axis=0) / 512 for part in np.split(chosen, w["region_ends"]))
+    bent = np.arange(len(rest)) % 32 < 24
+    sums, stage = rest + sum(np.where(bent, relu(region), region) for region in regions), w["stages"][discs]
     hidden = relu(relu(sums) @ w["hidden_weight"][stage] + w["hidden_bias"][stage])
     return float(np.tanh(hidden @ w["output_weight"][stage] + sums @ w["skip_weight"][stage]))
 

@@ -40,6 +40,7 @@ def weights() -> Any:
     ]
     w["stored"] = np.where(w["table_used"], np.cumsum(w["table_used"]), 0)
     w["table"] = np.pad(w["table"], ((1, 0), (0, 0)))
+    w["floor"] = np.where(np.arange(w["table"].shape[1]) % 32 < 24, 0, -(2**31)).astype(np.int32)  # of a region's sum
     return w
 
 
@@ -73,7 +74,9 @@ def logits(own: np.ndarray, other: np.ndarray, discs: int) -> np.ndarray:
     cells = np.array(planes, "<u8").view(np.uint8).reshape(7, -1, 8)
     indices = sum(added[cells[plane, :, row]] for plane, row, added in w["bytes"])
     rows = w["stored"][w["pattern_starts"] + np.minimum(indices, w["pattern_sizes"] - 1)]
-    sums, stage = w["table"][rows.T].sum(axis=0, dtype=np.int32).astype(np.float32) / 512, w["stages"][discs]
+    *regions, rest = (w["table"][part].sum(axis=0, dtype=np.int32) for part in np.split(rows.T, w["region_ends"]))
+    total = rest + sum(np.maximum(region, w["floor"]) for region in regions)
+    sums, stage = total.astype(np.float32) / 512, w["stages"][discs]
     hidden = np.maximum(
         np.einsum("nw,wh->nh", np.maximum(sums, 0), w["hidden_weight"][stage]) + w["hidden_bias"][stage], 0
     )

@@ -42,7 +42,7 @@ def test_rows_add_up_past_sixteen_bits(game, entry):
     network = noisy_network(game)
     network.table[:], network.body[:] = entry, 0
     network.body_parts()["skip_weight"][:, -1] = 1e-4
-    logit = 1e-4 * network.describe()["patterns"] * entry / 512
+    logit = 1e-4 * network.describe()["patterns"] * entry / 512  # The last column passes no region's ReLU.
     values = network.action_values(boards_of([game.start()]))[0, game.start().legal_actions()]
     assert values == pytest.approx(-np.tanh(logit), abs=1e-5)
 
@@ -113,10 +113,13 @@ def test_bad_checkpoints(trained, tmp_path, refused):
         (good.replace(b'seed\\": 1', b'seed\\": 2'), "checksum"),
         ((tmp_path / "pickled").read_bytes(), "not a Plyground checkpoint"),
         (safetensors.numpy.save({"a": np.zeros(1)}), "not a Plyground checkpoint"),
-        (repacked(trained.checkpoint, version=2), "newer format"),
+        (repacked(trained.checkpoint, version=3), "newer format"),
         (repacked(trained.checkpoint, header={"game": "othello"}), "for othello, not for connect4"),
         (repacked(trained.checkpoint, header={"network": {"name": "os.system"}}), "not one that this release knows"),
         (repacked(trained.checkpoint, pattern_starts=tensors["pattern_starts"] + 10**6), "do not form"),
+        (repacked(trained.checkpoint, region_ends=tensors["region_ends"] + 1), "do not form"),
+        (repacked(trained.checkpoint, region_ends=tensors["region_ends"][::-1]), "do not form"),
+        (repacked(trained.checkpoint, region_ends=np.arange(1, 18, dtype=np.int32)), "do not form"),
         (repacked(trained.checkpoint, stages=tensors["stages"] + 1), "do not form"),
         (repacked(trained.checkpoint, hidden_bias=tensors["hidden_bias"] * np.nan), "not finite"),
     ]

@@ -87,7 +87,7 @@ def test_the_compiled_rmsprop_equals_one_written_with_torchs_gradients():
         gradient = module.table.grad[rows]
         rates = 0.05 * 0.5 * min(1, update / 8) / (mean_squares + 0.3 * typical + 1e-20).sqrt()
         module.table.data[rows] -= rates[:, None] * gradient
-        square, share = (gradient[0] / uses[0]).square().mean(), max(0.2, 1 / (update + 1))
+        square, share = gradient[-1].square().mean(), max(0.2, 1 / (update + 1))  # The last row is in no region.
         mean_squares += share * (1024 * uses * square - mean_squares)
         typical += share * (square - typical)
         learner.update(plies, batches=1, schedule=0.5, seed=0)

@@ -11,9 +11,10 @@ import numpy as np
 from ..agents.networks.pattern_kernels import LANES, fixed_point
 from ..core.bits import float32, int64
 from ..core.jit import inline, kernel
-from ..core.lanes import claim, load, multiply_add, splat, store
+from ..core.lanes import claim, load, multiply_add, prefetch, scratch, splat, store
 
 _SLICE = 2048  # rows that a thread takes at a time
+_AHEAD = 6  # rows that are fetched while one is merged
 
 
 class Tables(NamedTuple):
@@ -38,14 +39,22 @@ def _merge_row(tables: Tables, row: int, twin: int, gain: float) -> None:
             if twin != row and tallies[copy, twin, 1] != 0:
                 change = change + (load(copies, (copy * rows + twin) * width + start, LANES) - twin_before)
         merged = multiply_add(splat(gain, change), change, (before + twin_before) * splat(0.5, before))
+        whole = fixed_point(merged)
         for at in (row, twin):
             store(agreed, at * width + start, merged)
+            store(frozen, at * width + start, whole)
             for copy in range(len(copies)):
                 store(copies, (copy * rows + at) * width + start, merged)
-    for k in range(width):
-        frozen[row, k] = fixed_point(agreed[row, k])
-    for k in range(width if twin != row else 0):
-        frozen[twin, k] = frozen[row, k]
+
+
+@inline
+def _fetch_row(tables: Tables, row: int) -> None:
+    rows, width = tables.agreed.shape
+    for at in range(row * width, (row + 1) * width, LANES // 2):
+        prefetch(tables.agreed, at)
+        prefetch(tables.frozen, at)
+        for copy in range(len(tables.copies)):
+            prefetch(tables.copies, copy * rows * width + at)
 
 
 @kernel
@@ -54,19 +63,29 @@ def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken:
 
     Its running mean moves by `share` towards `scale` times their total. Several threads may call this at once.
     """
-    twins, squares = tables.twins, tables.squares
+    twins, squares, copies = tables.twins, tables.squares, len(tables.copies)
+    touched, totals = scratch(np.uint32, _SLICE), scratch(np.float32, _SLICE)
     first = claim(taken, _SLICE)
     while first < len(twins):
+        count = 0
         for row in range(first, min(first + _SLICE, len(twins))):
             twin = int64(twins[row])
             if twin < row:
                 continue
             total = float32(0)
-            for copy in range(len(tables.copies)):
+            for copy in range(copies):
                 total += tables.tallies[copy, row, 1] + (tables.tallies[copy, twin, 1] if twin != row else float32(0))
-            if total != 0:
-                parts = len(tables.copies) * (1 if twin == row else 2)
-                _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))
+            touched[count], totals[count] = row, total
+            count += total != 0
             squares[row] += float32(share) * (float32(scale) * total + float32(1e-20) - squares[row])
             squares[twin] = squares[row]
+        for k in range(count):
+            coming = int64(touched[min(k + _AHEAD, count - 1)])
+            _fetch_row(tables, coming)
+            if twins[coming] != coming:
+                _fetch_row(tables, int64(twins[coming]))
+            row, total = int64(touched[k]), totals[k]
+            twin = int64(twins[row])
+            parts = copies * (1 if twin == row else 2)
+            _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))
         first = claim(taken, _SLICE)

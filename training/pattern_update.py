@@ -10,14 +10,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.knowledge.patterns import MAX_PATTERNS
-from ..agents.networks.pattern_kernels import LANES, MAX_WIDTH, PatternArrays, read_board, run_body, tanh
+from ..agents.knowledge.patterns import MAX_REGIONS
+from ..agents.networks.pattern_kernels import (
+    LANES,
+    MAX_WIDTH,
+    SLOTS,
+    PatternArrays,
+    read_board,
+    region_gate,
+    region_patterns,
+    run_body,
+    tanh,
+)
 from ..core.bits import below, draw, int64, popcount
 from ..core.jit import inline, kernel
 from ..core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, where_set
 
 _BETA_1, _BETA_2 = 0.9, 0.995
 _LOSS_EVERY = 8  # The loss is only shown, so a share of the samples is enough.
+_GATES = (MAX_REGIONS + 1) * MAX_WIDTH
 
 
 class Optimiser(NamedTuple):
@@ -33,12 +44,17 @@ def _accumulate(array: np.ndarray, at: int, scale: float, vector: Vector) -> Non
 
 
 @inline
-def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
+def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray, gates: np.ndarray) -> None:
     width = net.plan.width
     for start in range(0, width, LANES):
-        total = load(net.table, rows[0] * width + start, LANES)
-        for pattern in range(1, net.plan.patterns):
-            total = total + load(net.table, rows[pattern] * width + start, LANES)
+        total = splat(0, load(sums, 0, LANES))
+        for region in range(net.plan.regions + 1):
+            part = splat(0, total)
+            for pattern in region_patterns(net, region):
+                part = part + load(net.table, rows[pattern] * width + start, LANES)
+            gate = region_gate(net, region, part)
+            store(gates, region * width + start, gate)
+            total = multiply_add(part, gate, total)
         store(sums, start, total)
 
 
@@ -78,19 +94,27 @@ def _backward(
 
 
 @inline
-def _update_rows(
-    net: PatternArrays, optimiser: Optimiser, rows: np.ndarray, slopes: np.ndarray, square: float, coming: np.ndarray
-) -> None:
-    """These rows are in the cache, which leaves the memory free to fetch the `coming` sample's."""
+def _tally_rows(net: PatternArrays, optimiser: Optimiser, rows: np.ndarray, square: float, coming: np.ndarray) -> None:
     for pattern in range(net.plan.patterns):
         optimiser.rows[rows[pattern], 1] += square
         prefetch(optimiser.rows, 2 * coming[pattern])
-    for start in range(0, net.plan.width, LANES):
-        slope = load(slopes, start, LANES)
-        for pattern in range(net.plan.patterns):
-            _accumulate(net.table, rows[pattern] * net.plan.width + start, -optimiser.rows[rows[pattern], 0], slope)
-            prefetch(net.table, coming[pattern] * net.plan.width + start)
-            prefetch(net.table, coming[pattern] * net.plan.width + start + LANES // 2)
+
+
+@inline
+def _update_rows(
+    net: PatternArrays, rates: np.ndarray, rows: np.ndarray, slopes: np.ndarray, gates: np.ndarray, coming: np.ndarray
+) -> None:
+    """These rows are in the cache, which leaves the memory free to fetch the `coming` sample's."""
+    width = net.plan.width
+    for start in range(0, width, LANES):
+        for region in range(net.plan.regions + 1):
+            slope = load(slopes, start, LANES) * load(gates, region * width + start, LANES)
+            step = splat(0, slope) - slope
+            for pattern in region_patterns(net, region):
+                row, next_at = rows[pattern], coming[pattern] * width + start
+                _accumulate(net.table, row * width + start, rates[row, 0], step)
+                prefetch(net.table, next_at)
+                prefetch(net.table, next_at + LANES // 2)
 
 
 @inline
@@ -111,10 +135,10 @@ def learn_samples(
     net: PatternArrays, optimiser: Optimiser, plies: np.ndarray, count: int, seed: int
 ) -> tuple[float, float]:
     """Learn from `count` random plies, all but the body's update. Returns the mean loss and the slopes' squares."""
-    rows, sums = scratch(np.uint32, MAX_PATTERNS), scratch(np.float32, MAX_WIDTH)
+    rows, sums = scratch(np.uint32, SLOTS), scratch(np.float32, MAX_WIDTH)
     active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
-    loss = squares = 0.0
-    coming, following = scratch(np.uint32, MAX_PATTERNS), plies[below(draw(seed, 0), len(plies))]
+    gates, loss, squares = scratch(np.float32, _GATES), 0.0, 0.0
+    coming, following = scratch(np.uint32, SLOTS), plies[below(draw(seed, 0), len(plies))]
     read_board(net, following.own, following.other, coming)
     for sample in range(count):
         prefetch(plies, below(draw(seed, sample + 3), len(plies)))
@@ -122,10 +146,11 @@ def learn_samples(
         rows, coming = coming, rows
         read_board(net, following.own, following.other, coming)
         at = int64(net.plan.body_start[popcount(ply.own ^ ply.other)])
-        _sum_rows(net, rows, sums)
+        _sum_rows(net, rows, sums, gates)
         hidden, logit = run_body(net, at, sums, active)
         square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - ply.target, slopes)
-        _update_rows(net, optimiser, rows, slopes, square, coming)
+        _tally_rows(net, optimiser, rows, square, coming)
+        _update_rows(net, optimiser.rows, rows, slopes, gates, coming)
         squares += square
         if sample % _LOSS_EVERY == 0:
             loss += abs(logit) + math.log1p(math.exp(-2 * abs(logit))) - ply.target * logit

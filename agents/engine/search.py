@@ -16,9 +16,9 @@ from ...core.jit import inline, kernel, recursive, subroutine
 from ...core.lanes import prefetch, scratch
 from ...games.rules import ONGOING, PASS, is_legal, play, result_of, status, without_action
 from ..knowledge.ordering import ranked, square_of
-from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES
+from ..knowledge.patterns import MAX_PLANES
 from ..knowledge.tree_solver import final_score
-from ..networks.pattern_kernels import PatternArrays, search_estimate
+from ..networks.pattern_kernels import SLOTS, PatternArrays, search_estimate
 from ..search.alphabeta import WIN
 from ..search.table import LOWER, UPPER, Entry, settles
 from .memory import (
@@ -41,7 +41,7 @@ _SHARED_DEPTH = 3
 THREAD = np.dtype(
     [
         # The last board that was valued, for each side to move. The next costs only what differs from it.
-        ("indices", np.uint16, (2, MAX_PATTERNS)),
+        ("indices", np.uint16, (2, SLOTS)),
         ("planes", np.int64, (2, MAX_PLANES)),
         ("nodes", np.int64),  # boards valued
         ("limit", np.int64),  # the search unwinds once `nodes` passes this; another thread may lower it

@@ -12,7 +12,7 @@ from ...games.connect4 import BOARD, GAME, STEPS, Connect4, playable, threats
 from .connect4_solver import Connect4Solver
 from .connect4_table import TABLE_WORDS
 from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
-from .patterns import OTHER, OWN, Pattern, count, digits, images, product
+from .patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
 
 
 class Windows(NamedTuple):
@@ -52,10 +52,12 @@ def _write_planes(rules: Connect4, own: int, other: int, planes: np.ndarray) -> 
 
 
 def _patterns() -> list[Pattern]:
+    """Each half of the board is a region, and both see the middle column. The patterns are written for the left."""
     cells = {OWN: 1, OTHER: 2, _PLAYABLE: 3}
-    diagonals = [tuple(9 * row + shift for row in range(6) if 0 <= row + shift < 7) for shift in range(-2, 4)]
-    left_rows = [tuple(range(8 * row, 8 * row + 5)) for row in range(6)]
-    patterns = [digits(line, line, cells, base=4) for line in diagonals + left_rows]
+    falling, rising = [range(16, 44, 9), range(8, 45, 9), range(0, 46, 9)], [range(k, 8 * k + 1, 7) for k in (3, 4, 5)]
+    rows = [range(8 * row, 8 * row + 5) for row in range(6)]
+    blocks = [[at, at + 1, at + 2, at + 9, at + 10] for at in (17, 25, 33)]
+    patterns = [digits(tuple(squares), squares, cells, base=4) for squares in [*falling, *rising, *rows, *blocks]]
     for column in range(4):
         patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
         # An empty cell is a digit from 1 to 4, by whose threat it is, and empty cells are always the top ones.
@@ -64,7 +66,7 @@ def _patterns() -> list[Pattern]:
         )
         patterns.append(dataclasses.replace(marks, size=(4**7 - 1) // 3))
     side = count("side", [0], [_SECOND_TO_MOVE], 1)  # Odd and even rows mean different things to the two players.
-    sided = [product(image, side) for pattern in patterns for image in images(pattern, GAME.symmetries)]
+    sided = [product(image, side) for image in in_regions(patterns, GAME.symmetries, anchor=0)]
     return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 

@@ -13,7 +13,7 @@ from .bounds_table import TABLE_WORDS
 from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .othello_guided import GuidedSolver
 from .othello_solver import OthelloSolver
-from .patterns import OTHER, OWN, Pattern, count, digits, images, product
+from .patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
 from .tree_solver import final_score
 
 _SYMMETRIES = square_symmetries(8)
@@ -106,14 +106,15 @@ def _write_planes(rules: Othello, own: int, other: int, planes: np.ndarray) -> N
 
 
 def _patterns() -> list[Pattern]:
-    diagonals = [range(start, 64 - 8 * start, 9) for start in range(5)]
-    blocks = [[0, 1, 2, 8, 9, 10, 16, 17, 18], [0, 1, 2, 3, 4, 8, 9, 10, 11, 12]]
-    patterns = [digits(tuple(squares), squares) for squares in [*diagonals, *blocks]]
-    patterns.append(digits("edge", range(8), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
+    """Each quadrant is a region. The patterns are written for a1's, and some reach beyond it."""
+    block, diagonal = [0, 1, 2, 8, 9, 10, 16, 17, 18], range(0, 63, 9)
+    across = [range(start, 8 * start + 1, 7) for start in range(3, 7)]
+    patterns = [digits(tuple(squares), squares) for squares in [diagonal, block, *across]]
+    patterns.append(digits("edge", range(7), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
     # Here an empty square also says who can play on it: neither side, one of them, or both.
     with_moves = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
-    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [0, 1, 2, 8, 9, 16], [0, 1, 2, 9, 10], [9, 10, 17, 18, 27]]
-    groups += [range(8, 13), range(9, 15), range(16, 21)]
+    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [0, 1, 2, 9, 10], [9, 10, 17, 18, 27]]
+    groups += [range(start, start + 5) for start in (8, 9, 16, 25)]
     patterns += [digits(tuple(squares), squares, with_moves, base=6) for squares in groups]
     # Who can move in a quadrant, and how full it is, tell who will move there last.
     quadrant = [8 * row + column for row in range(4) for column in range(4)]
@@ -121,7 +122,8 @@ def _patterns() -> list[Pattern]:
     corner = product(digits("", [0], with_moves, base=6), digits("", [9]))
     patterns.append(product(product(mobility, corner), count("", quadrant, [OWN, OTHER], 16)))
     board = range(64)
-    return [image for pattern in patterns for image in images(pattern, _SYMMETRIES)] + [
+    return [
+        *in_regions(patterns, _SYMMETRIES, anchor=0),
         product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
         # A wipe-out is near when few discs are safe. Counts past a pattern's size all share its last row.
         product(count("safe", board, [OTHER], 64), count("", board, [_OTHER_SAFE], 4)),

@@ -15,7 +15,7 @@ from ...games.registry import GAMES, OWN_GAME_NAME, built_in_named
 from .pattern_network import PatternNetwork, Tensors
 from .storage import pack, unpack
 
-VERSION = 1
+VERSION = 2
 MODEL_FILE = "model.safetensors"
 SNAPSHOT_FOLDER = "snapshots"
 SHIPPED = Path(__file__).parents[2] / "checkpoints"

@@ -2,6 +2,7 @@
 
     rows   = one table row for each pattern
     sums   = the sum of those rows                                  (width,)
+             A region's rows are summed first, and pass a relu in the columns that are `BENT`.
     hidden = relu(relu(sums) @ hidden_weight + hidden_bias)         (32,)
     logit  = hidden @ output_weight + sums @ skip_weight
     value  = tanh(logit), for the side to move
@@ -19,36 +20,43 @@ from ...core.jit import implements, inline, kernel, subroutine
 from ...core.lanes import (
     Vector,
     claim,
+    convert,
     fold,
     load,
     multiply_add,
     prefetch,
     scratch,
+    shift_signed,
+    smaller,
     splat,
     store,
-    to_floats,
-    to_int32,
     where_set,
 )
 from ...games.rules import ONGOING, Rules, play, result_of, status
 from ..knowledge.contract import evaluate, write_planes
-from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES
+from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES, MAX_REGIONS
 
 LANES = 32  # the hidden layer's size; the width is a multiple of it
-BLOCK = 128  # patterns whose indices are added up together
+_PART = 16  # LLVM is slow with a vector whose length is not a power of two.
+BLOCK = 3 * _PART  # patterns whose indices are added up together
+SLOTS = MAX_PATTERNS + -MAX_PATTERNS % BLOCK  # the length of an array with an entry for each pattern
 MAX_WIDTH = 512
 SLICE = 32  # boards that a thread takes at a time
 TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
 SEARCH_SCALE = 4096  # search sees a logit as an integer, times this
 UNPROVEN = 1 - 2.0**-20  # keeps an estimate below the value of a finished game
+BENT = (np.arange(LANES) < 24).astype(np.float32)  # of every 32 columns
+_BITS = 64 * MAX_PLANES
 
 PLAN = np.dtype(
     [
         ("patterns", np.int64),
         ("width", np.int64),
         ("planes", np.int64),
-        ("first_row", np.uint32, (MAX_PATTERNS,)),
-        ("last_index", np.uint16, (MAX_PATTERNS,)),
+        ("regions", np.int64),
+        ("region_start", np.uint64, (MAX_REGIONS + 2,)),  # The patterns in no region come last, as one more.
+        ("first_row", np.uint32, (SLOTS,)),
+        ("last_index", np.uint16, (SLOTS,)),
         ("body_start", np.uint32, (65,)),  # by the number of discs
     ],
     align=True,
@@ -66,6 +74,13 @@ class PatternArrays(NamedTuple):
 
 
 @inline
+def _keep_indices(plan: Any, found: Vector, first: int, indices: np.ndarray, rows: np.ndarray) -> None:
+    store(indices, first, found)
+    inside = smaller(found, load(plan.last_index, first, _PART))  # This keeps even a hostile file inside its table.
+    store(rows, first, load(plan.first_row, first, _PART) + convert(inside, np.uint32))
+
+
+@inline
 def find_rows(
     net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray, rows: np.ndarray
 ) -> None:
@@ -73,45 +88,80 @@ def find_rows(
     plan, fresh = net.plan, scratch(np.int64, MAX_PLANES)
     fresh[:] = 0
     write_planes(net.rules, own, other, fresh)
-    for block in range((plan.patterns + BLOCK - 1) // BLOCK):
-        total = load(indices, block * BLOCK, BLOCK)
-        for plane in range(plan.planes):
-            changed, first = fresh[plane] ^ planes[plane], (block * MAX_PLANES + plane) * 64
-            while changed:
-                square = lowest(changed)
-                changed = without_lowest(changed)
-                sign = splat(2 * (fresh[plane] >> square & 1) - 1, total)
-                total = total + sign * load(net.weights, (first + square) * BLOCK, BLOCK)
-        store(indices, block * BLOCK, total)
+    bits, signs, count = scratch(np.uint16, _BITS), scratch(np.uint16, _BITS), np.uint64(0)
+    for plane in range(plan.planes):
+        now = fresh[plane]
+        changed = now ^ planes[plane]
+        while changed:
+            square = lowest(changed)
+            changed = without_lowest(changed)
+            bits[count], signs[count] = (64 * plane + square) * BLOCK, 2 * (now >> square & 1) - 1
+            count += np.uint64(1)
     store(planes, 0, load(fresh, 0, MAX_PLANES))
-    for pattern in range(plan.patterns):  # The clamp keeps even a hostile checkpoint inside its table.
-        rows[pattern] = plan.first_row[pattern] + min(indices[pattern], plan.last_index[pattern])
+    for first in range(0, plan.patterns, BLOCK):
+        a, b = load(indices, first, _PART), load(indices, first + _PART, _PART)
+        c = load(indices, first + 2 * _PART, _PART)
+        for k in range(count):
+            sign, at = splat(signs[k], a), first * _BITS + bits[k]
+            a = a + sign * load(net.weights, at, _PART)
+            b = b + sign * load(net.weights, at + _PART, _PART)
+            c = c + sign * load(net.weights, at + 2 * _PART, _PART)
+        _keep_indices(plan, a, first, indices, rows)
+        _keep_indices(plan, b, first + _PART, indices, rows)
+        _keep_indices(plan, c, first + 2 * _PART, indices, rows)
 
 
 @inline
 def read_board(net: PatternArrays, own: int, other: int, rows: np.ndarray) -> None:
     """`find_rows` with no earlier board."""
-    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, SLOTS)
     planes[:], indices[:] = 0, 0
     find_rows(net, own, other, planes, indices, rows)
 
 
 @inline
 def _fetch_rows(net: PatternArrays, rows: np.ndarray) -> None:
-    for start in range(0, net.plan.width, LANES):
+    width = net.plan.width
+    for start in range(0, width, LANES):
         for pattern in range(net.plan.patterns):
-            prefetch(net.table, rows[pattern] * net.plan.width + start)
+            prefetch(net.table, rows[pattern] * width + start)
+
+
+@inline
+def region_patterns(net: PatternArrays, region: int) -> range:
+    return range(net.plan.region_start[region], net.plan.region_start[region + 1])
+
+
+@inline
+def region_gate(net: PatternArrays, region: int, total: Vector) -> Vector:
+    """1 in the columns where a region's total passes its relu, and 0 in the others."""
+    bent = load(BENT, 0, LANES) * splat(region < net.plan.regions, total)
+    return splat(1, total) - where_set(splat(0, total) - total, bent)
+
+
+@inline
+def _region_total(net: PatternArrays, region: int, rows: np.ndarray, start: int) -> Vector:
+    """A long run's sums outgrow 16 bits, and widening every row is slow. So the high bytes are summed as well.
+
+    Neither they nor the low bytes of `MAX_PATTERNS` rows can overflow, so the wrapped total gives the rest.
+    """
+    wrapped = high = splat(0, load(net.table, 0, LANES))
+    width, byte = net.plan.width, splat(8, high)
+    for pattern in region_patterns(net, region):
+        row = load(net.table, rows[pattern] * width + start, LANES)
+        wrapped, high = wrapped + row, high + shift_signed(row, byte)
+    low, wide = convert(convert(wrapped - (high << byte), np.uint16), np.int32), convert(high, np.int32)
+    return convert((wide << splat(8, wide)) + low, np.float32)
 
 
 @inline
 def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray) -> None:
-    width = net.plan.width
-    for start in range(0, width, LANES):
-        total = to_int32(load(net.table, rows[0] * width + start, LANES))  # A long run's sums outgrow 16 bits.
-        for pattern in range(1, net.plan.patterns):
-            total = total + to_int32(load(net.table, rows[pattern] * width + start, LANES))
-        floats = to_floats(total)
-        store(sums, start, floats * splat(1 / TABLE_SCALE, floats))
+    for start in range(0, net.plan.width, LANES):
+        total = splat(0, load(sums, 0, LANES))
+        for region in range(net.plan.regions + 1):
+            part = _region_total(net, region, rows, start)
+            total = multiply_add(part, region_gate(net, region, part), total)
+        store(sums, start, total * splat(1 / TABLE_SCALE, total))
 
 
 @inline
@@ -149,7 +199,7 @@ def tanh(logit: float) -> float:
 @inline
 def search_estimate(net: PatternArrays, own: int, other: int, planes: np.ndarray, indices: np.ndarray) -> int:
     """The logit as an integer. `planes` and `indices` are as `find_rows` takes them."""
-    rows = scratch(np.uint32, MAX_PATTERNS)
+    rows = scratch(np.uint32, SLOTS)
     find_rows(net, own, other, planes, indices, rows)
     logit = _logit(net, rows, own ^ other)
     return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
@@ -157,7 +207,7 @@ def search_estimate(net: PatternArrays, own: int, other: int, planes: np.ndarray
 
 @implements(evaluate, PatternArrays)
 def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
-    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, SLOTS)
     planes[:], indices[:] = 0, 0
     return search_estimate(evaluator, own, other, planes, indices)
 
@@ -165,9 +215,9 @@ def _evaluate(evaluator: PatternArrays, own: int, other: int) -> int:
 @inline
 def _write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarray) -> None:
     """Q(s, a) = -V(the board after a), or the true result if that ends the game. Illegal actions are left alone."""
-    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, MAX_PATTERNS)
+    planes, indices = scratch(np.int64, MAX_PLANES), scratch(np.uint16, SLOTS)
     planes[:], indices[:] = 0, 0
-    rows, fetched = scratch(np.uint32, MAX_PATTERNS), scratch(np.uint32, MAX_PATTERNS)
+    rows, fetched = scratch(np.uint32, SLOTS), scratch(np.uint32, SLOTS)
     due, due_action, due_discs = -1, 0, 0  # the board and action whose rows are in `fetched`
     for i in range(len(boards)):
         legal, result = status(net.rules, boards[i, 0], boards[i, 1])
@@ -199,16 +249,22 @@ def write_action_values(net: PatternArrays, boards: np.ndarray, values: np.ndarr
 
 @kernel
 def write_rows(net: PatternArrays, boards: np.ndarray, rows: np.ndarray) -> None:
+    found = scratch(np.uint32, SLOTS)
     for i in range(len(boards)):
-        read_board(net, boards[i, 0], boards[i, 1], rows[i])
+        read_board(net, boards[i, 0], boards[i, 1], found)
+        for pattern in range(net.plan.patterns):
+            rows[i, pattern] = found[pattern]
 
 
 @inline
-def fixed_point(weight: float) -> int:
-    return int64(np.rint(min(float32(32767), max(float32(-32767), weight * float32(TABLE_SCALE)))))
+def fixed_point(weights: Vector) -> Vector:
+    """Float lanes as the table holds them."""
+    most = splat(32767, weights)
+    opposite = smaller(weights * splat(-TABLE_SCALE, weights), most)
+    return convert(convert(smaller(opposite * splat(-1, weights), most), np.int32), np.int16)
 
 
 @kernel
 def write_table(weights: np.ndarray, table: np.ndarray) -> None:
-    for k in range(len(table)):
-        table[k] = fixed_point(weights[k])
+    for start in range(0, len(table), LANES):
+        store(table, start, fixed_point(load(weights, start, LANES)))

@@ -11,7 +11,7 @@ from ...core.lanes import aligned
 from ...core.team import ALONE
 from ...games.game import Game
 from ..knowledge.contract import knowledge_of
-from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES, pattern_tensors
+from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES, MAX_REGIONS, pattern_tensors
 from .pattern_kernels import (
     BLOCK,
     LANES,
@@ -28,7 +28,7 @@ from .pattern_kernels import (
 
 Tensors = dict[str, np.ndarray]
 
-LAYOUT = ("pattern_weights", "pattern_starts", "pattern_sizes", "stages")
+LAYOUT = ("pattern_weights", "pattern_starts", "pattern_sizes", "region_ends", "stages")
 _PHASES = 6
 _NEW_SUM = 0.2  # above zero, since a unit that is never active never learns
 
@@ -85,6 +85,7 @@ class PatternNetwork:
 
     @classmethod
     def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
+        tensors = {"region_ends": np.zeros(0, np.int32)} | tensors  # Version 1 of the format has no regions.
         _check(tensors)
         used = tensors["table_used"]
         table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
@@ -159,6 +160,8 @@ def _plan(layout: Tensors, width: int, stage_size: int) -> tuple[Any, np.ndarray
     plan = np.zeros(1, PLAN)[0]
     plan["patterns"], plan["width"] = count, width
     plan["planes"] = 1 + np.flatnonzero(weights.any(axis=(0, 2))).max(initial=0)
+    plan["regions"] = regions = len(layout["region_ends"])
+    plan["region_start"][1 : regions + 2] = *layout["region_ends"], count
     plan["first_row"][:count] = layout["pattern_starts"]
     plan["last_index"][:count] = layout["pattern_sizes"] - 1
     plan["body_start"] = layout["stages"] * stage_size
@@ -170,10 +173,12 @@ def _check(tensors: Tensors) -> None:
     try:
         count, (stored, width) = len(tensors["pattern_sizes"]), tensors["table"].shape
         stages, rows = len(tensors["hidden_bias"]), len(tensors["table_used"])
+        ends = tensors["region_ends"]
         expected = {
             "pattern_weights": ((count, MAX_PLANES, 64), np.uint16),
             "pattern_starts": ((count,), np.int32),
             "pattern_sizes": ((count,), np.int32),
+            "region_ends": ((len(ends),), np.int32),
             "stages": ((65,), np.int32),
             "table_used": ((rows,), np.bool_),
             "table": ((stored, width), np.int16),
@@ -189,6 +194,8 @@ def _check(tensors: Tensors) -> None:
             and width in range(LANES, MAX_WIDTH + 1, LANES)
             and rows * width <= 2**28
             and stages <= 65
+            and len(ends) <= MAX_REGIONS
+            and (np.diff([0, *ends.tolist(), count]) > 0).all()
             and tensors["table_used"].sum() == stored
             and ((starts >= 0) & (sizes >= 1) & (sizes <= 2**16) & (starts + sizes <= rows)).all()
             and ((tensors["stages"] >= 0) & (tensors["stages"] < stages)).all()
