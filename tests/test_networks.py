@@ -47,6 +47,19 @@ def test_rows_add_up_past_sixteen_bits(game, entry):
     assert values == pytest.approx(-np.tanh(logit), abs=1e-5)
 
 
+def test_rows_cancel_within_a_region_and_not_between_regions():
+    game = make_game("connect4")
+    network, boards = noisy_network(game), boards_of([game.parse("1272")])
+    rows, half = network.inputs(boards_of([game.parse("12724")]))[0][0], network.layout["region_ends"][0]
+    left, right = (np.setdiff1d(one, other) for one, other in itertools.permutations([rows[:half], rows[half:-1]]))
+    network.body[:] = 0
+    network.body_parts()["skip_weight"][:, 0] = 1
+    for opposed, logit in ((left[1], 0), (right[0], 0.5)):
+        network.table[:] = 0
+        network.table[left[0]], network.table[opposed] = 256, -256
+        assert network.action_values(boards)[0, 3] == pytest.approx(-np.tanh(logit), abs=1e-5)
+
+
 def test_rows_follow_the_patterns():
     game = make_game("othello")
     network, patterns = noisy_network(game), knowledge_of(game).patterns()
@@ -91,8 +104,9 @@ def test_each_shipped_network_has_its_config_and_is_strong(game):
     )
 
 
-@pytest.mark.parametrize("name", ["checkpoint-v1-pattern", "checkpoint-v1-mlp", "checkpoint-v1-conv"])
-def test_released_checkpoints_keep_their_values(name):
+@pytest.mark.parametrize("kind", ["v1-pattern", "v1-mlp", "v1-conv", "v2-pattern"])
+def test_released_checkpoints_keep_their_values(kind):
+    name = f"checkpoint-{kind}"
     expected = json.loads((DATA / "checkpoint-values.json").read_text())[name]
     view = load_player(DATA / f"{name}.safetensors", "tictactoe").analyze(make_game("tictactoe").parse("a1 b2 c3"))
     assert list(view.action_values.values()) == pytest.approx(expected, abs=1e-4)
