@@ -2,16 +2,17 @@ import re
 
 import numpy as np
 import pytest
-from helpers import ROOT, model, resaved, scalars
+from helpers import ROOT, model, noisy_network, resaved, scalars
 
 import plyground
 from plyground import PlygroundError, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.agents.simple import RandomPlayer
 from plyground.training import learners
-from plyground.training.config import read_settings
+from plyground.training.config import make_config, read_settings
 from plyground.training.opponent_mix import split_weight
 from plyground.training.run import folder as run_folder
+from plyground.training.run.judging import Best, Judge
 from plyground.training.run.scoring import pair_scores
 from plyground.training.settings import SETTINGS
 
@@ -200,3 +201,12 @@ def test_random_scoring_opponents_use_every_move():
 
     pair_scores(Noting(game, "a"), Noting(game, "b"), 100, 0, 0)
     assert chosen == set(range(9))
+
+
+def test_a_challenge_for_the_best_network_seldom_repeats_an_opening(monkeypatch):
+    game, seen = make_game("othello"), []
+    network = noisy_network(game)
+    values = network.action_values
+    monkeypatch.setattr(network, "action_values", lambda boards: seen.append(boards.copy()) or values(boards))
+    Judge(game, make_config(game, {"seed": 1, "score_games": 600}), None).challenge(network, 2, Best(network, 1, 0.0))
+    assert len(np.unique(seen[0], axis=0)) > 0.95 * len(seen[0]) > 280

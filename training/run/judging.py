@@ -51,24 +51,23 @@ class Judge:
         self._challenge_pairs = max(3 * pairs, self._pairs, min(2000, expected // 2))
 
     def scores(self, snapshot: Network, steps: int) -> dict[str, float]:
-        player = NetworkPlayer(snapshot, "snapshot")
-        return {spec: float(self._play(player, bot, self._pairs, steps).mean()) for spec, bot in self.opponents.items()}
+        player, plies = NetworkPlayer(snapshot, "snapshot"), self._game.opening_plies
+        return {
+            spec: float(self._play(player, bot, self._pairs, plies, steps).mean())
+            for spec, bot in self.opponents.items()
+        }
 
     def challenge(self, snapshot: Network, steps: int, best: Best) -> tuple[float, Best]:
         """The snapshot's rating, and the new best. Later weights are usually better, so only a clear loss counts."""
         if not best.steps and not self._config.init:
             return 0.0, Best(snapshot, steps, 0.0)
         players = NetworkPlayer(snapshot, "snapshot"), NetworkPlayer(best.network, "best")
-        pairs = self._play(*players, self._challenge_pairs, steps)
+        # Networks repeat a game from a repeated opening, and Othello has only 60 unlike openings of four plies.
+        plies = min(2 * self._game.opening_plies, self._game.most_opening_plies)
+        pairs = self._play(*players, self._challenge_pairs, plies, steps)
         elo = best.elo + elo_of((pairs.sum() + 0.5) / (len(pairs) + 1))  # An imagined even pair keeps a sweep finite.
         return elo, best if score_interval(pairs)[1] < 0.5 else Best(snapshot, steps, elo)
 
-    def _play(self, player: Bot, opponent: Bot, pairs: int, steps: int) -> np.ndarray:
-        return pair_scores(
-            player,
-            opponent,
-            pairs,
-            self._game.opening_plies,
-            derive_seed(self._config.seed, -2 - steps),
-            self._team.threads,
-        )
+    def _play(self, player: Bot, opponent: Bot, pairs: int, opening_plies: int, steps: int) -> np.ndarray:
+        seed = derive_seed(self._config.seed, -2 - steps)
+        return pair_scores(player, opponent, pairs, opening_plies, seed, self._team.threads)
