@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import distributed
@@ -81,18 +82,23 @@ def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_wor
         result = plyground.experiment("connect4", vary, seeds=2, against="net.safetensors", out=out, **options, **where)
         return [(arm.scores, [(model(run), metrics(run)) for run in arm.runs]) for arm in result.arms]
 
-    def kill_in_a_run():
-        wait_until(lambda: list(doomed_folder.glob("plyground-*/config.toml")))
-        doomed.kill()
+    def busy_workers():
+        return [worker for folder, worker in workers.items() if list(folder.glob("plyground-*/config.toml"))]
 
-    doomed_folder = tmp_path / "doomed"
-    doomed_folder.mkdir()
-    doomed = cluster.add_worker(doomed_folder)
+    def kill_in_a_run():  # Either worker may get all the runs, so the first that is seen at one is killed.
+        while not (busy := busy_workers()):
+            time.sleep(0.005)
+        busy[0].kill()
+
+    second = tmp_path / "second"
+    second.mkdir()
+    workers = {cluster.folder: cluster.processes[1], second: cluster.add_worker(second)}
     alone = run("one")
     assert run("two", jobs=2) == alone
     cluster.client.wait_for_workers(2)
     threading.Thread(target=kill_in_a_run, daemon=True).start()
-    assert run("cluster", cluster=cluster.address) == alone and doomed.poll() == -signal.SIGKILL
+    assert run("cluster", cluster=cluster.address) == alone
+    assert {worker.poll() for worker in workers.values()} == {None, -signal.SIGKILL}
 
 
 def test_matches_and_suites_on_a_cluster(cluster, own_files, cli, tmp_path):

@@ -138,7 +138,7 @@ def test_games_wait_for_an_opponent_that_overruns_the_round(monkeypatch, caplog,
         for ply in plies:
             position = game.from_board(int(ply["own"]), int(ply["other"]), 0)
             after = position.play(int(ply["action"])) if learns_actions else position
-            best = -1 if after.is_over else network.action_values(boards_of([after])).max()
+            best = -(after.winner is not None) if after.is_over else network.action_values(boards_of([after])).max()
             assert ply["target"] == pytest.approx(-best if learns_actions else best, abs=1e-5)
         actor.restore({name: values.copy() for name, values in actor.state().items()})  # It checks every game's moves.
     assert caplog.text.count("play less than their share") == 1
