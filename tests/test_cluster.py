@@ -32,7 +32,7 @@ def halved(plies): return plies.rewards / 2
 
 class Cluster:
     def __init__(self, folder):
-        self.folder, self.processes = folder, []
+        self.folder, self.processes, self.workers = folder, [], {}
         self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
         wait_until(
             lambda: (folder / "scheduler.json").exists() and (folder / "scheduler.json").read_text().endswith("}")
@@ -48,7 +48,11 @@ class Cluster:
         return self.processes[-1]
 
     def add_worker(self, cwd=None):
-        return self.start("worker", self.address, "--nthreads", "1", "--no-nanny", cwd=cwd)
+        worker = self.start("worker", self.address, "--nthreads", "1", "--no-nanny", cwd=cwd)
+        self.workers[worker] = cwd or self.folder
+
+    def workers_with(self, files):
+        return [worker for worker, folder in self.workers.items() if worker.poll() is None and any(folder.glob(files))]
 
 
 @pytest.fixture(scope="module")
@@ -82,23 +86,19 @@ def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_wor
         result = plyground.experiment("connect4", vary, seeds=2, against="net.safetensors", out=out, **options, **where)
         return [(arm.scores, [(model(run), metrics(run)) for run in arm.runs]) for arm in result.arms]
 
-    def busy_workers():
-        return [worker for folder, worker in workers.items() if list(folder.glob("plyground-*/config.toml"))]
-
     def kill_in_a_run():  # Either worker may get all the runs, so the first that is seen at one is killed.
-        while not (busy := busy_workers()):
+        while not (busy := cluster.workers_with("plyground-*/config.toml")):
             time.sleep(0.005)
         busy[0].kill()
 
-    second = tmp_path / "second"
-    second.mkdir()
-    workers = {cluster.folder: cluster.processes[1], second: cluster.add_worker(second)}
+    (tmp_path / "second").mkdir()
+    cluster.add_worker(tmp_path / "second")
     alone = run("one")
     assert run("two", jobs=2) == alone
     cluster.client.wait_for_workers(2)
     threading.Thread(target=kill_in_a_run, daemon=True).start()
     assert run("cluster", cluster=cluster.address) == alone
-    assert {worker.poll() for worker in workers.values()} == {None, -signal.SIGKILL}
+    assert {worker.poll() for worker in cluster.workers} == {None, -signal.SIGKILL}
 
 
 def test_matches_and_suites_on_a_cluster(cluster, own_files, cli, tmp_path):
@@ -113,7 +113,7 @@ def test_matches_and_suites_on_a_cluster(cluster, own_files, cli, tmp_path):
         assert cli(*words, "--json", "--cluster", cluster.address).json == cli(*words, "--json", "--jobs", 1).json
     players = ("connect4", own_files.Last(None), "random", 4)
     assert plyground.match(*players, cluster=cluster.client) == plyground.match(*players)
-    wait_until(lambda: not list(cluster.folder.glob("plyground-*")))  # The workers clear away what they were sent.
+    wait_until(lambda: not cluster.workers_with("plyground-*"))  # The workers clear away what they were sent.
 
 
 def test_a_checkpoint_is_sent_once_and_not_with_each_task(cluster, own_files, monkeypatch):
