@@ -86,9 +86,9 @@ def process_pool(count: int, roster: Roster) -> Iterator[Pool]:
     import loky  # Unlike multiprocessing, it needs no __main__ guard in the user's script.
 
     sys.stdout.flush()
-    pool = loky.ProcessPoolExecutor(
-        count, initializer=_start_worker, initargs=(packed(roster), os.getpid()), env={"OMP_NUM_THREADS": "1"}
-    )
+    # loky would take a tournament's networks for a leak, and restart the workers that hold them.
+    env = {"OMP_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+    pool = loky.ProcessPoolExecutor(count, initializer=_start_worker, initargs=(packed(roster), os.getpid()), env=env)
     finished = False
     try:
         yield Pool(
