@@ -105,9 +105,10 @@ def is_running(pid):
 
 
 def wait_until(condition):
-    """The suite's time-out fails a test whose condition never holds."""
-    while not condition():
+    """The condition's first true value. The suite's time-out fails a test whose condition never holds."""
+    while not (value := condition()):
         time.sleep(0.005)
+    return value
 
 
 def metrics(folder):

@@ -10,7 +10,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import distributed
@@ -87,8 +86,7 @@ def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_wor
         return [(arm.scores, [(model(run), metrics(run)) for run in arm.runs]) for arm in result.arms]
 
     def kill_in_a_run():  # Either worker may get all the runs, so the first that is seen at one is killed.
-        while not (busy := cluster.workers_with("plyground-*/config.toml")):
-            time.sleep(0.005)
+        busy = wait_until(lambda: cluster.workers_with("plyground-*/config.toml"))
         busy[0].kill()
 
     (tmp_path / "second").mkdir()
