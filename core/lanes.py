@@ -216,6 +216,16 @@ def smaller(typing: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
+def larger(typing: Any, left: Any, right: Any) -> Any:
+    """The larger in each signed integer lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_signed(">", *args), *args)
+
+    return left(left, left), emit
+
+
+@intrinsic
 def shift_signed(typing: Any, vector: Any, bits: Any) -> Any:
     """`vector >> bits`, but a negative lane stays negative."""
 

@@ -14,7 +14,8 @@ from ...games.game import Game
 from ..knowledge.contract import knowledge_of, plane_words
 from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES, MAX_REGIONS, MAX_SPARSE, Pattern, Shared
 from .network import Tensors
-from .pattern_kernels import BLOCK, LANES, MAX_WIDTH, PLAN, PatternArrays
+from .pattern_kernels import LANES, MAX_WIDTH
+from .pattern_rows import BLOCK, GROUP, PLAN, TERM, PatternArrays
 from .sparse_kernels import SPARSE_PLAN, SparseArrays
 
 LAYOUT = ("pattern_weights", "pattern_terms", "row_map", "pattern_starts", "pattern_sizes", "region_ends", "stages")
@@ -97,7 +98,11 @@ def kernel_arrays(game: Game, layout: Tensors, table: np.ndarray, body: np.ndarr
     plan["region_start"][1 : regions + 2] = *layout["region_ends"], count
     plan["first_row"][:count], plan["last_index"][:count] = layout["pattern_starts"], layout["pattern_sizes"] - 1
     by_block = aligned(weights.reshape(-1, BLOCK, MAX_PLANES, 64).transpose(0, 2, 3, 1))
-    return PatternArrays(plan, by_block, aligned(table), aligned(body))
+    numbers, bits = np.nonzero(by_bit := weights.reshape(len(weights), -1))
+    plan["term_start"] = np.searchsorted(numbers, np.arange(len(plan["term_start"])))
+    terms = np.empty(len(bits), TERM)
+    terms["mask_at"], terms["weights"] = GROUP // 2 * bits, by_bit[numbers, bits] * np.uint32(0x10001)
+    return PatternArrays(plan, by_block, terms, aligned(table), aligned(body))
 
 
 def check_tensors(game: Game, tensors: Tensors) -> None:

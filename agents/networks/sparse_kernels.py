@@ -15,7 +15,8 @@ from ...core.lanes import convert, load, scratch, splat, store, viewed
 from ...games.state import MAX_CELLS, Rules, State
 from ..knowledge.contract import evaluate, write_planes
 from ..knowledge.patterns import MAX_SPARSE, MAX_WORDS
-from .pattern_kernels import LANES, MAX_WIDTH, TABLE_SCALE, Reading, as_estimate, run_body, search_estimate, tanh
+from .pattern_kernels import LANES, MAX_WIDTH, TABLE_SCALE, as_estimate, run_body, search_estimate, tanh
+from .pattern_rows import Reading
 
 _LIST = MAX_SPARSE + 1
 _NEAR = 4  # bits by which a state may be further from the kept one than it need be

@@ -11,23 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.knowledge.patterns import MAX_REGIONS, MAX_SPARSE
-from ...agents.networks.pattern_kernels import (
-    LANES,
-    MAX_WIDTH,
-    SLOTS,
-    Net,
-    PatternArrays,
-    body_start,
-    read_rows,
-    region_gate,
-    region_patterns,
-    run_body,
-    tanh,
-)
+from ...agents.networks.pattern_kernels import LANES, MAX_WIDTH, Net, region_gate, region_patterns, run_body, tanh
+from ...agents.networks.pattern_rows import GROUP, GROUP_ROWS, PatternArrays, body_start, find_group_rows
 from ...agents.networks.sparse_kernels import SparseArrays, list_rows, sparse_body_start
 from ...core.bits import below, draw, int64
 from ...core.jit import generic, implements, inline, kernel
-from ...core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, where_set
+from ...core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, viewed, where_set
 
 _BETA_1, _BETA_2 = 0.9, 0.995
 _LOSS_EVERY = 8  # The loss is only shown, so a share of the samples is enough.
@@ -48,14 +37,19 @@ def _accumulate(array: np.ndarray, at: int, scale: float, vector: Vector) -> Non
 
 
 @inline
-def _sum_rows(net: PatternArrays, rows: np.ndarray, sums: np.ndarray, gates: np.ndarray) -> None:
+def _row(rows: np.ndarray, pattern: int, lane: int) -> int:
+    return rows[np.uint64(GROUP) * np.uint64(pattern) + np.uint64(lane)]
+
+
+@inline
+def _sum_rows(net: PatternArrays, rows: np.ndarray, lane: int, sums: np.ndarray, gates: np.ndarray) -> None:
     width = net.plan.width
     for start in range(0, width, LANES):
         total = splat(0, load(sums, 0, LANES))
         for region in range(net.plan.regions + 1):
             part = splat(0, total)
             for pattern in region_patterns(net, region):
-                part = part + load(net.table, rows[pattern] * width + start, LANES)
+                part = part + load(net.table, _row(rows, pattern, lane) * width + start, LANES)
             gate = region_gate(net, region, part)
             store(gates, region * width + start, gate)
             total = multiply_add(part, gate, total)
@@ -98,27 +92,29 @@ def _backward(
 
 
 @inline
-def _tally_rows(net: PatternArrays, optimiser: Optimiser, rows: np.ndarray, square: float, coming: np.ndarray) -> None:
-    for pattern in range(net.plan.patterns):
-        optimiser.rows[rows[pattern], 1] += square
-        prefetch(optimiser.rows, 2 * coming[pattern])
-
-
-@inline
 def _update_rows(
-    net: PatternArrays, rates: np.ndarray, rows: np.ndarray, slopes: np.ndarray, gates: np.ndarray, coming: np.ndarray
+    net: PatternArrays,
+    tallies: np.ndarray,
+    rows: np.ndarray,
+    lane: int,
+    slopes: np.ndarray,
+    gates: np.ndarray,
+    square: float,
 ) -> None:
-    """These rows are in the cache, which leaves the memory free to fetch the `coming` sample's."""
-    width = net.plan.width
+    """These rows are in the cache, which leaves the memory free to fetch the next sample's."""
+    width, flat = net.plan.width, viewed(tallies, np.float32, (tallies.size,))
     for start in range(0, width, LANES):
         for region in range(net.plan.regions + 1):
             slope = load(slopes, start, LANES) * load(gates, region * width + start, LANES)
             step = splat(0, slope) - slope
             for pattern in region_patterns(net, region):
-                row, next_at = rows[pattern], coming[pattern] * width + start
-                _accumulate(net.table, row * width + start, rates[row, 0], step)
-                prefetch(net.table, next_at)
-                prefetch(net.table, next_at + LANES // 2)
+                row, coming = _row(rows, pattern, lane), _row(rows, pattern, lane + 1)
+                _accumulate(net.table, row * width + start, flat[np.uint64(2 * row)], step)
+                prefetch(net.table, coming * width + start)
+                prefetch(net.table, coming * width + start + LANES // 2)
+                if start == 0:
+                    flat[np.uint64(2 * row + 1)] += square
+                    prefetch(flat, 2 * coming)
 
 
 @inline
@@ -149,20 +145,17 @@ def learn_samples(net: Net, optimiser: Optimiser, planes: np.ndarray, targets: n
 def _learn_dense(
     net: PatternArrays, optimiser: Optimiser, planes: np.ndarray, targets: np.ndarray
 ) -> tuple[float, float]:
-    rows, coming, sums = scratch(np.uint32, SLOTS), scratch(np.uint32, SLOTS), scratch(np.float32, MAX_WIDTH)
+    rows, sums = scratch(np.uint32, GROUP_ROWS), scratch(np.float32, MAX_WIDTH)
     active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
     gates, loss, squares, count = scratch(np.float32, _GATES), 0.0, 0.0, len(targets)
-    for sample in range(-1, count):
-        rows, coming = coming, rows
-        read_rows(net, planes[min(sample + 1, count - 1)], coming)
-        if sample < 0:
-            continue
-        at, target = body_start(net, planes[sample]), targets[sample]
-        _sum_rows(net, rows, sums, gates)
+    for sample in range(count):
+        at, target, lane = body_start(net, planes[sample]), targets[sample], sample % GROUP
+        if lane == 0:
+            find_group_rows(net, planes, sample, rows, int64(1))
+        _sum_rows(net, rows, lane, sums, gates)
         hidden, logit = run_body(net, at, sums, active)
         square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - target, slopes)
-        _tally_rows(net, optimiser, rows, square, coming)
-        _update_rows(net, optimiser.rows, rows, slopes, gates, coming)
+        _update_rows(net, optimiser.rows, rows, lane, slopes, gates, square)
         squares += square
         if sample % _LOSS_EVERY == 0:
             loss += _cross_entropy(logit, target)
