@@ -75,7 +75,7 @@ def _spread_bits(net: PatternArrays, planes: np.ndarray, first: int, masks: np.n
 
 @subroutine
 def find_group_rows(net: PatternArrays, planes: np.ndarray, first: int, rows: np.ndarray, scale: int) -> None:
-    """`scale` times the rows of the states from `first` on, at `GROUP * pattern + state`. A short group repeats its last state."""
+    """`scale` times each row, at `GROUP * pattern + state`, from the state `first` on. The last fills a short group."""
     plan, terms, masks = net.plan, net.terms, scratch(np.uint16, _GROUP_BITS)
     _spread_bits(net, planes, first, masks)
     pairs = viewed(masks, np.uint32, (len(masks) // 2,))  # A processor splats 32 bits straight from memory, but not 16.

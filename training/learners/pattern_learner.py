@@ -1,6 +1,8 @@
 """The pattern network's learner on a CPU: copies that learn side by side, and are merged after each round."""
 
 import functools
+import itertools
+import math
 
 import numpy as np
 
@@ -25,6 +27,14 @@ _BUSY = 100.0  # samples of a row in one copy's round, at which a merge is half 
 
 def _stacked(values: np.ndarray, count: int) -> np.ndarray:
     return aligned(np.broadcast_to(values, (count, *values.shape))).reshape(count, *values.shape)
+
+
+def _stride(size: int) -> int:
+    """A step that visits every ply of a buffer once before it visits any twice, and spreads a batch over all of it.
+
+    Random draws would miss some plies and repeat others, which adds as much noise as the plies have themselves.
+    """
+    return next(step for step in itertools.count(int(0.618034 * size)) if math.gcd(step, size) == 1)
 
 
 class PatternLearner:
@@ -74,9 +84,10 @@ class PatternLearner:
             arrays, optimiser = self.copies[number]
             set_row_rates(optimiser.rows, self._tables.squares, table_rate, _FLOOR * typical + 1e-20)
             totals, step = np.zeros(2), max(1, _AT_ONCE // config.batch_size)
-            for first in range(int(done), int(done) + each, step):
-                samples = self._samples(plies, first, min(step, int(done) + each - first), seed ^ number)
-                learn_batches(arrays, optimiser, *samples, first, rate, totals)
+            for first in range(0, each, step):
+                drawn = (int(done) * len(self.copies) + number * each + first) * config.batch_size
+                samples = self._samples(plies, drawn, min(step, each - first))
+                learn_batches(arrays, optimiser, *samples, int(done) + first, rate, totals)
             return totals[0] / each, totals[1]
 
         jobs = [functools.partial(learn, number) for number in range(len(self.copies))]
@@ -86,12 +97,12 @@ class PatternLearner:
         self._unmerged = _BUSY * square, share, _RATE_UNIT / (len(jobs) * each * config.batch_size)
         return float(loss)
 
-    def _samples(self, plies: np.ndarray, done: int, batches: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """Planes and targets, by batch."""
-        game, shape = self._frozen.game, (batches, self._config.batch_size)
-        states, targets = np.empty((*shape, game.layout.words), np.int64), np.empty(shape, np.float32)
-        draw_samples(plies, done, seed, states, targets)
-        return planes_of(game, states.reshape(targets.size, -1)).reshape(*shape, -1), targets
+    def _samples(self, plies: np.ndarray, drawn: int, batches: int) -> tuple[np.ndarray, np.ndarray]:
+        """Planes and targets, by batch, after `drawn` samples in the whole run."""
+        game, shape, stride = self._frozen.game, (batches, self._config.batch_size), _stride(len(plies))
+        states, targets = np.empty((math.prod(shape), game.layout.words), np.int64), np.empty(shape, np.float32)
+        draw_samples(plies, drawn * stride % len(plies), stride, states, targets.reshape(-1))
+        return planes_of(game, states).reshape(*shape, -1), targets
 
     def state(self) -> Tensors:
         """After a merge the copies are alike, so one stands for all."""

@@ -14,7 +14,7 @@ from ...agents.knowledge.patterns import MAX_REGIONS, MAX_SPARSE
 from ...agents.networks.pattern_kernels import LANES, MAX_WIDTH, Net, region_gate, region_patterns, run_body, tanh
 from ...agents.networks.pattern_rows import GROUP, GROUP_ROWS, PatternArrays, body_start, find_group_rows
 from ...agents.networks.sparse_kernels import SparseArrays, list_rows, sparse_body_start
-from ...core.bits import below, draw, int64
+from ...core.bits import int64
 from ...core.jit import generic, implements, inline, kernel
 from ...core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, viewed, where_set
 
@@ -206,16 +206,16 @@ def learn_batches(
 
 
 @kernel
-def draw_samples(plies: np.ndarray, done: int, seed: int, states: np.ndarray, targets: np.ndarray) -> None:
-    """Fill each batch with random plies."""
-    for batch in range(len(targets)):
-        stream = draw(seed, done + batch)
-        for sample in range(targets.shape[1]):
-            prefetch(plies, below(draw(stream, sample + _AHEAD), len(plies)))
-            ply = plies[below(draw(stream, sample), len(plies))]
-            targets[batch, sample] = ply.target
-            for word in range(states.shape[2]):
-                states[batch, sample, word] = ply.state[word]
+def draw_samples(plies: np.ndarray, at: int, stride: int, states: np.ndarray, targets: np.ndarray) -> None:
+    """Take every `stride`th ply from `at` on, round and round."""
+    coming = (at + _AHEAD * stride) % len(plies)
+    for sample in range(len(targets)):
+        prefetch(plies, coming)
+        targets[sample] = plies[at].target
+        for word in range(states.shape[1]):
+            states[sample, word] = plies[at].state[word]
+        at, coming = at + stride, coming + stride
+        at, coming = at - len(plies) * (at >= len(plies)), coming - len(plies) * (coming >= len(plies))
 
 
 @kernel
