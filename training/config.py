@@ -113,6 +113,8 @@ def make_config(game: Game, settings: dict[str, Any], rates_actions: bool = Fals
         raise unknown("optimizer", config.optimizer, ("soap", "adam"))
     if config.optimizer and "optimizer" not in kind.settings:
         raise PlygroundError(f"the {network} network's update is compiled, so optimizer is for torch networks only")
+    if config.stored_bits not in (None, 8, 16):
+        raise PlygroundError(f"stored_bits must be 8 or 16, not {config.stored_bits}")
     if config.width % kind.width_step:
         raise PlygroundError(
             f"the {network} network's width must be a multiple of {kind.width_step}, not {config.width}"
@@ -131,7 +133,8 @@ def _fitting_envs(game: Game, config: Config) -> int:
     for_budget = max(16, int(expected_size(game, config)[0]) // (200 * config.round_length))
     for_replay = ALGORITHMS[config.algorithm].most_replay(game) // (config.round_length * config.replay_rounds)
     for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
-    return max(len(config.opponent), min(config.envs * group_count(config), for_budget, int(for_opponents), for_replay))
+    usual = min(config.envs * group_count(config), 1 << 14)
+    return max(len(config.opponent), min(usual, for_budget, int(for_opponents), for_replay))
 
 
 def expected_size(game: Game, config: Config) -> tuple[float, float]:

@@ -47,11 +47,13 @@ class Config:
     )
     stored_rows: int | None = _setting(
         None,
-        "A checkpoint keeps only this many of the pattern table's rows, the largest. Each takes 2 * width bytes. "
-        "Learning still uses every row.",
+        "A checkpoint keeps only this many of the pattern table's rows, the largest. Learning still uses every row.",
         1,
         2**28,
         "all",
+    )
+    stored_bits: int | None = _setting(
+        None, "A checkpoint keeps each value of the pattern table in 16 bits, or rounded to 8.", 8, 16, "16"
     )
     init: str | None = _setting(None, "A checkpoint whose weights the run starts from.")
     data: tuple[str, ...] | None = _setting(

@@ -71,7 +71,7 @@ def _patterns() -> list[Pattern]:
         )
         patterns.append(dataclasses.replace(marks, size=(4**7 - 1) // 3))
     side = count("side", [0], [_SECOND_TO_MOVE], 1)  # Odd and even rows mean different things to the two players.
-    sided = [product(image, side) for image in in_regions(patterns, GAME.symmetries, anchor=0)]
+    sided = [product(image, side) for image in in_regions(GAME.symmetries, ([0], patterns))]
     return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 

@@ -17,6 +17,8 @@ from .patterns import MAX_PLANES, Pattern
 Evaluator = Any  # a NamedTuple that `evaluate` is implemented for
 Solver = Any  # a NamedTuple that `probe_score` is implemented for
 NO_GUESS = 1000
+# Where acting is as cheap as learning, a new ply teaches more than a second look at an old one.
+ONE_PASS = {"reuse": 1.0, "replay_rounds": 3, "envs": 2048, "table_rate": 0.008, "learning_rate": 0.0014}
 
 
 @generic

@@ -12,7 +12,7 @@ from ...games.bitboards.words import Discs
 from ...games.geometry import board_symmetries
 from ...games.state import Rules
 from .bounds_table import TABLE_WORDS
-from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from .contract import ONE_PASS, Heuristic, Knowledge, Solvable, evaluate, write_planes
 from .othello_guided import GuidedSolver
 from .othello_solver import OthelloSolver
 from .patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
@@ -112,16 +112,18 @@ def _write_planes(rules: Othello, state: Discs, planes: np.ndarray) -> None:
 
 
 def _patterns() -> list[Pattern]:
-    """Each quadrant is a region. The patterns are written for a1's, and some reach beyond it."""
+    """Each quadrant is a region, and so is each side. The patterns are written for a1's quadrant and the top side."""
     block, diagonal = [0, 1, 2, 8, 9, 10, 16, 17, 18], range(0, 63, 9)
     across = [range(start, 8 * start + 1, 7) for start in range(3, 7)]
     patterns = [digits(tuple(squares), squares) for squares in [diagonal, block, *across]]
-    patterns.append(digits("edge", range(7), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
     # Here an empty square also says who can play on it: neither side, one of them, or both.
     with_moves = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
-    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [0, 1, 2, 9, 10], [9, 10, 17, 18, 27]]
-    groups += [range(start, start + 5) for start in (8, 9, 16, 25)]
+    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [9, 10, 17, 18, 27]]
+    groups += [range(start, start + 5) for start in (9, 16, 25)]
     patterns += [digits(tuple(squares), squares, with_moves, base=6) for squares in groups]
+    groups = [[*range(8), 9, 14], [0, 2, 3, 4, 5, 7, 10, 11, 12, 13], range(8, 16)]
+    sides = [digits(tuple(squares), squares) for squares in groups]
+    sides.append(digits("edge", range(8), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
     # Who can move in a quadrant, and how full it is, tell who will move there last.
     quadrant = [8 * row + column for row in range(4) for column in range(4)]
     mobility = product(count("quadrant", quadrant, [_OWN_MOVES], 7), count("", quadrant, [_OTHER_MOVES], 7))
@@ -129,7 +131,7 @@ def _patterns() -> list[Pattern]:
     patterns.append(product(product(mobility, corner), count("", quadrant, [OWN, OTHER], 16)))
     board = range(64)
     return [
-        *in_regions(patterns, _SYMMETRIES, anchor=0),
+        *in_regions(_SYMMETRIES, ([0], patterns), (range(8), sides)),
         product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
         # A wipe-out is near when few discs are safe. Counts past a pattern's size all share its last row.
         product(count("safe", board, [OTHER], 64), count("", board, [_OTHER_SAFE], 4)),
@@ -168,5 +170,5 @@ KNOWLEDGE = Knowledge(
         guided=GuidedSolver,
     ),
     final_margins=final_margins,
-    training={"margin_scale": 16.0},
+    training=ONE_PASS | {"margin_scale": 16.0},
 )

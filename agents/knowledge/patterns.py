@@ -78,11 +78,16 @@ def images(pattern: Pattern, symmetries: Iterable[Symmetry]) -> list[Pattern]:
     return list(found.values())
 
 
-def in_regions(patterns: Sequence[Pattern], symmetries: Sequence[Symmetry], anchor: int) -> list[Pattern]:
-    """The patterns of the region round the square `anchor`, and their images, in a region for each image of it."""
+def in_regions(symmetries: Sequence[Symmetry], *kinds: tuple[Sequence[int], Sequence[Pattern]]) -> list[Pattern]:
+    """Each kind of region is some squares that anchor it, and its patterns. Every image of an anchor gets a region."""
+    regions = [
+        (patterns, [symmetry for symmetry in symmetries if tuple(sorted(map(symmetry, anchor))) == place])
+        for anchor, patterns in kinds
+        for place in sorted({tuple(sorted(map(symmetry, anchor))) for symmetry in symmetries})
+    ]
     return [
         replace(image, region=region)
-        for region in sorted({symmetry(anchor) for symmetry in symmetries})
+        for region, (patterns, turns) in enumerate(regions)
         for pattern in patterns
-        for image in images(pattern, [symmetry for symmetry in symmetries if symmetry(anchor) == region])
+        for image in images(pattern, turns)
     ]

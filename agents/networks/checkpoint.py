@@ -12,11 +12,11 @@ from ...core.keywords import as_list
 from ...core.stand_ins import stand_in
 from ...games.game import Game
 from ...games.registry import DEFINED_NAME, GAMES, built_in_named
-from .kinds import KINDS
+from .kinds import KINDS, kind_of
 from .network import Kind, Network, Tensors
 from .storage import pack, unpack
 
-VERSION = 3
+VERSION = 4
 MODEL_FILE = "model.safetensors"
 SNAPSHOT_FOLDER = "snapshots"
 SHIPPED = Path(__file__).parents[2] / "checkpoints"
@@ -72,7 +72,7 @@ def all_finite(tensors: Tensors) -> bool:
 
 def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed: int) -> bytes:
     """The same weights and settings give the same bytes, so a checkpoint holds no date and no duration."""
-    tensors = network.tensors()
+    tensors = kind_of(network).stored(network.tensors(), config)
     if not all_finite(tensors):
         raise NotANumberError("the network's weights are not all finite")
     header = {"game": network.game.name, "network": network.describe(), "config": config, "steps": steps, "seed": seed}

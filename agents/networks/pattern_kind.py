@@ -12,12 +12,13 @@ from .network import Kind, Network, Tensors
 from .pattern_kernels import LANES
 from .pattern_layouts import LAYOUT, is_sparse
 from .pattern_network import PatternNetwork, search_value
+from .pattern_storage import in_bytes, largest_rows
 
 
 class PatternKind(Kind):
     learner, is_compiled, plies_a_second = "pattern", True, 300_000
-    settings, width_step = ("width", "stored_rows", "workers", "table_rate", "patterns"), LANES
-    layout = (*LAYOUT, "table_used")
+    settings, width_step = ("width", "stored_rows", "stored_bits", "workers", "table_rate", "patterns"), LANES
+    layout = (*LAYOUT, "table_used", "table_shifts", "table_places")
 
     def defaults(self, game: Game, rates_actions: bool) -> dict[str, Any]:
         return {}
@@ -48,12 +49,6 @@ class PatternKind(Kind):
         return network.widened(width, np.random.default_rng(seed)) if width > network.width else network
 
     def stored(self, tensors: Tensors, settings: dict[str, Any]) -> Tensors:
-        """Only the `stored_rows` largest rows. The smallest are those that were seldom seen."""
-        if "stored_rows" not in settings:
-            return tensors
-        table = tensors["table"]
-        sizes = np.einsum("ij,ij->i", table, table, dtype=np.int64)
-        kept = np.sort(np.argsort(-sizes, kind="stable")[: settings["stored_rows"]])
-        used = np.zeros_like(tensors["table_used"])
-        used[np.flatnonzero(tensors["table_used"])[kept]] = True
-        return {**tensors, "table": table[kept], "table_used": used}
+        if "stored_rows" in settings:
+            tensors = largest_rows(tensors, settings["stored_rows"])
+        return in_bytes(tensors) if settings.get("stored_bits") == 8 else tensors

@@ -20,6 +20,7 @@ from .sparse_kernels import SPARSE_PLAN, SparseArrays
 
 LAYOUT = ("pattern_weights", "pattern_terms", "row_map", "pattern_starts", "pattern_sizes", "region_ends", "stages")
 STAGES = 12
+MOST_VALUES = 1 << 28  # in the table of a checkpoint
 _MOST_ROWS = 1 << 22  # Training keeps a row several times over, in about 330 bytes.
 
 
@@ -127,7 +128,7 @@ def check_tensors(game: Game, tensors: Tensors) -> None:
             _have_forms(tensors, expected)
             and (_is_sound_sparse(game, tensors) if is_sparse(tensors) else _is_sound_dense(game, tensors))
             and width in range(LANES, MAX_WIDTH + 1, LANES)
-            and rows * width <= 2**28
+            and rows * width <= MOST_VALUES
             and stages <= 65
             and (np.diff([0, *ends.tolist(), count]) > 0).all()
             and tensors["table_used"].sum() == stored

@@ -17,6 +17,7 @@ from .inputs import planes_of
 from .network import Tensors
 from .pattern_kernels import LANES, SEARCH_SCALE, TABLE_SCALE, write_rows, write_table, write_values
 from .pattern_layouts import LAYOUT, STAGES, check_tensors, is_sparse, kernel_arrays, last_rows, make_layout
+from .pattern_storage import from_bytes
 from .sparse_kernels import write_sparse_rows, write_sparse_values
 
 _SLICE = 4096  # legal actions that a thread takes at a time, roughly
@@ -69,7 +70,9 @@ class PatternNetwork:
 
     @classmethod
     def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
-        tensors = {"region_ends": np.zeros(0, np.int32)} | tensors  # Version 1 of the format has no regions.
+        tensors = {"region_ends": np.zeros(0, np.int32)} | from_bytes(
+            tensors
+        )  # Version 1 of the format has no regions.
         check_tensors(game, tensors)
         used = tensors["table_used"]
         table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)

@@ -15,7 +15,8 @@ class DqnTraits(Traits):
     needs_policy, plies_a_worker, takes_cluster = False, 1_000_000, False
 
     def defaults(self, game: Game, kind: Kind, rates_actions: bool) -> dict[str, Any]:
-        return knowledge_of(game).training | kind.defaults(game, rates_actions)
+        defaults = knowledge_of(game).training | kind.defaults(game, rates_actions)
+        return {name: value for name, value in defaults.items() if name != "table_rate" or name in kind.settings}
 
     def groups(self, config: Config) -> int:
         """Each pair of workers has a copy of the network to learn on, and a group of games to play."""
