@@ -13,11 +13,14 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 Vector = Any
+# Whether kernels are compiled for a processor with one instruction for `leading_zeros`
+COUNTS_ZEROS = "+avx512cd" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 _INDEX = ir.IntType(32)
 
 
@@ -233,6 +236,16 @@ def shift_signed(typing: Any, vector: Any, bits: Any) -> Any:
         return builder.ashr(*args)
 
     return vector(vector, vector), emit
+
+
+@intrinsic
+def leading_zeros(typing: Any, vector: Any) -> Any:
+    """In each lane. It is quick only where `COUNTS_ZEROS`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.ctlz.{vector.llvm_suffix}", args[0].type, [args[0], cgutils.false_bit])
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -14,7 +14,7 @@ from ...core.jit import inline
 from ...core.lanes import prefetch
 from ...games.state import ACTION_BITS, NO_ACTION
 
-_INDEX_BITS = 20
+_INDEX_BITS, _PASSING_BITS = 20, 12
 _ENTRY_WORDS = 3
 TABLE_WORDS = 2 * _ENTRY_WORDS << _INDEX_BITS  # 48 MB
 BEYOND = 511  # more than any score
@@ -31,23 +31,21 @@ class Known(NamedTuple):
 
 
 @inline
-def _pair_of(key: Key) -> int:
-    """Where the state's pair of entries starts."""
-    return (key_hash(key[0], key[1]) & ((1 << _INDEX_BITS) - 1)) * 2 * _ENTRY_WORDS
+def pair_of(key: Key, is_passing: bool = False) -> int:
+    """Where the state's pair of entries starts. Passing results share a part of the table that fits in the cache."""
+    return (key_hash(key[0], key[1]) & ((1 << (_PASSING_BITS if is_passing else _INDEX_BITS)) - 1)) * 2 * _ENTRY_WORDS
 
 
 @inline
-def fetch_pair(table: np.ndarray, key: Key) -> None:
+def fetch_pair(table: np.ndarray, first: int) -> None:
     """Start fetching the state's entries, which may lie on two cache lines."""
-    first = _pair_of(key)
     prefetch(table, first)
     prefetch(table, first + 2 * _ENTRY_WORDS - 1)
 
 
 @inline
-def look_up(table: np.ndarray, key: Key) -> Known:
+def look_up(table: np.ndarray, first: int, key: Key) -> Known:
     """The widest bounds, for a state that is not in the table."""
-    first = _pair_of(key)
     for at in (first, first + _ENTRY_WORDS):
         if table[at] == key[0] and table[at + 1] == key[1] and table[at + 2]:
             facts = table[at + 2]
@@ -57,9 +55,8 @@ def look_up(table: np.ndarray, key: Key) -> Known:
 
 
 @inline
-def remember(table: np.ndarray, key: Key, empty: int, known: Known) -> None:
+def remember(table: np.ndarray, at: int, key: Key, empty: int, known: Known) -> None:
     """The first of a pair of entries keeps the state with the most empty squares, and the second the latest."""
-    at = _pair_of(key)
     if table[at + 2] >> _EMPTY_AT > empty:
         at += _ENTRY_WORDS
     bounds = (BEYOND + known.upper) << _UPPER_AT | (BEYOND + known.lower)

@@ -1,6 +1,5 @@
 """Connect4's evaluation function and patterns."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,21 @@ from ...core.lanes import count_bits, load, splat
 from ...games.bitboards.connect4 import BOARD, GAME, STEPS, Connect4, playable, threats
 from ...games.bitboards.words import Discs
 from ...games.state import Rules
+from .connect4_guided import GuidedConnect4
 from .connect4_solver import Connect4Solver
 from .connect4_table import TABLE_WORDS
 from .contract import Heuristic, Knowledge, Solvable, evaluate, write_planes
-from .patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
+from .line_patterns import (
+    DROP_TRAINING,
+    EMPTY,
+    OTHER_THREATS,
+    OWN_THREATS,
+    PLAYABLE,
+    SECOND_TO_MOVE,
+    column_threats,
+    with_side,
+)
+from .patterns import OTHER, OWN, Pattern, count, digits, in_regions
 from .threats import line_threats
 
 
@@ -44,34 +54,26 @@ def _windows(evaluator: Windows, rules: Rules, state: Discs) -> int:
     return _window_discs(own, other) - _window_discs(other, own)
 
 
-_PLAYABLE, _EMPTY, _OWN_THREATS, _OTHER_THREATS, _SECOND_TO_MOVE = 2, 3, 4, 5, 6
-
-
 @implements(write_planes, Connect4)
 def _write_planes(rules: Connect4, state: Discs, planes: np.ndarray) -> None:
     own, other = state
     discs = own | other
-    planes[OWN], planes[OTHER], planes[_PLAYABLE], planes[_EMPTY] = own, other, playable(discs), BOARD & ~discs
-    planes[_OWN_THREATS], planes[_OTHER_THREATS] = threats(own, other), threats(other, own)
-    planes[_SECOND_TO_MOVE] = popcount(discs) & 1
+    planes[OWN], planes[OTHER], planes[PLAYABLE], planes[EMPTY] = own, other, playable(discs), BOARD & ~discs
+    planes[OWN_THREATS], planes[OTHER_THREATS] = threats(own, other), threats(other, own)
+    planes[SECOND_TO_MOVE] = popcount(discs) & 1
 
 
 def _patterns() -> list[Pattern]:
     """Each half of the board is a region, and both see the middle column. The patterns are written for the left."""
-    cells = {OWN: 1, OTHER: 2, _PLAYABLE: 3}
+    cells = {OWN: 1, OTHER: 2, PLAYABLE: 3}
     falling, rising = [range(16, 44, 9), range(8, 45, 9), range(0, 46, 9)], [range(k, 8 * k + 1, 7) for k in (3, 4, 5)]
     rows = [range(8 * row, 8 * row + 5) for row in range(6)]
     blocks = [[at, at + 1, at + 2, at + 9, at + 10] for at in (17, 25, 33)]
     patterns = [digits(tuple(squares), squares, cells, base=4) for squares in [*falling, *rising, *rows, *blocks]]
     for column in range(4):
         patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
-        # An empty cell is a digit from 1 to 4, by whose threat it is, and empty cells are always the top ones.
-        marks = digits(
-            ("threats", column), range(column, 48, 8), {_EMPTY: 1, _OWN_THREATS: 1, _OTHER_THREATS: 2}, base=4
-        )
-        patterns.append(dataclasses.replace(marks, size=(4**7 - 1) // 3))
-    side = count("side", [0], [_SECOND_TO_MOVE], 1)  # Odd and even rows mean different things to the two players.
-    sided = [product(image, side) for image in in_regions(GAME.symmetries, ([0], patterns))]
+        patterns.append(column_threats(range(column, 48, 8)))
+    sided = map(with_side, in_regions(GAME.symmetries, ([0], patterns)))
     return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 
@@ -79,16 +81,23 @@ KNOWLEDGE = Knowledge(
     heuristics={"windows": Heuristic(Windows, unit=0.25, large_lead=8), "threats": line_threats(GAME)},
     patterns=_patterns,
     planes={
-        "playable": _PLAYABLE,
-        "own_threats": _OWN_THREATS,
-        "other_threats": _OTHER_THREATS,
-        "second_to_move": _SECOND_TO_MOVE,
+        "playable": PLAYABLE,
+        "own_threats": OWN_THREATS,
+        "other_threats": OTHER_THREATS,
+        "second_to_move": SECOND_TO_MOVE,
     },
-    flag_planes=(_SECOND_TO_MOVE,),
+    flag_planes=(SECOND_TO_MOVE,),
     wide=7,
     max_minimax_depth=12,
     max_alphabeta_depth=24,
-    solvable=Solvable(Connect4Solver(), max_score=21, max_empty=42, table_words=TABLE_WORDS, usual_reach=(33, 1.5)),
-    training={"opening_plies": 16, "temperature": 0.04, "trace": 0.8, "learning_rate": 0.002},
+    solvable=Solvable(
+        Connect4Solver(),
+        max_score=21,
+        max_empty=42,
+        table_words=TABLE_WORDS,
+        usual_reach=(33, 1.5),
+        guided=GuidedConnect4,
+    ),
+    training=DROP_TRAINING,
     torch_training={"opening_plies": 6, "temperature": 0.02, "epsilon": 0.02},
 )

@@ -80,63 +80,77 @@ def _rank_moves(table: np.ndarray, own: int, other: int, safe: int, ranks: np.nd
     return count
 
 
-@recursive
-def _probe(work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
-    """`probe_score`, where the side to move cannot win at once and `safe` holds its safe moves, at least one."""
-    work.nodes += 1
+@inline
+def open_node(
+    table: np.ndarray, own: int, other: int, safe: int, beta: int, ranks: np.ndarray, replies: np.ndarray
+) -> tuple[int, int, int, int]:
+    """(how many moves are ranked, a lower bound, an upper bound, the table's move). With none, a bound settles it."""
     played = popcount(own | other)
     if played >= 40:
-        return 0
+        return 0, 0, 0, NO_SQUARE
     lower, upper = -((40 - played) >> 1), (41 - played) >> 1
     if played & 1 == 0:
         upper = min(upper, _follow_up_bound(own, other))
     if lower >= beta or upper < beta:
-        return lower if lower >= beta else upper
+        return 0, lower, upper, NO_SQUARE
 
     key = key_of(own, other)
     prefetch(table, pair_of(key))
-    ranks, replies = scratch(np.int64, 8), scratch(np.int64, 8)
     count = _rank_moves(table, own, other, safe, ranks, replies)
     if count == 0:
-        return (41 - played) >> 1
+        return 0, (41 - played) >> 1, (41 - played) >> 1, NO_SQUARE
 
     entry = entry_of(table, key)
     lower, upper = max(lower, lower_bound(entry)), min(upper, (39 - played) >> 1, upper_bound(entry))
     if lower >= beta or upper < beta:
-        return lower if lower >= beta else upper
+        return 0, lower, upper, NO_SQUARE
     hint = best_square(entry)
     for index in range(count):  # The table may already hold a move that is good enough.
         square = action_of(ranks[index])
         proven = -upper_bound(entry_of(table, key_of(other, own | 1 << square)))
         if proven >= beta:
-            return proven
+            return 0, proven, upper, square
         if square == hint:
             ranks[index] = ranked(FIRST, square)
+    return count, lower, upper, hint
 
+
+@recursive
+def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
+    """`probe_score`, where the side to move cannot win at once and `safe` holds its safe moves, at least one."""
+    work.nodes += 1
+    ranks, replies = scratch(np.int64, 8), scratch(np.int64, 8)
+    count, lower, upper, hint = open_node(table, own, other, safe, beta, ranks, replies)
+    if count == 0:
+        return lower if lower >= beta else upper
     best, started, square = -BEYOND, work.nodes, NO_SQUARE
     while count and best < beta:
         square = take_best(ranks, count)
         count -= 1
-        best = max(best, -_probe(work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
+        best = max(best, -probe_plainly(work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
         if work.nodes > work.limit:
             return 0
-    if best >= beta:
-        remember(table, key, best, upper, square, work.nodes - started)
-    else:
-        remember(table, key, lower, best, hint, work.nodes - started)
+    lower, upper, square = (best, upper, square) if best >= beta else (lower, best, hint)
+    remember(table, key_of(own, other), lower, upper, square, work.nodes - started)
     return best
+
+
+@inline
+def first_look(own: int, other: int) -> tuple[int, int]:
+    """The safe moves to search, or else 0 and the score."""
+    discs = own | other
+    played = popcount(discs)
+    if has_four(other):
+        return 0, popcount(other) - 22
+    if discs & TOP == TOP:
+        return 0, 0
+    if threats(own, other) & playable(discs):
+        return 0, (43 - played) >> 1
+    return _safe_moves(discs, threats(other, own)), -((42 - played) >> 1)
 
 
 @implements(probe_score, Connect4Solver)
 def _probe_score(solver: Connect4Solver, work: Any, table: np.ndarray, state: Discs, beta: int) -> int:
     own, other = state
-    discs = own | other
-    played = popcount(discs)
-    if has_four(other):
-        return popcount(other) - 22
-    if discs & TOP == TOP:
-        return 0
-    if threats(own, other) & playable(discs):
-        return (43 - played) >> 1
-    safe = _safe_moves(discs, threats(other, own))
-    return _probe(work, table, own, other, safe, beta) if safe else -((42 - played) >> 1)
+    safe, score = first_look(own, other)
+    return probe_plainly(work, table, own, other, safe, beta) if safe else score

@@ -46,13 +46,13 @@ def probe_score(solver: Solver, work: Any, table: np.ndarray, state: State, beta
 
 
 @generic
-def guess_score(solver: Solver, state: State) -> int:
+def guess_score(solver: Solver, work: Any, table: np.ndarray, state: State) -> int:
     """Where to start looking for the exact score, or `NO_GUESS`."""
     raise NotImplementedError
 
 
 @implements(guess_score, object)
-def _guess_score(solver: Solver, state: State) -> int:
+def _guess_score(solver: Solver, work: Any, table: np.ndarray, state: State) -> int:
     return NO_GUESS
 
 

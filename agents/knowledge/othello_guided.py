@@ -9,13 +9,17 @@ from ...core.jit import implements, inline, recursive
 from ...core.lanes import scratch
 from ...games.bitboards.othello import Othello, final_margin, flips, legal_moves
 from ...games.bitboards.words import Discs
-from .bounds_table import Known, look_up, remember
+from ...games.state import NO_ACTION
+from .bounds_table import Key, Known, look_up, pair_of, remember
 from .contract import Evaluator, evaluate, guess_score, probe_score
 from .ordering import ranked, take_best
-from .othello_solver import most_score, probe_plainly, promise_of
+from .othello_counts import most_score
+from .othello_solver import probe_plainly, promise_of
 
 _GUIDED = 15  # the fewest empty squares at which the network orders the moves
 _DISC = 256  # what one disc of lead is to the shipped network's `evaluate`
+_ROUGH = 19  # the fewest empty squares at which rough searches come before the exact ones
+_MARGIN = 5 * _DISC  # of those
 _ANY = 1 << 24
 _RULES = Othello()
 
@@ -52,26 +56,45 @@ def _look_ahead(guide: Evaluator, own: int, other: int, depth: int, alpha: int, 
     return best
 
 
+@inline
+def _key(own: int, other: int, margin: int) -> Key:
+    """What a rough search finds is kept under a key that no board has."""
+    return (~own if margin else own), other
+
+
+@inline
+def _known(table: np.ndarray, own: int, other: int, margin: int) -> Known:
+    key = _key(own, other, margin)
+    return look_up(table, pair_of(key), key)
+
+
 @recursive
-def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int, margin: int) -> int:
+    """With a `margin` the search is rough: it believes the network where that sees a lead of so much over `beta`."""
     empty, legal = popcount(~(own | other)), legal_moves(own, other)
     if empty < _GUIDED or (legal == 0 and legal_moves(other, own) == 0):
         return probe_plainly(work, table, own, other, beta)
     if legal == 0:
-        return -_probe(guide, work, table, other, own, 1 - beta)
+        return -_probe(guide, work, table, other, own, 1 - beta, margin)
     work.nodes += 1
-    lower, upper, hint = look_up(table, (own, other))
+    lower, upper, hint = _known(table, own, other, margin)
     upper = min(upper, most_score(own, other, beta))
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
+    depth, goal = max(0, (empty - _GUIDED) // 3), _DISC * beta
+    if margin:
+        lead = _look_ahead(guide, own, other, depth + 1, goal - margin, goal + margin) - goal
+        if abs(lead) >= margin:
+            return beta if lead > 0 else beta - 1
+    if hint == NO_ACTION:
+        hint = _known(table, own, other, 1).action
 
     ranks, count, left = scratch(np.int64, 64), popcount(legal), legal
     while left:  # The table may already hold a move that is good enough.
         next_own, next_other = _after(own, other, lowest(left))
-        left, proven = without_lowest(left), -look_up(table, (next_own, next_other)).upper
+        left, proven = without_lowest(left), -_known(table, next_own, next_other, margin).upper
         if proven >= beta:
             return proven
-    depth, goal = max(0, (empty - _GUIDED) // 3), _DISC * beta
     for index in range(count):
         square = lowest(legal)
         legal = without_lowest(legal)
@@ -85,23 +108,31 @@ def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int,
         square = take_best(ranks, count)
         count -= 1
         next_own, next_other = _after(own, other, square)
-        best = max(best, -_probe(guide, work, table, next_own, next_other, 1 - beta))
+        best = max(best, -_probe(guide, work, table, next_own, next_other, 1 - beta, margin))
         if work.nodes > work.limit:
             return 0
-    remember(table, (own, other), empty, Known(best, upper, square) if best >= beta else Known(lower, best, hint))
+    key, known = _key(own, other, margin), Known(best, upper, square) if best >= beta else Known(lower, best, hint)
+    remember(table, pair_of(key), key, empty, known)
     return best
 
 
 @implements(probe_score, GuidedSolver)
 def _probe_score(solver: GuidedSolver, work: Any, table: np.ndarray, state: Discs, beta: int) -> int:
     own, other = state
-    return _probe(solver.guide, work, table, own, other, beta + (beta & 1))
+    return _probe(solver.guide, work, table, own, other, beta + (beta & 1), 0 * beta)
 
 
 @implements(guess_score, GuidedSolver)
-def _guess_score(solver: GuidedSolver, state: Discs) -> int:
+def _guess_score(solver: GuidedSolver, work: Any, table: np.ndarray, state: Discs) -> int:
+    """The network's guess. For a long solve, rough searches then mend it, and leave their best moves in the table."""
     own, other = state
-    depth = min(5, max(0, popcount(~(own | other)) // 2 - 6))
-    return 2 * (
-        (_look_ahead(solver.guide, own, other, depth, depth * 0 - _ANY, depth * 0 + _ANY) + _DISC) // (2 * _DISC)
-    )
+    empty = popcount(~(own | other))
+    depth, wide = min(5, max(0, empty // 2 - 6)), 0 * empty + _ANY
+    guess = 2 * ((_look_ahead(solver.guide, own, other, depth, -wide, wide) + _DISC) // (2 * _DISC))
+    low, high = -64, 64
+    while empty >= _ROUGH and low < high and work.nodes <= work.limit:
+        beta = min(high, max(low + 2, guess))
+        bound = _probe(solver.guide, work, table, own, other, beta, 0 * empty + _MARGIN)
+        low, high = (bound + (bound & 1), high) if bound >= beta else (low, bound - (bound & 1))
+        guess = low if bound >= beta else high
+    return guess

@@ -4,20 +4,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.bits import bitboard, lowest, popcount, shr, without_lowest, wrapping_mul
+from ...core.bits import bitboard, lowest, popcount, shr, without_lowest
 from ...core.jit import implements, inline, recursive
 from ...core.lanes import scratch
 from ...games.bitboards.othello import final_margin, flips, legal_moves
 from ...games.bitboards.words import Discs
 from ...games.state import NO_ACTION
-from .bounds_table import Known, fetch_pair, look_up, remember
+from .bounds_table import Known, fetch_pair, look_up, pair_of, remember
 from .contract import probe_score
 from .ordering import FIRST, ranked, take_best
+from .othello_counts import last_flips, most_score
 
 _SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
+_PASSING = 8  # with this few, a result is of use only for a short while
 _CORNERS = bitboard([0, 7, 56, 63])
 _BESIDE_CORNERS = bitboard([1, 8, 9, 6, 14, 15, 48, 49, 57, 54, 55, 62])
-_TOP_AND_BOTTOM = bitboard([*range(8), *range(56, 64)])
 _QUADRANT = 0x0F0F0F0F
 _NOT_A, _NOT_H = ~0x0101010101010101, 0x7F7F7F7F7F7F7F7F
 _HALF_ROWS = np.array([[18, 4, 16, 12], [4, 2, 6, 8], [16, 6, 14, 10], [12, 8, 10, 0]])
@@ -35,11 +36,10 @@ def _final_score(own: int, other: int) -> int:
 
 @inline
 def _last_square(own: int, other: int, square: int) -> int:
-    lead = 2 * popcount(own) - 63
-    gained = popcount(flips(own, other, square))
+    lead, gained = 2 * popcount(own) - 63, last_flips(own, square)
     if gained:
         return lead + 2 * gained + 1
-    lost = popcount(flips(other, own, square))
+    lost = last_flips(other, square)
     return lead - 2 * lost - 1 if lost or lead < 0 else lead + 1
 
 
@@ -91,7 +91,9 @@ def _last_three(own: int, other: int, empty: int, beta: int) -> int:
 @recursive
 def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
     work.nodes += 1
-    empty = ~(own | other)
+    empty, most = ~(own | other), most_score(own, other, beta)
+    if most < beta:
+        return most
     legal = legal_moves(own, other)
     if legal == 0:
         if legal_moves(other, own) == 0:
@@ -111,32 +113,6 @@ def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
         else:
             best = max(best, -_probe_shallow(work, next_own, next_other, 1 - beta))
     return best
-
-
-@inline
-def _stable(discs: int, all_discs: int) -> int:
-    """Some of the discs that no move can flip: those that lean on an edge or on each other along all four lines."""
-    if not discs & _CORNERS:
-        return 0
-    rows = all_discs & shr(all_discs, 4)
-    rows &= shr(rows, 2)
-    columns = all_discs & (shr(all_discs, 32) | all_discs << 32)
-    columns &= shr(columns, 16) | columns << 48
-    level = wrapping_mul(rows & shr(rows, 1) & ~_NOT_A, 255) | ~(_NOT_A & _NOT_H)
-    upright = columns & (shr(columns, 8) | columns << 56) | _TOP_AND_BOTTOM
-    stable, before, rim = 0, -1, _TOP_AND_BOTTOM | ~(_NOT_A & _NOT_H)
-    while stable != before:
-        before = stable
-        stable = discs & (level | before << 1 | shr(before, 1)) & (upright | before << 8 | shr(before, 8))
-        stable &= (rim | before << 7 | shr(before, 7)) & (rim | before << 9 | shr(before, 9))
-    return stable
-
-
-@inline
-def most_score(own: int, other: int, beta: int) -> int:
-    """An upper bound from the other side's stable discs, where it is likely to fall below `beta`."""
-    is_likely = beta > max(64 - 2 * popcount(other), 2 * popcount(~(own | other)) - 8)
-    return 64 - 2 * popcount(_stable(other, own | other)) if is_likely else 64
 
 
 @inline
@@ -160,13 +136,15 @@ def _rank_moves(own: int, other: int, legal: int, ranks: np.ndarray) -> None:
 
 @recursive
 def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    empty = popcount(~(own | other))
+    if empty <= _SHALLOW:
+        return _probe_shallow(work, own, other, beta)
     most = most_score(own, other, beta)
     if most < beta:
         return most
-    if popcount(~(own | other)) <= _SHALLOW:
-        return _probe_shallow(work, own, other, beta)
     work.nodes += 1
-    fetch_pair(table, (own, other))
+    at = pair_of((own, other), empty <= _PASSING)
+    fetch_pair(table, at)
     legal = legal_moves(own, other)
     if legal == 0:
         return (
@@ -174,7 +152,7 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
         )
     ranks, count, best = scratch(np.int64, 64), popcount(legal), -65
     _rank_moves(own, other, legal, ranks)  # Meanwhile the table's entry arrives.
-    lower, upper, hint = look_up(table, (own, other))
+    lower, upper, hint = look_up(table, at, (own, other))
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
     if hint != NO_ACTION:
@@ -187,7 +165,7 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
         if work.nodes > work.limit:
             return 0
     known = Known(best, upper, square) if best >= beta else Known(lower, best, hint)
-    remember(table, (own, other), popcount(~(own | other)), known)
+    remember(table, at, (own, other), 0 if empty <= _PASSING else empty, known)
     return best
 
 

@@ -78,6 +78,15 @@ def images(pattern: Pattern, symmetries: Iterable[Symmetry]) -> list[Pattern]:
     return list(found.values())
 
 
+def distinct_images(patterns: Iterable[Pattern], symmetries: Sequence[Symmetry]) -> list[Pattern]:
+    """Of patterns that are images of each other, the first lends its table to all."""
+    found: dict[frozenset[tuple[int, int]], Pattern] = {}
+    for pattern in patterns:
+        for image in images(pattern, symmetries):
+            found.setdefault(frozenset(term[:2] for term in image.terms), image)
+    return list(found.values())
+
+
 def in_regions(symmetries: Sequence[Symmetry], *kinds: tuple[Sequence[int], Sequence[Pattern]]) -> list[Pattern]:
     """Each kind of region is some squares that anchor it, and its patterns. Every image of an anchor gets a region."""
     regions = [

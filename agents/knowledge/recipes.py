@@ -3,14 +3,14 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...core.errors import PlygroundError, quote, unknown
 from ...games.game import Game
-from .patterns import MAX_SPARSE, OTHER, OWN, Pattern, cell_digits, count, digits, images, product
+from .patterns import MAX_SPARSE, OTHER, OWN, Pattern, cell_digits, count, digits, distinct_images, product
 from .shapes import Shape, lines, places, ring, shapes_of, shared_patterns, used_squares, whole_lines
 
 _MOST_ROWS = 2**15  # of one pattern, which leaves room to double it for the side to move
@@ -32,6 +32,7 @@ class Recipe:
     planes: Sequence[int] = ()  # those that the word `planes` reads
     own: Sequence[Sequence[int]] = ()  # the groups of squares that the word `own` reads
     further: Sequence[Pattern] = ()  # that every recipe has
+    written: Callable[[Game], list[Pattern]] | None = None  # gives the patterns until the user asks for a recipe
 
     def changed(self, text: str) -> "Recipe":
         """A layout alone keeps the shapes, and shapes alone keep the layout."""
@@ -40,7 +41,7 @@ class Recipe:
         if len(set(layout)) > 1 or not given or len(given) > 16:
             raise PlygroundError(f"patterns takes one of {', '.join(_LAYOUTS)} and a few shapes, not {quote(text)}")
         shapes = [word for word in given if word not in _LAYOUTS] or usual[1:]
-        return dataclasses.replace(self, words="+".join([layout[0], *shapes]))
+        return dataclasses.replace(self, words="+".join([layout[0], *shapes]), written=None)
 
     def fitting(self, choices: Sequence[str], base: int = 0, most_cells: int = 7) -> str:
         """The first of these words whose tables are small enough, or else single cells."""
@@ -53,6 +54,8 @@ class Recipe:
         return next(filter(fits, choices), "1x1")
 
     def __call__(self) -> list[Pattern]:
+        if self.written is not None:
+            return self.written(self.game)
         game, (layout, *words) = self.game, self.words.split("+")
         parts, board = [word for word in words if word not in ("cells", "planes")], game.squares.ravel().tolist()
         if layout == "shared":
@@ -97,12 +100,12 @@ class Recipe:
 
     def _placed(self, groups: Iterable[Sequence[int]]) -> list[Pattern]:
         """Groups that a symmetry maps onto each other share a table."""
-        found: dict[frozenset[int], Pattern] = {}
-        for group in (group for group in groups if frozenset(group) not in found):
+
+        def pattern(group: Sequence[int]) -> Pattern:
             marks = {self.mark: self.base} if self.mark and (self.base + 1) ** len(group) <= _MOST_ROWS else {}
-            pattern = cell_digits(tuple(group), group, self.cell | marks, self.base + len(marks))
-            found |= {frozenset(term[1] for term in one.terms): one for one in images(pattern, self.game.symmetries)}
-        return list(found.values())
+            return cell_digits(tuple(group), group, self.cell | marks, self.base + len(marks))
+
+        return distinct_images(map(pattern, groups), self.game.symmetries)
 
     def _marked(self) -> list[Pattern]:
         """Small shapes whose cells show every plane beside the piece."""

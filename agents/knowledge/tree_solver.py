@@ -19,7 +19,7 @@ from ...games.state import (
     play,
     result_of,
 )
-from .bounds_table import BEYOND, TABLE_WORDS, Known, look_up, remember
+from .bounds_table import BEYOND, TABLE_WORDS, Known, look_up, pair_of, remember
 from .contract import Solvable, probe_score
 from .ordering import FIRST, HISTORY, ranked, take_best
 
@@ -45,7 +45,7 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
     result, key = result_of(rules, state), key_of(rules, state)
     if result != ONGOING:
         return final_score(rules, state, result)
-    lower, upper, hint = look_up(table, key)
+    lower, upper, hint = look_up(table, pair_of(key), key)
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
     if ply > _MAX_DEPTH:
@@ -78,7 +78,7 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
     if best >= beta:
         table[TABLE_WORDS + action % HISTORY] += 1 + (work.nodes - started) // 64
     known = Known(best, upper, action) if best >= beta else Known(lower, best, hint)
-    remember(table, key, MAX_CELLS - piece_count(rules, state), known)
+    remember(table, pair_of(key), key, MAX_CELLS - piece_count(rules, state), known)
     return best
 
 

@@ -17,7 +17,7 @@ def _narrow(
 ) -> int:
     """The exact score, clamped to [low, high]; meaningless once the node limit is passed."""
     work, state = workspace[0], state_at(rules, states, 0)
-    guess, probes = guess_score(solver, state) if high - low > 2 else NO_GUESS, 0
+    guess, probes = guess_score(solver, work, table, state) if high - low > 2 else NO_GUESS, 0
     while low < high and work.nodes <= work.limit:
         # A probe far from zero is cheap, as it looks for a quick or a large win only. So those come first.
         middle = (low + high) // 2

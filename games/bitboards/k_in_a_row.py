@@ -76,6 +76,20 @@ def threats(rules: KInARow, own: int, other: int) -> int:
     return fold(cells) & rules.board & ~(own | other)
 
 
+@inline
+def forcing(rules: KInARow, own: int, other: int) -> int:
+    """The empty cells of every unblocked line that lacks two pieces at most. A move there forces a reply."""
+    empty = rules.board & ~(own | other)
+    gaps = lanes_of(empty)
+    one = two = three = lanes_of(0)  # the starts of the lines with at least so many empty cells
+    for _ in range(rules.k):
+        one, two, three, gaps = one | gaps, two | (one & gaps), three | (two & gaps), back(gaps)
+    cells = line_starts(own | empty, rules.k) & (three ^ lanes_of(-1))
+    for _ in range(rules.k - 1):
+        cells = cells | _forth(cells)
+    return fold(cells) & empty
+
+
 @implements(result_of, KInARow)
 def _result_of(rules: KInARow, state: Discs) -> int:
     own, other = state

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.bit_list import bit_list
 from ...core.bits import bitboard, popcount
 from ...core.jit import implements, inline
-from ...core.lanes import Vector, fold, load, splat, where_set
+from ...core.lanes import COUNTS_ZEROS, Vector, fold, leading_zeros, load, shift_signed, splat, where_set
 from ..game import Game
 from ..geometry import board_symmetries, square_names
 from ..position import Position
@@ -57,20 +57,37 @@ def _ray(square: int, down: int, right: int) -> int:
 
 
 _DIRECTIONS = [(sign * down, sign * right) for sign in (1, -1) for down, right in ((0, 1), (1, 0), (1, -1), (1, 1))]
+_TOP_BIT = bitboard([63])
 _RAYS = np.array([_ray(square, *direction) for square in range(64) for direction in _DIRECTIONS])
+
+
+@inline
+def reach_by_counting(ray: Vector, stops: Vector) -> Vector:
+    """The squares of rays that run downwards, as far as the first of `stops`, and with it."""
+    return ray & shift_signed(splat(_TOP_BIT, ray), leading_zeros(ray & stops | splat(1, ray)))
+
+
+@inline
+def reach_by_shifting(ray: Vector, stops: Vector) -> Vector:
+    """The same, for a processor that cannot count zeros in a vector."""
+    step = load(_STEPS, 0, 4)
+    double, beyond = step + step, (ray & stops) >> step
+    beyond = beyond | (beyond >> step)
+    beyond = beyond | (beyond >> double)
+    return ray ^ (ray & (beyond | (beyond >> double + double)))
+
+
+_reach_down = reach_by_counting if COUNTS_ZEROS else reach_by_shifting
 
 
 @inline
 def flips(own: int, other: int, square: int) -> int:
     """Along each ray, a run ends at the nearest square that is not the other side's, and flips if that one is ours."""
-    step, up, down = load(_STEPS, 0, 4), load(_RAYS, 8 * square, 4), load(_RAYS, 8 * square + 4, 4)
-    mine, stops, double = splat(own, step), splat(~other, step), step + step
-    reached = ((up & stops) ^ ((up & stops) - splat(1, step))) & up  # A subtraction borrows up to the lowest bit.
-    beyond = down & stops
-    beyond = beyond | (beyond >> step)
-    beyond = beyond | (beyond >> double)
-    run = down ^ (down & (beyond | (beyond >> double + double)))
-    return fold(where_set(reached & mine, reached) | where_set((run >> step) & down & mine, run)) & other
+    up, down = load(_RAYS, 8 * square, 4), load(_RAYS, 8 * square + 4, 4)
+    mine, stops = splat(own, up), splat(~other, up)
+    up = ((up & stops) ^ ((up & stops) - splat(1, up))) & up  # A subtraction borrows up to the lowest bit.
+    down = _reach_down(down, stops)
+    return fold(where_set(up & mine, up) | where_set(down & mine, down)) & other
 
 
 @inline
