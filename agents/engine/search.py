@@ -77,6 +77,20 @@ def _next_ply(ply: int, sign: int) -> int:
     return ply + (2 if sign > 0 else 1)
 
 
+@inline
+def _fetch(memory: np.ndarray, key: int) -> None:
+    prefetch(memory, result_at(memory, key))
+    prefetch(memory, estimate_at(memory, key))
+
+
+@inline
+def _fetch_after(rules: Rules, memory: np.ndarray, state: State, legal: Legal) -> None:
+    """Waiting for these one by one would take a fifth of the search's time."""
+    for action in legal:
+        after, _ = play(rules, state, action, scratch(np.int64, STATE_WORDS))
+        prefetch(memory, estimate_at(memory, short_key(rules, after)))
+
+
 @subroutine
 def _estimate(rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: State, ply: int) -> int:
     """The value of any state with no search."""
@@ -136,7 +150,7 @@ def _search(
     if depth <= 0 or ply >= MAX_PLY:
         return _estimate(rules, net, work, memory, state, ply)
     key = short_key(rules, state)
-    prefetch(memory, result_at(memory, key))
+    _fetch(memory, key)
     legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
     if len(legal) == 0:
         return _estimate(rules, net, work, memory, state, ply)
@@ -156,6 +170,7 @@ def _search(
             return value if abs(value) >= WIN else value - margin
 
     floor, best, best_action = alpha, -INFINITY, known.action
+    _fetch_after(rules, memory, state, legal)
     if depth == 1:
         best, best_action = _last_ply(rules, net, work, memory, state, legal, known.action, beta, ply)
     else:

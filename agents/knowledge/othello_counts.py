@@ -56,7 +56,7 @@ def last_flips(own: int, square: int) -> int:
 
 @inline
 def stable_discs(discs: int, all_discs: int) -> int:
-    """Some of those that no move can flip. Along each line, such a disc has no gap, or leans on an edge or on another."""
+    """Some that no move can flip: each of a disc's lines is full, or it leans on an edge or a stable disc there."""
     step = load(_STEPS, 0, 4)
     jump, gaps = step, splat(~all_discs, step)
     for at in (0, 8, 16):

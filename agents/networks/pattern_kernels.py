@@ -150,6 +150,9 @@ def _search_estimate(net: PatternArrays, rules: Rules, state: State, room: np.nd
     store(planes, 0, splat(0, load(planes, 0, MAX_PLANES)))
     write_planes(rules, state, planes)
     find_rows(net, planes, viewed(room, READING, (1,))[0], rows)
+    for start in range(0, net.plan.width, LANES):  # The table outgrows the cache, so all are asked for at once.
+        for pattern in range(net.plan.patterns):
+            prefetch(net.table, rows[pattern] + start)
     return as_estimate(_logit(net, rows, int64(0), int64(1), body_start(net, planes)))
 
 
