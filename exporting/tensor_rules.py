@@ -61,7 +61,13 @@ class ThreatRules(LineRules):
         ]
         count = discs.sum(dim=-1, keepdim=True)
         second_to_move = (count - 2 * (count / 2).floor()) * torch.eye(64)[0]
-        return [own, other, self.playable(discs), empty, *threats, second_to_move]
+        if self.drops:
+            return [own, other, self.playable(discs), empty, *threats, second_to_move]
+        forcing = [
+            _flag(_flag((mine @ self.lines >= self.length - 2) & (theirs @ self.lines == 0)) @ self.lines.T > 0) * empty
+            for mine, theirs in ((own, other), (other, own))
+        ]
+        return [own, other, empty, forcing[1], *threats, second_to_move, forcing[0]]
 
 
 class FourLineRules(LineRules):

@@ -70,6 +70,10 @@ def _patterns() -> list[Pattern]:
     rows = [range(8 * row, 8 * row + 5) for row in range(6)]
     blocks = [[at, at + 1, at + 2, at + 9, at + 10] for at in (17, 25, 33)]
     patterns = [digits(tuple(squares), squares, cells, base=4) for squares in [*falling, *rising, *rows, *blocks]]
+    # Four in a row with a diagonal that shares a cell. Such shapes make one threat above another.
+    diagonals = [(19, 26, 33), (26, 33, 40), (27, 34, 41), (26, 35, 44), (19, 10, 1), (20, 34, 41)]
+    for start, diagonal in zip((9, 16, 17, 17, 25, 25), diagonals, strict=True):
+        patterns.append(digits(("crossing", diagonal), [*range(start, start + 4), *diagonal]))
     for column in range(4):
         patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
         patterns.append(column_threats(range(column, 48, 8)))

@@ -21,7 +21,9 @@ function threats(rules, cells, side) {
   const empty = cellsWhere(cells, (cell) => !cells[cell]);
   const playable = empty.filter((cell) => !rules.drops || cells[cell + rules.columns] !== 0);
   const wins = [side, -side].map((one) => openings(cells, rules.lines, one, rules.lines[0].length - 1));
-  return [playable, empty, ...wins, secondToMove(side)];
+  if (rules.drops) return [playable, empty, ...wins, secondToMove(side)];
+  const [own, other] = [side, -side].map((one) => openings(cells, rules.lines, one, rules.lines[0].length - 2));
+  return [playable, other, ...wins, secondToMove(side), own];
 }
 
 function forcing(rules, cells, side) {
