@@ -207,6 +207,16 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def same_bits(typing: Any, vector: Any, like: Any) -> Any:
+    """The bits of `vector`, cut into lanes as those of `like` are."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], args[1].type)
+
+    return like(vector, like), emit
+
+
+@intrinsic
 def smaller(typing: Any, left: Any, right: Any) -> Any:
     """The smaller in each lane, or `right` where either is not a number."""
 

@@ -26,6 +26,7 @@ VARIANTS = [
     "connect4:rows=5,columns=8,k=3",
     "connect4:rows=3,columns=19,k=3",
     "mnk:rows=3,columns=4,k=3",
+    "mnk:rows=5,columns=7,k=4",
     "gomoku",
     "othello:size=6",
     "othello:size=10",

@@ -86,6 +86,14 @@ def test_rows_follow_the_patterns():
         assert (network.inputs(states_of([position]))[0][0] - network.layout["pattern_starts"]).tolist() == indices
 
 
+@pytest.mark.parametrize("count", [1, 31, 32, 33, 70])
+def test_a_state_has_the_same_value_wherever_it_stands_in_a_batch(count):
+    game = make_game("othello")
+    network, states = noisy_network(game), states_of([random_position(game, seed) for seed in range(count)])
+    alone = [network._values(state[None]).item() for state in states]
+    assert network._values(states).tolist() == alone
+
+
 def test_the_compiled_search_over_a_network_equals_one_in_python(game):
     network = read_checkpoint(shipped_path(game)).network(game)
     depth = 2 if game.name == "fourline" else 3
@@ -115,7 +123,7 @@ def test_each_shipped_network_has_its_config_and_is_strong(game):
     )
 
 
-@pytest.mark.parametrize("kind", ["v1-pattern", "v1-mlp", "v1-conv", "v2-pattern"])
+@pytest.mark.parametrize("kind", ["v1-pattern", "v1-mlp", "v1-conv", "v2-pattern", "v4-bytes"])
 def test_released_checkpoints_keep_their_values(kind):
     name = f"checkpoint-{kind}"
     expected = json.loads((DATA / "checkpoint-values.json").read_text())[name]

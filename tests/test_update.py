@@ -14,6 +14,7 @@ from plyground.games.symmetry import turned
 from plyground.training.config import make_config
 from plyground.training.dqn.actor_groups import ActorGroups
 from plyground.training.hooks import NO_HOOKS
+from plyground.training.learners import pattern_learner
 from plyground.training.learners.pattern_learner import PatternLearner
 from plyground.training.learners.pattern_merge import Tables, merge_tables
 from plyground.training.learners.pattern_update import learn_batches
@@ -42,6 +43,20 @@ def test_the_compiled_gradient_equals_torchs():
     np.testing.assert_allclose(before - arrays.table, module.table.grad.ravel(), atol=1e-5)
     body = torch.cat([module.body[name].grad.flatten(1) for name in network.body_parts()], dim=1)
     np.testing.assert_allclose(optimiser.mean / (1 - 0.9), body.ravel(), atol=1e-5)
+
+
+@pytest.mark.parametrize(("size", "workers"), [(1, 1), (96, 1), (610, 4), (1000, 6)])
+def test_every_ply_is_drawn_once_before_any_is_drawn_twice(monkeypatch, size, workers):
+    game, drawn = make_game("connect4"), []
+    plies = np.zeros(size, ply_type(2))
+    plies["target"] = np.arange(size)
+    monkeypatch.setattr(pattern_learner, "learn_batches", lambda *given: drawn.extend(given[3].ravel()))
+    learner = PatternLearner(noisy_network(game), make_config(game, {"workers": workers, "batch_size": 16}))
+    for _ in range(20):
+        learner.update(plies, batches=6, schedule=1.0, seed=0)
+        times = np.bincount(np.array(drawn, int), minlength=size)
+        assert times.max() - times.min() <= 1
+    assert len(drawn) == 20 * 6 * 16
 
 
 def one_sample(game):

@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import runpy
 
@@ -5,10 +6,16 @@ import numpy as np
 import onnxruntime
 import own_games
 import pytest
-from helpers import action_values, agree_with_openspiel, late_position, noisy_network, random_game, states_of
+from helpers import action_values, agree_with_openspiel, bitboards, late_position, noisy_network, random_game, states_of
 
 from plyground import OutOfReachError, check, export, load_player, make_game, train
+from plyground.agents.knowledge.contract import knowledge_of
+from plyground.agents.knowledge.line_patterns import OTHER_FORCING, OWN_FORCING
 from plyground.agents.networks.checkpoint import checkpoint_bytes
+from plyground.agents.networks.inputs import planes_of
+from plyground.agents.networks.pattern_layouts import check_tensors
+from plyground.agents.networks.pattern_network import PatternNetwork
+from plyground.core.bits import bitboard
 
 pytestmark = pytest.mark.slow
 
@@ -166,3 +173,28 @@ def test_the_kaggle_agent_plays_its_own_variant_only(tmp_path):
 @pytest.mark.parametrize("spec", ["mnk:rows=1,columns=2,k=2", "connect4:rows=2,columns=1,k=2"])
 def test_a_board_of_two_cells_trains(spec, tmp_path):
     assert train(spec, steps=200, milestones=1, out=tmp_path).steps == 200
+
+
+@pytest.mark.parametrize("spec", ["mnk", "mnk:rows=4,columns=8,k=4", "mnk:rows=8,columns=6,k=6"])
+def test_forcing_cells_are_those_of_unblocked_lines_that_lack_two_pieces(spec):
+    game, seen = make_game(spec), 0
+    for position in (position for seed in range(5) for position in random_game(game, seed)[:-1]):
+        planes, sides = planes_of(game, states_of([position]))[0].tolist(), bitboards(position)
+        for plane, (mine, theirs) in ((OWN_FORCING, sides), (OTHER_FORCING, sides[::-1])):
+            gaps = [
+                [s for s in line if not mine >> s & 1] for line in game.lines if not any(theirs >> s & 1 for s in line)
+            ]
+            assert planes[plane] == bitboard(square for gap in gaps if len(gap) <= 2 for square in gap)
+            seen += planes[plane] != 0
+    assert seen > 20
+
+
+@pytest.mark.parametrize("family", ["connect4", "mnk"])
+def test_the_written_patterns_fit_every_board_and_read_every_cell(family):
+    for rows, columns, k in itertools.product((1, 2, 4, 5, 7, 8), (1, 3, 6, 8), (4, 5, 6)):
+        if k <= max(rows, columns):
+            game = make_game(f"{family}:rows={rows},columns={columns},k={k}")
+            network = PatternNetwork.fresh(game, 32, np.random.default_rng(0))
+            check_tensors(game, network.tensors())
+            read = {term[1] for one in knowledge_of(game).patterns() if len(one.terms) < 30 for term in one.terms}
+            assert "pattern_weights" in network.layout and read >= {square for line in game.lines for square in line}

@@ -99,7 +99,7 @@ KNOWLEDGE = Knowledge(
         max_score=21,
         max_empty=42,
         table_words=TABLE_WORDS,
-        usual_reach=(33, 1.5),
+        usual_reach=(35, 1.5),
         guided=GuidedConnect4,
     ),
     training=DROP_TRAINING,

@@ -10,7 +10,7 @@ from .shapes import whole_lines
 
 # Kernels read these.
 PLAYABLE, EMPTY, OWN_THREATS, OTHER_THREATS, SECOND_TO_MOVE = 2, 3, 4, 5, 6
-OWN_FORCING, OTHER_FORCING = 7, EMPTY  # Where pieces do not drop, the empty cells are the playable ones.
+OWN_FORCING, OTHER_FORCING = 7, EMPTY  # only where pieces do not drop; `PLAYABLE` has the empty cells there
 
 DROP_TRAINING = ONE_PASS | {"opening_plies": 16, "temperature": 0.04, "trace": 0.8, "learning_rate": 0.003}
 _DISCS = {OWN: 1, OTHER: 2, PLAYABLE: 3}

@@ -77,6 +77,7 @@ def _region_total(net: PatternArrays, region: int, rows: np.ndarray, lane: int, 
     """A long run's sums outgrow 16 bits, and widening every row is slow. So the high bytes are summed as well.
 
     Neither they nor the low bytes of `MAX_PATTERNS` rows can overflow, so the wrapped total gives the rest.
+    A state's rows are `stride` apart from `lane` on. In a group, those of the next state are fetched meanwhile.
     """
     wrapped = high = splat(0, load(net.table, 0, LANES))
     byte = splat(8, high)

@@ -102,7 +102,7 @@ def kernel_arrays(game: Game, layout: Tensors, table: np.ndarray, body: np.ndarr
     numbers, bits = np.nonzero(by_bit := weights.reshape(len(weights), -1))
     plan["term_start"] = np.searchsorted(numbers, np.arange(len(plan["term_start"])))
     terms = np.empty(len(bits), TERM)
-    terms["mask_at"], terms["weights"] = GROUP // 2 * bits, by_bit[numbers, bits] * np.uint32(0x10001)
+    terms["mask_at"], terms["weight_twice"] = GROUP * bits, by_bit[numbers, bits] * np.uint32(0x10001)
     return PatternArrays(plan, by_block, terms, aligned(table), aligned(body))
 
 

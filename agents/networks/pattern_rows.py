@@ -3,6 +3,8 @@
 A pattern's index is a sum of terms, each a weight that counts if one bit of the planes is set. Training has many states
 at hand, so there a vector holds one bit of each state, and a term costs one addition for the whole group. A search has
 one state at a time, so there a vector holds many patterns, and only the bits that have changed cost anything.
+
+An index is never taken past its pattern's last, which keeps even a hostile file inside its table.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ import numpy as np
 from ...core.bit_list import bit_list
 from ...core.bits import int64, popcount
 from ...core.jit import inline, subroutine
-from ...core.lanes import Vector, convert, load, scratch, shift_signed, smaller, splat, store, viewed
+from ...core.lanes import Vector, convert, load, same_bits, scratch, shift_signed, smaller, splat, store, viewed
 from ...games.state import MAX_CELLS
 from ..knowledge.patterns import MAX_PATTERNS, MAX_PLANES, MAX_REGIONS
 
@@ -39,7 +41,8 @@ PLAN = np.dtype(
     ],
     align=True,
 )
-TERM = np.dtype([("mask_at", np.uint32), ("weights", np.uint32)], align=True)
+# A processor splats 32 bits straight from memory, but not 16. So a term has its weight in both halves of a word.
+TERM = np.dtype([("mask_at", np.uint32), ("weight_twice", np.uint32)], align=True)
 # What is kept of the last state that was read, so that the next costs only what differs from it.
 READING = np.dtype([("planes", np.int64, (MAX_PLANES,)), ("indices", np.uint16, (SLOTS,))], align=True)
 Reading = Any
@@ -50,7 +53,7 @@ class PatternArrays(NamedTuple):
 
     plan: Any
     weights: np.ndarray  # (blocks, planes, 64, BLOCK): what each bit adds to each pattern's index
-    terms: np.ndarray  # (terms, 2): those that are not zero, by pattern, as `GROUP` times the bit, and the weight
+    terms: np.ndarray  # of `TERM`: the same weights, pattern by pattern and without the zeros
     table: np.ndarray  # (rows, width)
     body: np.ndarray  # for each stage: hidden_weight (width, 32), hidden_bias, output_weight, skip_weight
 
@@ -78,13 +81,12 @@ def find_group_rows(net: PatternArrays, planes: np.ndarray, first: int, rows: np
     """`scale` times each row, at `GROUP * pattern + state`, from the state `first` on. The last fills a short group."""
     plan, terms, masks = net.plan, net.terms, scratch(np.uint16, _GROUP_BITS)
     _spread_bits(net, planes, first, masks)
-    pairs = viewed(masks, np.uint32, (len(masks) // 2,))  # A processor splats 32 bits straight from memory, but not 16.
+    pairs = load(rows, 0, _PAIRS)  # only for its type
     for pattern in range(plan.patterns):
-        total = splat(0, load(pairs, 0, _PAIRS))
+        found = splat(0, load(masks, 0, GROUP))
         for term in range(np.uint64(plan.term_start[pattern]), np.uint64(plan.term_start[pattern + 1])):
-            total = total + (load(pairs, terms[term].mask_at, _PAIRS) & splat(terms[term].weights, total))
-        store(rows, GROUP * pattern, total)
-        found = load(viewed(rows, np.uint16, (2 * len(rows),)), 2 * GROUP * pattern, GROUP)
+            weight = same_bits(splat(terms[term].weight_twice, pairs), found)
+            found = found + (load(masks, terms[term].mask_at, GROUP) & weight)
         inside = convert(smaller(found, splat(plan.last_index[pattern], found)), np.uint32)
         store(rows, GROUP * pattern, (splat(plan.first_row[pattern], inside) + inside) * splat(scale, inside))
 
@@ -92,14 +94,14 @@ def find_group_rows(net: PatternArrays, planes: np.ndarray, first: int, rows: np
 @inline
 def _keep_indices(plan: Any, found: Vector, first: int, indices: np.ndarray, rows: np.ndarray) -> None:
     store(indices, first, found)
-    inside = smaller(found, load(plan.last_index, first, _PART))  # This keeps even a hostile file inside its table.
+    inside = smaller(found, load(plan.last_index, first, _PART))
     starts = load(plan.first_row, first, _PART)
     store(rows, first, (starts + convert(inside, np.uint32)) * splat(plan.width, starts))
 
 
 @inline
 def find_rows(net: PatternArrays, planes: np.ndarray, reading: Reading, rows: np.ndarray) -> None:
-    """Each pattern's row, for one state."""
+    """Where each pattern's row starts in the table, for one state."""
     plan, indices = net.plan, reading.indices
     bits, signs, count = scratch(np.uint16, _BITS), scratch(np.uint16, _BITS), np.uint64(0)
     for plane in range(plan.planes):

@@ -38,7 +38,7 @@ def _accumulate(array: np.ndarray, at: int, scale: float, vector: Vector) -> Non
 
 @inline
 def _row(rows: np.ndarray, pattern: int, lane: int) -> int:
-    return rows[np.uint64(GROUP) * np.uint64(pattern) + np.uint64(lane)]
+    return int64(rows[np.uint64(GROUP) * np.uint64(pattern) + np.uint64(lane)])
 
 
 @inline
