@@ -25,6 +25,7 @@ NAMES = [
     "engine",
     "levels",
     "bulk",
+    "against_old",
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)

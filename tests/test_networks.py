@@ -146,7 +146,7 @@ def test_bad_checkpoints(trained, tmp_path, refused):
         (good.replace(b'seed\\": 1', b'seed\\": 2'), "checksum"),
         ((tmp_path / "pickled").read_bytes(), "not a Plyground checkpoint"),
         (safetensors.numpy.save({"a": np.zeros(1)}), "not a Plyground checkpoint"),
-        (repacked(trained.checkpoint, version=4), "newer format"),
+        (repacked(trained.checkpoint, version=5), "newer format"),
         (repacked(trained.checkpoint, header={"game": "othello"}), "for othello, not for connect4"),
         (repacked(trained.checkpoint, header={"network": {"name": "os.system"}}), "not one that this release knows"),
         (repacked(trained.checkpoint, pattern_starts=tensors["pattern_starts"] + 10**6), "do not form"),

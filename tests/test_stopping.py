@@ -119,7 +119,7 @@ def test_a_slow_opponent_gets_rounds_of_seconds():
     for budget in ({}, {"steps": 10**7}):
         config = make_config(game, {"opponent": ("self", "mcts:time=0.05"), **budget})
         assert config.envs * config.round_length / 4 * 0.05 <= 2
-    assert make_config(game, {"opponent": ("self", "alphabeta:depth=2")}).envs == 1024
+    assert make_config(game, {"opponent": ("self", "alphabeta:depth=2")}).envs == 2048
 
 
 @pytest.mark.parametrize("learns_actions", [False, True])

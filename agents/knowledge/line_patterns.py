@@ -35,7 +35,8 @@ def drop_patterns(game: Game) -> list[Pattern]:
     """Each half of the board is a region."""
     columns, board = game.squares.T.tolist(), game.squares.ravel().tolist()
     parts = [part for line in _lines(game) if line not in columns for part in (line[:6], line[-6:])]
-    patterns = [digits(tuple(part), part, _DISCS, base=4) for part in (*parts, *(one[-7:] for one in columns))]
+    parts += [part for column in columns for part in (column[:7], column[-7:])]
+    patterns = [digits(tuple(part), part, _DISCS, base=4) for part in parts]
     patterns += [column_threats(one[-7:]) for one in columns]
     halves: dict[int | None, list[Pattern]] = {0: [], 1: [], None: []}
     for pattern in distinct_images(patterns, game.symmetries):

@@ -64,7 +64,7 @@ def _six_by_six(game: Game) -> list[Pattern]:
     def counted(squares: list[int], most: int, planes: tuple[int, int]) -> Pattern:
         return product(*(count((planes, most), squares, [plane], most) for plane in planes))
 
-    corner = product(counted(quadrant, 5, (_OWN_MOVES, _OTHER_MOVES)), product(*marked([0]), digits("", [9])))
+    corner = product(counted(quadrant, 5, (_OWN_MOVES, _OTHER_MOVES)), product(marked([0])[0], digits("", [9])))
     corners = marked([0, 1, 2, 3, 9], [9, 10, 17, 18, 11], range(3, 25, 7), range(4, 33, 7), range(0, 37, 9))
     corners += [digits("block", quadrant), product(corner, count("", quadrant, [OWN, OTHER], 9))]
     sides = [digits("edge", [*range(6), 9, 12], own_moves, base=4), digits("rim", [*range(6), *range(9, 13)])]

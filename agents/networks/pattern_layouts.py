@@ -101,9 +101,9 @@ def kernel_arrays(game: Game, layout: Tensors, table: np.ndarray, body: np.ndarr
     by_block = aligned(weights.reshape(-1, BLOCK, MAX_PLANES, 64).transpose(0, 2, 3, 1))
     numbers, bits = np.nonzero(by_bit := weights.reshape(len(weights), -1))
     plan["term_start"] = np.searchsorted(numbers, np.arange(len(plan["term_start"])))
-    terms = np.empty(len(bits), TERM)
-    terms["mask_at"], terms["weight_twice"] = GROUP * bits, by_bit[numbers, bits] * np.uint32(0x10001)
-    return PatternArrays(plan, by_block, terms, aligned(table), aligned(body))
+    listed: Any = np.empty(len(bits), TERM)
+    listed["mask_at"], listed["weight_twice"] = GROUP * bits, by_bit[numbers, bits] * np.uint32(0x10001)
+    return PatternArrays(plan, by_block, listed, aligned(table), aligned(body))
 
 
 def check_tensors(game: Game, tensors: Tensors) -> None:
