@@ -71,7 +71,7 @@ def stable_discs(discs: int, all_discs: int) -> int:
 
 
 @inline
-def most_score(own: int, other: int, beta: int) -> int:
-    """An upper bound from the other side's stable discs, where it is likely to fall below `beta`."""
-    is_likely = beta > max(72 - 2 * popcount(other), 2 * popcount(~(own | other)) - 14)
+def most_score(own: int, other: int, beta: int, slack: int) -> int:
+    """An upper bound from the other side's stable discs. They are counted only if it has `slack` discs to spare."""
+    is_likely = beta > max(64 - 2 * (popcount(other) - slack), 2 * popcount(~(own | other)) - 14)
     return 64 - 2 * popcount(stable_discs(other, own | other)) if is_likely else 64

@@ -14,12 +14,13 @@ from .bounds_table import Key, Known, look_up, pair_of, remember
 from .contract import Evaluator, evaluate, guess_score, probe_score
 from .ordering import ranked, take_best
 from .othello_counts import most_score
-from .othello_solver import probe_plainly, promise_of
+from .othello_solver import SLACK, probe_plainly, promise_of
 
-_GUIDED = 15  # the fewest empty squares at which the network orders the moves
+_GUIDED = 14  # the fewest empty squares at which the network orders the moves
 _DISC = 256  # what one disc of lead is to the shipped network's `evaluate`
 _ROUGH = 19  # the fewest empty squares at which rough searches come before the exact ones
-_MARGIN = 5 * _DISC  # of those
+_MARGIN = 9 * _DISC  # of those
+_HOPELESS = -4 * _DISC  # So far below the bar, every move will be tried, in whatever order.
 _ANY = 1 << 24
 _RULES = Othello()
 
@@ -69,46 +70,56 @@ def _known(table: np.ndarray, own: int, other: int, margin: int) -> Known:
 
 
 @recursive
-def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int, margin: int) -> int:
-    """With a `margin` the search is rough: it believes the network where that sees a lead of so much over `beta`."""
+def _probe(
+    guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int, margin: int, hope: int
+) -> int:
+    """`hope` is the lead over `beta` that the network last saw, on the way here.
+
+    With a `margin` the search is rough: it believes the network where that sees a lead of so much.
+    """
     empty, legal = popcount(~(own | other)), legal_moves(own, other)
     if empty < _GUIDED or (legal == 0 and legal_moves(other, own) == 0):
         return probe_plainly(work, table, own, other, beta)
     if legal == 0:
-        return -_probe(guide, work, table, other, own, 1 - beta, margin)
+        return -_probe(guide, work, table, other, own, 1 - beta, margin, -hope)
     work.nodes += 1
     lower, upper, hint = _known(table, own, other, margin)
-    upper = min(upper, most_score(own, other, beta))
+    upper = min(upper, most_score(own, other, beta, SLACK))
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
-    depth, goal = max(0, (empty - _GUIDED) // 3), _DISC * beta
+    depth, goal = max(0, empty // 3 - 6), _DISC * beta
     if margin:
-        lead = _look_ahead(guide, own, other, depth + 1, goal - margin, goal + margin) - goal
-        if abs(lead) >= margin:
-            return beta if lead > 0 else beta - 1
+        hope = _look_ahead(guide, own, other, max(0, empty // 3 - 5), goal - margin, goal + margin) - goal
+        if abs(hope) >= margin:
+            return beta if hope > 0 else beta - 1
     if hint == NO_ACTION:
         hint = _known(table, own, other, 1).action
 
-    ranks, count, left = scratch(np.int64, 64), popcount(legal), legal
+    left = legal
     while left:  # The table may already hold a move that is good enough.
         next_own, next_other = _after(own, other, lowest(left))
         left, proven = without_lowest(left), -_known(table, next_own, next_other, margin).upper
         if proven >= beta:
             return proven
-    for index in range(count):
-        square = lowest(legal)
-        legal = without_lowest(legal)
-        next_own, next_other = _after(own, other, square)
-        value = -_look_ahead(guide, next_own, next_other, depth, -goal - 12 * _DISC, 8 * _DISC - goal)
-        # Of the moves that are likely to be good enough, the one that leaves few replies is proven soonest.
-        value = min(value, goal + 4 * _DISC) + max(0, value - goal - 4 * _DISC) // 4
-        ranks[index] = ranked(_ANY if square == hint else value + 10 * promise_of(next_other, next_own, square), square)
-    best = -65
-    while count and best < beta:
+
+    ranks, hopes, count, best = scratch(np.int64, 64), scratch(np.int64, 64), 0, -65
+    if hint != NO_ACTION:  # It goes first, and often cuts off before the others have cost a look each.
+        ranks[0], hopes[hint], count, legal = hint, hope, 1, legal ^ 1 << hint
+    while (count or legal) and best < beta:
+        needs_look = hope >= _HOPELESS and without_lowest(legal) != 0
+        for _ in range(0 if count else popcount(legal)):
+            square, legal = lowest(legal), without_lowest(legal)
+            next_own, next_other = _after(own, other, square)
+            lead = hope
+            if needs_look:
+                lead = -_look_ahead(guide, next_own, next_other, depth, -goal - 12 * _DISC, 8 * _DISC - goal) - goal
+            # Of the moves that are likely to be good enough, the one that leaves few replies is proven soonest.
+            promise = lead - max(0, lead - 2 * _DISC) // 2 + 12 * promise_of(next_other, next_own, square)
+            ranks[count], hopes[square], count = ranked(promise, square), lead, count + 1
         square = take_best(ranks, count)
         count -= 1
         next_own, next_other = _after(own, other, square)
-        best = max(best, -_probe(guide, work, table, next_own, next_other, 1 - beta, margin))
+        best = max(best, -_probe(guide, work, table, next_own, next_other, 1 - beta, margin, -hopes[square]))
         if work.nodes > work.limit:
             return 0
     key, known = _key(own, other, margin), Known(best, upper, square) if best >= beta else Known(lower, best, hint)
@@ -119,7 +130,7 @@ def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int,
 @implements(probe_score, GuidedSolver)
 def _probe_score(solver: GuidedSolver, work: Any, table: np.ndarray, state: Discs, beta: int) -> int:
     own, other = state
-    return _probe(solver.guide, work, table, own, other, beta + (beta & 1), 0 * beta)
+    return _probe(solver.guide, work, table, own, other, beta + (beta & 1), 0 * beta, 0 * beta)
 
 
 @implements(guess_score, GuidedSolver)
@@ -132,7 +143,7 @@ def _guess_score(solver: GuidedSolver, work: Any, table: np.ndarray, state: Disc
     low, high = -64, 64
     while empty >= _ROUGH and low < high and work.nodes <= work.limit:
         beta = min(high, max(low + 2, guess))
-        bound = _probe(solver.guide, work, table, own, other, beta, 0 * empty + _MARGIN)
+        bound = _probe(solver.guide, work, table, own, other, beta, 0 * empty + _MARGIN, 0 * empty)
         low, high = (bound + (bound & 1), high) if bound >= beta else (low, bound - (bound & 1))
         guess = low if bound >= beta else high
     return guess

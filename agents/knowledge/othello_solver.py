@@ -17,6 +17,7 @@ from .othello_counts import last_flips, most_score
 
 _SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
 _PASSING = 8  # with this few, a result is of use only for a short while
+SLACK, _NEAR_SLACK = 4, 10  # for `most_score`. Near the end, the search that it might save is short.
 _CORNERS = bitboard([0, 7, 56, 63])
 _BESIDE_CORNERS = bitboard([1, 8, 9, 6, 14, 15, 48, 49, 57, 54, 55, 62])
 _QUADRANT = 0x0F0F0F0F
@@ -53,6 +54,17 @@ def _odd_quadrants(empty: int) -> int:
 
 
 @inline
+def _neighbours(squares: int) -> int:
+    beside = (squares << 1 & _NOT_A) | (shr(squares, 1) & _NOT_H)
+    return beside | (beside | squares) << 8 | shr(beside | squares, 8)
+
+
+@inline
+def _prefer(squares: int, better: int) -> int:
+    return squares & better or squares
+
+
+@inline
 def _last_two(own: int, other: int, empty: int, beta: int) -> int:
     """Trying the squares costs less here than listing the legal moves."""
     first, second = lowest(empty), lowest(without_lowest(empty))
@@ -75,7 +87,7 @@ def _last_three(own: int, other: int, empty: int, beta: int) -> int:
     for sign in (1, -1):
         best, left = -65, empty
         while left and best < beta:
-            square = lowest(left & odd or left)
+            square = lowest(_prefer(left, odd))
             left ^= 1 << square
             flipped = flips(own, other, square)
             if flipped:
@@ -91,7 +103,7 @@ def _last_three(own: int, other: int, empty: int, beta: int) -> int:
 @recursive
 def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
     work.nodes += 1
-    empty, most = ~(own | other), most_score(own, other, beta)
+    empty, most = ~(own | other), most_score(own, other, beta, _NEAR_SLACK)
     if most < beta:
         return most
     legal = legal_moves(own, other)
@@ -102,9 +114,9 @@ def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
     if popcount(empty) == 1:
         return _last_square(own, other, lowest(empty))
     best, odd, is_near = -64, _odd_quadrants(empty), popcount(empty) == 4
+    alone = ~_neighbours(empty)  # A move there opens none for the other side.
     while legal and best < beta:
-        choices = legal & odd or legal
-        square = lowest(choices & _CORNERS or choices & ~_BESIDE_CORNERS or choices)
+        square = lowest(_prefer(_prefer(_prefer(_prefer(legal, alone), odd), ~_BESIDE_CORNERS), _CORNERS))
         legal ^= 1 << square
         flipped = flips(own, other, square)
         next_own, next_other = other ^ flipped, own | flipped | 1 << square
@@ -119,19 +131,19 @@ def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
 def promise_of(own: int, other: int, square: int) -> int:
     """How good a move looks, from the board after it: the fewer replies, now and later, the sooner it is proven."""
     replies = legal_moves(other, own)
-    beside = (own << 1 & _NOT_A) | (shr(own, 1) & _NOT_H) | own
-    frontier = (beside | beside << 8 | shr(beside, 8)) & ~(own | other)
     reply_cost = 32 * (popcount(replies) + popcount(replies & _CORNERS))
-    return _SQUARE_RANKS[square] + 6 * popcount(legal_moves(own, other)) - reply_cost - 6 * popcount(frontier)
+    return _SQUARE_RANKS[square] - reply_cost - 6 * popcount(_neighbours(own) & ~(own | other))
 
 
 @inline
 def _rank_moves(own: int, other: int, legal: int, ranks: np.ndarray) -> None:
+    odd = _odd_quadrants(~(own | other))
     for index in range(popcount(legal)):
         square = lowest(legal)
         legal = without_lowest(legal)
         flipped = flips(own, other, square)
-        ranks[index] = ranked(promise_of(own | flipped | 1 << square, other ^ flipped, square), square)
+        promise = promise_of(own | flipped | 1 << square, other ^ flipped, square)
+        ranks[index] = ranked(promise + 8 * (odd >> square & 1), square)
 
 
 @recursive
@@ -139,7 +151,7 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
     empty = popcount(~(own | other))
     if empty <= _SHALLOW:
         return _probe_shallow(work, own, other, beta)
-    most = most_score(own, other, beta)
+    most = most_score(own, other, beta, SLACK)
     if most < beta:
         return most
     work.nodes += 1
@@ -150,6 +162,9 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
         return (
             -probe_plainly(work, table, other, own, 1 - beta) if legal_moves(other, own) else _final_score(own, other)
         )
+    if without_lowest(legal) == 0:
+        flipped = flips(own, other, lowest(legal))
+        return -probe_plainly(work, table, other ^ flipped, own | flipped | legal, 1 - beta)
     ranks, count, best = scratch(np.int64, 64), popcount(legal), -65
     _rank_moves(own, other, legal, ranks)  # Meanwhile the table's entry arrives.
     lower, upper, hint = look_up(table, at, (own, other))
