@@ -1,5 +1,6 @@
 """Games, positions and a player's thoughts as JSON. The page knows no rules: all that it shows comes from here."""
 
+import math
 import time
 from typing import Any
 
@@ -45,7 +46,7 @@ def game_view(game: Game) -> Json:
         "seats": game.seat_names,
         "countsDiscs": game.counts_discs,
         "about": game.about,
-        "solverReach": min(knowledge.solvable.max_empty, int(knowledge.solvable.usual_reach[0]) + 2),
+        "solverReach": min(knowledge.solvable.max_empty, math.ceil(knowledge.solvable.usual_reach[0]) + 2),
         "maxDepths": {"minimax": knowledge.max_minimax_depth, "alphabeta": deepest, "dqn": deepest},
         "hasNetwork": game.name in GAMES,
         "evaluations": list(knowledge.heuristics),

@@ -29,6 +29,7 @@ from .search import MAX_PLY, THREAD, expected_action, search_root
 MAX_THREADS = 64
 _FIRST_LOOK, _SOLVER_UNTIL = 0.2, 0.75  # shares of a move's budget; the search gets what the solver leaves
 _SOLVER_SPEED = 20  # the solver's nodes in the time of one of the search's
+_BOLDNESS = 0.65  # scales the search's margins where the network predicts a lead, as matches at Othello chose
 
 
 class Limits(NamedTuple):
@@ -80,7 +81,7 @@ class Engine(Analyst):
         with compiling_ahead(functools.partial(_compile_solver, self.game, solvable)):
             errors, start = typical_errors(network), self.game.start()
             for thread in self._threads:
-                thread["errors"] = errors
+                thread["errors"] = _BOLDNESS * errors if margin_scale else errors
             self._think(start, 0, True, Limits(nodes=1))
             self._line(start, start.legal_actions()[0], 2)
             self._prover.score(start, 0, 0)

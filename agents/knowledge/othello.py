@@ -166,7 +166,7 @@ KNOWLEDGE = Knowledge(
         max_score=64,
         max_empty=27,
         table_words=TABLE_WORDS,
-        usual_reach=(20.5, 2.3),
+        usual_reach=(19.5, 2.3),
         guided=GuidedSolver,
     ),
     final_margins=final_margins,
