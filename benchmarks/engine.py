@@ -46,7 +46,7 @@ def solver(data):
 
 
 def threads():
-    for game, plies, depth in (("othello", 20, 17), ("connect4", 6, 20)):
+    for game, plies, depth in (("othello", 20, 24), ("connect4", 6, 20)):
         engines = [plyground.load_player(f"engine:threads={count}", game) for count in (1, 2)]
         times = np.array(
             [
