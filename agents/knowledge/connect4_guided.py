@@ -1,6 +1,7 @@
 """The top of Connect4's solver. Here a subtree is large, so it pays to let a network choose the move to try first.
 
-The network knows who wins, and not how soon. So it helps only where the score in question is near a draw.
+The network knows who wins, and not how soon. So it helps only where the score in question is near a draw. It gives
+no first guess at the score: a wrong guess of a draw makes a quick win far slower to prove.
 """
 
 from typing import Any, NamedTuple
@@ -15,13 +16,12 @@ from ...games.bitboards.words import Discs
 from ...games.state import ACTION_BITS
 from .connect4_solver import first_look, open_node, probe_plainly
 from .connect4_table import BEYOND, NO_SQUARE, key_of, remember
-from .contract import NO_GUESS, Evaluator, evaluate, guess_score, probe_score
+from .contract import Evaluator, evaluate, probe_score
 from .ordering import action_of, ranked, take_best
 
 _GUIDED = 21  # The network orders the moves while fewer discs than this are on the board,
 _NEAR = 4  # and the score in question is within this of a draw.
 _PROMISE = 110  # what one point of the plain solver's promise is to the shipped network's `evaluate`
-_OPEN = 9000  # Past this, the network takes a game for decided.
 _RULES = Connect4()
 
 
@@ -60,9 +60,3 @@ def _probe_score(solver: GuidedConnect4, work: Any, table: np.ndarray, state: Di
     own, other = state
     safe, score = first_look(own, other)
     return _probe(solver.guide, work, table, own, other, safe, beta) if safe else score
-
-
-@implements(guess_score, GuidedConnect4)
-def _guess_score(solver: GuidedConnect4, work: Any, table: np.ndarray, state: Discs) -> int:
-    own, other = state
-    return 0 if first_look(own, other)[0] and abs(evaluate(solver.guide, _RULES, state)) < _OPEN else NO_GUESS
