@@ -4,7 +4,7 @@ import functools
 import math
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from ...games.position import Position
 from . import dataset_files, go_sgf, pgn, sgf, wthor
 from .episodes import is_episode, read_episode
 from .lines import MAX_TITLE_LINES, Lines, data_lines, is_title, without_comment
-from .notes import Aside, Found, attempt, usable
+from .notes import Aside, Found, NoGamesError, attempt, log, usable
 from .othello_boards import is_othello
 from .othello_sgf import replay_sgf
 from .pasted import one_game
@@ -58,6 +58,21 @@ def checked_files(given: Any) -> list[Path]:
         except OSError as error:
             raise PlygroundError(f"cannot read {file}: {error.strerror or error}") from None
     return list(map(Path, as_list(given)))
+
+
+def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
+    """The games of all the files, in order. A file with no usable game is passed over with a note, unless all are."""
+    unusable = []
+    for path in paths:
+        try:
+            yield from read_games(game, path)
+        except NoGamesError as error:
+            if len(paths) == 1:
+                raise
+            unusable.append(error)
+            log.warning("passed over a file with no usable game: %s", error)
+    if unusable and len(unusable) == len(paths):
+        raise NoGamesError(f"none of the {len(paths):,} files has a usable game: {unusable[0]}")
 
 
 def read_games(game: Game, path: Path, notes: list[str] | None = None) -> Iterator[StoredGame]:

@@ -15,6 +15,10 @@ class PassedOverError(PlygroundError):
     """A game that does not stop its file: one of another size or kind, or a record that a kill cut short."""
 
 
+class NoGamesError(PlygroundError):
+    """A file with nothing to use, which does not stop a command that was given other files too."""
+
+
 class Aside:
     """Text that is taken for a title or a comment, and so is not counted as a game."""
 
@@ -62,7 +66,7 @@ def usable(source: str, unit: str, found: Iterable[Found[T]], notes: list[str] |
             yield number, value
     if not read:
         others = f" (none of its {passed:,} games could be read)" * (passed > 1)
-        raise PlygroundError(first_error + others if passed else f"{source} holds no data")
+        raise NoGamesError(first_error + others if passed else f"{source} holds no data")
     if passed:
         held.append(f"{source}: read {read:,} of {read + passed:,} games")
     report()

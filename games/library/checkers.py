@@ -7,7 +7,9 @@ from ..game import Game
 
 SIZE, MAN, KING = 8, 1, 2
 DIAGONALS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
-JUMPER, QUIET_PLIES = 0, 1  # In the memory: 1 + the square of a piece that must jump on, and the plies since a capture.
+JUMPER = 0  # in the memory: 1 + the square of a piece that must jump on
+QUIET_PLIES = 1  # and the plies since a capture or a man's move
+DRAWING_PLIES = 80  # 40 moves by each side, as the World Checkers Draughts Federation has it
 
 
 def moves(board: np.ndarray, player: int, squares: range, reach: int) -> list[int]:
@@ -41,7 +43,7 @@ def play(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> Non
         board[divmod((origin + target) // 2, SIZE)] = 0
     jumps_on = is_jump and not is_crowned and len(moves(board, player, range(target, target + 1), 2)) > 0
     memory[JUMPER] = 1 + target if jumps_on else 0
-    memory[QUIET_PLIES] = 0 if is_jump else memory[QUIET_PLIES] + 1
+    memory[QUIET_PLIES] = 0 if is_jump or piece == player * MAN else memory[QUIET_PLIES] + 1
 
 
 def goes_again(board: np.ndarray, player: int, memory: np.ndarray) -> bool:
@@ -49,7 +51,7 @@ def goes_again(board: np.ndarray, player: int, memory: np.ndarray) -> bool:
 
 
 def winner(board: np.ndarray, player: int, memory: np.ndarray) -> int | None:
-    if memory[QUIET_PLIES] >= 40:
+    if memory[QUIET_PLIES] >= DRAWING_PLIES:
         return 0
     return None if len(legal_actions(board, player, memory)) else -player
 
@@ -87,5 +89,5 @@ def make() -> Game:
         evaluate=evaluate,
         impossible=impossible,
         about="Step diagonally forward, or jump to capture, which you must if you can. A king goes backwards too. "
-        "A player with no move loses, and 40 plies with no capture draw.",
+        "A player with no move loses. It is a draw once each side has made 40 moves with no capture and no man moved.",
     )
