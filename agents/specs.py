@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..core.errors import PlygroundError, check_seed, quote, unknown
+from ..core.files import file_name
 from ..core.keywords import as_list
 from ..core.options import parse_options
 from ..games.game import Game
@@ -58,6 +59,19 @@ def is_spec(player: object) -> bool:
 
 def label_of(player: PlayerLike) -> str:
     return str(player).strip() if is_spec(player) else player_name(player)
+
+
+def public_name(spec: str) -> str:
+    """What a player is called in a file that is handed on: its spec, with no folder and no command."""
+    head, colon, rest = spec.strip().partition(":")
+    name = head.strip().lower()
+    if name == "gtp":
+        return name
+    if name in RUNS_PROGRAMS:
+        return head + colon + file_name(rest)
+    if name.replace("-", "").replace("_", "") in BUILDERS and colon:
+        return re.sub(r"(?is)(path\s*=)(.*)", lambda found: found[1] + file_name(found[2]), spec.strip())
+    return file_name(spec.strip())
 
 
 def network_for(player: PlayerLike, game: Game, network: Any) -> Any:

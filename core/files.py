@@ -5,7 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from .errors import PlygroundError
 
@@ -61,3 +61,8 @@ def check_output(path: Path, kind: str, is_that_kind: Callable[[bytes], object])
             head = file.read(4096)
         if head and not is_that_kind(head):
             raise PlygroundError(f"{path} exists and is not {kind}, so it is not replaced: choose another name")
+
+
+def file_name(path: str) -> str:
+    """A path's last part, whichever system wrote it: a Windows path takes both kinds of slash."""
+    return PureWindowsPath(path).name or path.strip("/\\")
