@@ -1,5 +1,6 @@
 """From a board to a position: whose turn it is, and whether any game could have led there."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.errors import PlygroundError, quote, whole_number
+from .defined.cells import MOST_REMEMBERED
 from .habits import floating, habits_of
 from .position import Game, Position
 from .state import ONGOING
 
 _MOST_HEIGHTS = 30_000  # that a search for an order of moves tries, before it gives the board the benefit of the doubt
+_MEMORY = re.compile(r"(?<=[\s;])memory ?= ?(-?\d{1,9}(?:[:,]-?\d{1,9})*)(?![^\s;])", re.IGNORECASE)
 
 
 class ImpossibleBoardError(PlygroundError):
@@ -23,9 +26,20 @@ class ImpossibleBoardError(PlygroundError):
         return ImpossibleBoardError, (self.game, self.reason)
 
 
-def position_on(game: Game, given: Any, to_move: Any, how_to_say: str = "to_move={seat}") -> Position:
+def split_memory(game: Game, text: str) -> tuple[str, list[int] | None]:
+    """The text without the `memory=` that may follow a board line, and its numbers."""
+    found = _MEMORY.search(text) if game.memory_size and isinstance(text, str) else None
+    if found is None:
+        return text, None
+    return text[: found.start()] + text[found.end() :], [int(number) for number in re.split("[:,]", found[1])]
+
+
+def position_on(
+    game: Game, given: Any, to_move: Any, memory: Any = None, how_to_say: str = "to_move={seat}"
+) -> Position:
     """`how_to_say` shows a caller how to name the side to move, from its `seat` or its `mark`."""
     board = _checked(game, given)
+    numbers = () if memory is None else _checked_memory(game, memory)
     wanted = None if to_move is None else whole_number("to_move", to_move, 0, 1)
     if reason := _flaw(game, board):
         raise ImpossibleBoardError(game, reason)
@@ -38,7 +52,7 @@ def position_on(game: Game, given: Any, to_move: Any, how_to_say: str = "to_move
     if wanted is None and len(seats) > 1 and (board != game.start().board()).any():
         ways = (f"{how_to_say.format(seat=seat, mark='XO'[seat])} for {game.seat_names[seat]}" for seat in seats)
         raise PlygroundError(f"this board does not tell whose turn it is: give {' or '.join(ways)}")
-    position: Position = game.set_up(board, seats[0] if wanted is None else wanted)
+    position: Position = game.set_up(board, seats[0] if wanted is None else wanted, numbers)
     position.legal_actions()  # Rules that cannot cope with the board say so now.
     return position
 
@@ -58,6 +72,24 @@ def _checked(game: Game, given: Any) -> np.ndarray:
             f"a cell holds {first} for the first player, {second} for the second, or 0 if it is empty, not {stray:g}"
         )
     return board.astype(np.int8)
+
+
+def _checked_memory(game: Game, given: Any) -> tuple[int, ...]:
+    try:
+        numbers = np.atleast_1d(given)
+    except (ValueError, TypeError, RuntimeError):
+        numbers = np.asarray(None)
+    if numbers.dtype.kind not in "biuf" or numbers.shape != (game.memory_size,):
+        if not game.memory_size:
+            raise PlygroundError(f"{game.name} has no memory, so it cannot take {quote(given)}")
+        raise PlygroundError(
+            f"a memory of {game.name} is a list of length {game.memory_size}, as Position.memory gives it, "
+            f"not {quote(given)}"
+        )
+    numbers = numbers.astype(float)
+    if not ((abs(numbers) <= MOST_REMEMBERED) & (numbers == numbers.round())).all():
+        raise PlygroundError(f"a memory holds whole numbers within {MOST_REMEMBERED:,} either way, not {quote(given)}")
+    return tuple(map(int, numbers))
 
 
 def _place(cells: np.ndarray) -> str:

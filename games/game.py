@@ -1,6 +1,7 @@
 """`Game`: the facts about a game, and the ways in to its rules."""
 
 import functools
+import logging
 import operator
 import pkgutil
 from collections.abc import Callable
@@ -9,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import IllegalActionError, quote
+from ..core.errors import IllegalActionError, PlygroundError, quote
 from . import kernels
-from .boards import position_on
+from .boards import position_on, split_memory
 from .geometry import Symmetry, square_names, stride_of
 from .notation import Notation
 from .position import Position, play_route, play_while_legal, position_at
@@ -75,6 +76,11 @@ class Game:
         """Whether its board fits in 8x8."""
         return max(self.rows, self.columns) <= 8
 
+    @property
+    def memory_size(self) -> int:
+        """How many numbers a position holds beside its board."""
+        return int(self.definition.shape.memory) if self.definition else 0
+
     @functools.cached_property
     def notation(self) -> Notation:
         squares = self.square_names if self.action_kind == "moves" else ()
@@ -97,22 +103,34 @@ class Game:
     def start(self) -> Position:
         return self._start
 
-    def position(self, board: Any, to_move: int | None = None) -> Position:
-        """The position with this board, an array like that of `Position.board()`. It has no moves, and a blank memory.
+    def position(self, board: Any, to_move: int | None = None, memory: Any = None) -> Position:
+        """The position with this board and memory, as `Position.board()` and `Position.memory` give them, and no moves.
 
+        A memory that is left out is all zeros, as at the start, and a warning says so.
         Raises `PlygroundError` if no game leads there, or if `to_move` is needed to tell whose turn it is.
         """
-        return position_on(self, board, to_move)
+        position = position_on(self, board, to_move, memory)
+        if memory is None and self.memory_size and position != self.start():
+            logging.getLogger("plyground").warning(
+                "A board of %s does not show its memory, which is taken to be %s. Give memory=position.memory to keep "
+                "that of a position, or give these zeros if you mean them.",
+                self.name,
+                position.memory,
+            )
+        return position
 
     def parse(self, text: str) -> Position:
         """The position after a list of moves, as people type it. Raises `PlygroundError`, naming the bad move."""
+        text, memory = split_memory(self, text)
         board, words = self.notation.split_position(text, self.takes_board_lines)
+        if board is None and memory is not None:
+            raise PlygroundError("memory= belongs after a board and its side to move, and this text has no board")
         if board is None:
             position = self.start()
         elif self.takes_board_lines:
             position = self.set_up(board[0], board[1] or 0)
         else:
-            position = position_on(self, *board, how_to_say="{mark} after the board")
+            position = position_on(self, *board, memory, how_to_say="{mark} after the board")
         actions, index = self.notation.plain_actions(words), 0
         while True:
             position, played = play_while_legal(position, actions[index:])
@@ -146,6 +164,11 @@ class Game:
     def has_pass(self) -> bool:
         return self.action_names[-1] == "pass"
 
+    @property
+    def has_forced_pass(self) -> bool:
+        """Whether it has a pass that is legal only when nothing else is."""
+        return self.has_pass and not (self.definition and self.definition.passes_by_choice)
+
     @functools.cached_property
     def pass_action(self) -> int | None:
         return self.num_actions - 1 if self.has_pass else None
@@ -164,9 +187,12 @@ class Game:
         """(rows, columns): each cell's number in lines, symmetries and patterns."""
         return self.stride * np.arange(self.rows)[:, None] + np.arange(self.columns)
 
-    def set_up(self, board: np.ndarray, to_move: int) -> Position:
+    def set_up(self, board: np.ndarray, to_move: int, memory: tuple[int, ...] = ()) -> Position:
         """A position with no history."""
-        return position_at(self, self.layout.states_of(board[None], np.array([to_move])), to_move)
+        seats = np.array([to_move])
+        if memory:
+            return position_at(self, self.definition.layout.states_of(board[None], seats, memory))
+        return position_at(self, self.layout.states_of(board[None], seats), to_move)
 
     def survey(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each state's legal actions, at the start of its row, and its facts: their number, its result, its pieces."""

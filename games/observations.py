@@ -9,13 +9,12 @@ from ..core.errors import PlygroundError, RulesError, quote
 from ..core.jit import kernel
 from .batches import Turns
 from .boards import flaw_of_turn
+from .defined.rules import DIGIT_CELLS, HIGHEST, LOWEST
 from .game import Game
 from .habits import habits_of, ignores_colours, watch_random_games
 from .kernels import judge_all
 from .position import position_at
 from .state import ONGOING
-
-_CLIPPED = (-128, 127)  # where an observation cuts off a number of the memory
 
 
 class Seen(NamedTuple):
@@ -50,6 +49,14 @@ def checked_seats(given: Any, count: int) -> np.ndarray | None:
     return np.broadcast_to(seats, count).astype(np.int64)
 
 
+def with_memory_clipped(game: Game, observations: np.ndarray) -> np.ndarray:
+    """A copy in which each number of the memory is only clipped to a byte, as some stored datasets hold it."""
+    first = game.layout.channels - game.memory_size
+    clipped = observations.copy()
+    clipped[..., first:] = observations[..., :1, :1, first:]
+    return clipped
+
+
 def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None = None, first: int = 0) -> Seen:
     """From checked arguments. An error numbers the observations from `first`.
 
@@ -74,7 +81,11 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
     is_guess, seats = seats is None, to_move if seats is None else seats
     assert seats is not None
     states = game.layout.states_seen(observations, seats)
-    refuse(game.observe(states, with_masks=False)[0] != given, f"is not one that {game.name} gives")
+    shown = game.observe(states, with_masks=False)[0]
+    is_lost = _lost_numbers(game, observations)
+    if is_lost.any():
+        shown = np.where(is_lost[:, None, None], with_memory_clipped(game, shown), shown)
+    refuse(shown != given, f"is not one that {game.name} gives")
     refuse((floating > 0) & habits.drops, "has a floating disc")
     is_ongoing = _are_ongoing(game, states)
     is_uneven = ((own - other) * (1 - 2 * seats) - game.start().board().sum() != seats) & habits.places
@@ -83,12 +94,22 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
     refuse(is_ongoing & is_uneven, "has numbers of pieces that do not fit: plane 0 must hold those of the side to move")
     if to_move is not None and not is_guess:
         refuse(is_ongoing & (seats != to_move), "does not have the side to move that to_move gives")
-    if game.layout.bounds == _CLIPPED and (clipped := np.isin(observations[:, 0, 0], _CLIPPED)).any():
+    if game.squares.size <= DIGIT_CELLS:
+        refuse(is_lost, "has too few cells to show a number of its memory that is past a byte: give the positions")
+    elif is_lost.any():
         refuse(
-            clipped & _telling_planes(game) & is_ongoing[:, None],
-            "has its memory clipped to a byte, which hides the legal moves: give the positions",
+            is_lost & _telling_planes(game) & is_ongoing[:, None],
+            "has its memory clipped to a byte, which hides the legal moves: make the dataset again with dataset --from",
         )
     return Seen(states, seats, is_ongoing)
+
+
+def _lost_numbers(game: Game, observations: np.ndarray) -> np.ndarray:
+    """(n, channels): the planes that hold a number of the memory clipped to a byte, and nothing of the rest of it."""
+    if not game.memory_size:
+        return np.zeros((len(observations), game.layout.channels), bool)
+    cells = observations.reshape(len(observations), game.squares.size, game.layout.channels)
+    return np.asarray(np.isin(cells[:, 0], (LOWEST, HIGHEST)) & (cells[:, -DIGIT_CELLS:] == cells[:, :1]).all(axis=1))
 
 
 @kernel
@@ -144,14 +165,14 @@ def _may_go_on(game: Game, state: np.ndarray, seat: int) -> bool:
 
 @functools.cache
 def _telling_planes(game: Game) -> np.ndarray:
-    """For each plane, whether positions in which it is clipped mostly read back with other moves, in random games."""
+    """For each plane, whether clipping it mostly changes the legal moves, in random games."""
     harmful, clipped_in = np.zeros((2, game.layout.channels))
 
     def see(turns: Turns) -> None:
         observations, masks = game.observe(turns.states)
-        clipped = np.isin(observations[:, 0, 0], _CLIPPED)
+        clipped = np.isin(observations[:, 0, 0], (LOWEST, HIGHEST))
         if (rows := clipped.any(axis=1)).any():
-            read_back = game.layout.states_seen(observations[rows], turns.sides[rows])
+            read_back = game.layout.states_seen(with_memory_clipped(game, observations[rows]), turns.sides[rows])
             harmful[:] += clipped[rows][(game.observe(read_back)[1] != masks[rows]).any(axis=1)].sum(axis=0)
             clipped_in[:] += clipped.sum(axis=0)
 

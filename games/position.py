@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import IllegalActionError
+from .defined.cells import parts_of
 from .drawing.diagram import diagram
 from .drawing.scene import Cell, Look, Scene, caption, filled_lines
 from .state import MAX_PLIES, ONGOING, check_length
@@ -18,7 +19,7 @@ Origin = tuple[int, ...]  # where a position's moves start: the state's words, a
 
 
 class Position:
-    """A board and the side to move. Get one from `game.start()`, `game.parse(...)` or `play`."""
+    """A board, the side to move and any memory. Get one from `game.start()`, `game.parse(...)` or `play`."""
 
     __slots__ = ("_game", "_legal", "_moves", "_origin", "_result", "_state", "_to_move")
 
@@ -46,6 +47,13 @@ class Position:
     def to_move(self) -> int:
         """0 for the first player, 1 for the second."""
         return self._to_move
+
+    @property
+    def memory(self) -> tuple[int, ...]:
+        """The numbers that the rules keep beside the board, such as a ko point. Most games have none."""
+        if not self._game.memory_size:
+            return ()
+        return tuple(parts_of(self._game.definition.shape, self._state[0])[2].tolist())
 
     @property
     def is_over(self) -> bool:
@@ -242,7 +250,10 @@ def position_text(position: Position) -> str:
         return moves
     origin = rewind(position, 0)
     cells = "".join("-XO"[cell] if abs(cell) <= 1 else f"({cell})" for cell in origin.board().flat)
-    return f"{cells} {'XO'[origin.to_move]} {moves}".strip()
+    line = f"{cells} {'XO'[origin.to_move]}"
+    if any(origin.memory):
+        line += f" memory={':'.join(map(str, origin.memory))}"
+    return f"{line} {moves}".strip()
 
 
 def describe(position: Position) -> str:

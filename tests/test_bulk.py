@@ -101,18 +101,6 @@ def test_a_finished_game_has_no_legal_action():
 
 
 @pytest.mark.slow
-def test_a_memory_that_was_clipped_is_refused_only_where_it_hides_the_legal_moves():
-    game = make_game("go:size=13")
-    ko = game.parse("b1 c1 a2 d2 b3 c3 c2 b2")
-    long = next(one for one in random_game(game, 0)[130:] if one.observation()[0, 0, 3] == 0)
-    assert np.array_equal(
-        np.isfinite(action_values(game, "alphabeta:depth=1", observed([long])))[0], long.action_mask()
-    )
-    with pytest.raises(PlygroundError, match="observation 1 has its memory clipped"):
-        act(game, "random", observed([long, ko]))
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("first_wins", [False, True])
 def test_a_users_game_needs_to_move_only_if_its_colours_matter_and_its_observations_hide_the_turn(first_wins):
     def takes_the_place(board, player, action):

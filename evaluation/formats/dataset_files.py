@@ -16,7 +16,7 @@ from numpy.lib import format as npy
 from ...core.errors import PlygroundError, quote
 from ...core.files import write_whole
 from ...games.game import Game
-from ...games.observations import read_observations
+from ...games.observations import read_observations, with_memory_clipped
 from ...games.position import play_while_legal, position_at
 from ...games.registry import is_named
 from ...games.state import MAX_PLIES
@@ -214,7 +214,8 @@ def _played(game: Game, rows: dict[str, np.ndarray]) -> PlayedGame:
     *actions, last = (action if 0 <= action < game.num_actions else None for action in rows["actions"].tolist())
     position, played = play_while_legal(start, actions)
     final, is_legal = play_while_legal(position, [last])
-    if played < len(actions) or not is_legal or position.observation().tobytes() != observations[-1].tobytes():
+    reached, stored = (with_memory_clipped(game, one) for one in (position.observation(), observations[-1]))
+    if played < len(actions) or not is_legal or reached.tobytes() != stored.tobytes():
         raise PlygroundError("its rows do not follow from each other")
     lead = float(rows["results"][0]) * (1 - 2 * seat)
     return PlayedGame(final, game.seat_names, result_text(final) if math.isnan(lead) else result_of_lead(lead))

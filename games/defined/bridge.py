@@ -13,13 +13,13 @@ from ...core.jit import allocating, c_function, inline
 from ...core.lanes import positive_bits, scratch, splat, viewed
 from ..geometry import stride_of
 from ..state import MAX_CELLS, MAX_LEGAL, NO_ACTION, ONGOING, STATE_WORDS
-from .cells import CHUNK, MAX_MEMORY, Shape, cells_in, head_of, memory_in, negated_sizes, player_in
+from .cells import CHUNK, MAX_MEMORY, MOST_REMEMBERED, Shape, cells_in, head_of, memory_in, negated_sizes, player_in
 from .rules import EVALUATE, FAILED, PLANES, PLAY, SETTLE, SIGNATURE
 
 BOARD, MEMORY = types.int8[:, ::1], types.int64[::1]
 EVALUATION_STEPS = 256  # Search sees an evaluation as an integer, times this.
 NEVER, FORCED, ALWAYS = range(3)  # when a player passes
-_MOST_VALUE, _MOST_REMEMBERED, _STRAY = 30_000.0, 32_767, 127
+_MOST_VALUE, _STRAY = 30_000.0, 127
 _TOO_MANY = f"legal_actions gave more than {MAX_LEGAL:,} actions: split a move into steps, with goes_again"
 
 
@@ -120,7 +120,7 @@ def _list_legal(given: Any, actions: Actions, listed: np.ndarray) -> int:
 @allocating
 def _remember(memory: np.ndarray, stored: np.ndarray) -> None:
     for index in range(len(stored)):
-        if abs(memory[index]) > _MOST_REMEMBERED:
+        if abs(memory[index]) > MOST_REMEMBERED:
             raise RulesError("play put a number past 32,767 in the memory")
         stored[index] = memory[index]
 

@@ -17,6 +17,7 @@ from ...core.lanes import Vector, load, smaller, splat, viewed
 CHUNK = 16  # cells that are read at once
 MAX_MEMORY, MAX_KINDS = 32, 8
 MAX_MAGNITUDE = 100  # of a cell
+MOST_REMEMBERED = 32_767  # either way
 
 
 class Shape(NamedTuple):

@@ -113,7 +113,7 @@ class Definition:
         self.patterns = cell_groups("patterns", arguments["patterns"], *self.shape[:2], _MAX_PATTERN_CELLS)
         self.is_built_in, self.digest = known is not None, _digest_of(arguments)
         compiled = self._compiled()
-        self.twins = Twins(self._functions, compiled, self._compiler.files, self.shape, self._actions.passing == ALWAYS)
+        self.twins = Twins(self._functions, compiled, self._compiler.files, self.shape, self.passes_by_choice)
         winner_after = known and known.winner_after and self._compiler.helper(known.winner_after)
         if not known:
             self.twins.refuse_mask(self._actions.listed, facts["start_board"])
@@ -122,11 +122,16 @@ class Definition:
         self._hook = failure_hook(self.shape, self._explain)
         on_failure = ctypes.cast(self._hook, ctypes.c_void_p).value or 0
         rules = DefinedRules(self._entry.address, on_failure, len(planes), self.shape, int("counts_discs" in facts))
-        self.game = Game(rules=rules, layout=Cells(rules, len(facts["action_names"])), definition=self, **facts)
+        self.layout = Cells(rules, len(facts["action_names"]))
+        self.game = Game(rules=rules, layout=self.layout, definition=self, **facts)
         self._pickled: bytes | None = None  # Taken now, since compiled code holds the values that globals have now.
         with contextlib.suppress(Exception):  # A game that cannot be pickled still plays in this process.
             self._pickled = cloudpickle.dumps(arguments)
         owners[self._entry.address] = self
+
+    @property
+    def passes_by_choice(self) -> bool:
+        return self._actions.passing == ALWAYS
 
     def _label(self, name: str) -> str:
         """What a built-in game's compiled code follows from."""

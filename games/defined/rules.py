@@ -19,7 +19,7 @@ from ...core.jit import implements, inline, kernel
 from ...core.lanes import scratch, viewed
 from .. import state as protocol
 from ..state import MAX_CELLS, NO_ACTION, ONGOING
-from .cells import Shape, cells_in, memory_in, parts_of, pieces_in, player_in, result_in
+from .cells import MOST_REMEMBERED, Shape, cells_in, memory_in, parts_of, pieces_in, player_in, result_in
 
 # What is asked of the rules. SETTLE finds a new state's result.
 LEGAL, PLAY, SETTLE, EVALUATE, PLANES = range(5)
@@ -27,6 +27,11 @@ FAILED = -(1 << 62)  # an answer
 # (question, state, action, where to write) to the answer.
 SIGNATURE = types.int64(types.int64, types.voidptr, types.int64, types.voidptr)
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+
+# A number of the memory fills its plane, clipped to a byte. If it reaches a bound, the plane's last two cells fall short
+# of that bound by the two digits, in base 256, of 1 + its excess. So a plane that is all at a bound has lost its number.
+LOWEST, HIGHEST = -128, 127
+DIGIT_CELLS = 2
 
 owners: dict[int, Any] = {}  # each compiled game's definition, by its address
 _failure = threading.local()
@@ -145,6 +150,29 @@ def _key_of(rules: DefinedRules, state: np.ndarray) -> tuple[int, int]:
     return first, second
 
 
+@inline
+def _write_number(number: int, planes: np.ndarray, channel: int) -> None:
+    clipped = max(LOWEST, min(HIGHEST, number))
+    cells = len(planes)
+    for cell in range(cells):
+        planes[cell, channel] = clipped
+    if not LOWEST < number < HIGHEST and cells > DIGIT_CELLS:
+        digits = 1 + abs(number - clipped)
+        inwards = -1 if number > 0 else 1
+        planes[cells - 2, channel] = clipped + inwards * (digits >> 8)
+        planes[cells - 1, channel] = clipped + inwards * (digits & 255)
+
+
+def _read_numbers(planes: np.ndarray) -> np.ndarray:
+    """(n, numbers), from planes (n, cells, numbers) that `_write_number` filled."""
+    clipped = planes[:, 0].astype(np.int64)
+    if planes.shape[1] <= DIGIT_CELLS:
+        return clipped
+    digits = 256 * abs(planes[:, -2] - clipped) + abs(planes[:, -1] - clipped)
+    numbers = clipped + np.sign(clipped) * np.maximum(digits - 1, 0)
+    return np.asarray(numbers.clip(-MOST_REMEMBERED, MOST_REMEMBERED))
+
+
 @implements(protocol.write_observation, DefinedRules)
 def _write_observation(rules: DefinedRules, state: np.ndarray, for_mover: bool, out: np.ndarray, index: int) -> None:
     shape = rules.shape
@@ -157,9 +185,7 @@ def _write_observation(rules: DefinedRules, state: np.ndarray, for_mover: bool, 
             planes[cell, kind] = max(0, piece) if kinds == 1 else piece == 1 + kind
             planes[cell, kinds + kind] = max(0, -piece) if kinds == 1 else piece == -1 - kind
     for extra in range(shape.channels - 2 * kinds):
-        value = max(-128, min(127, memory[extra - 1])) if extra else viewer < 0
-        for cell in range(len(planes)):
-            planes[cell, 2 * kinds + extra] = value
+        _write_number(memory[extra - 1] if extra else int(viewer < 0), planes, 2 * kinds + extra)
 
 
 @implements(protocol.write_mask, DefinedRules)
@@ -176,7 +202,9 @@ class Cells:
     def __init__(self, rules: DefinedRules, actions: int) -> None:
         self._rules, self._shape, self.action_type = rules, rules.shape, np.min_scalar_type(actions).type
         self.words, self.channels = rules.shape.words, rules.shape.channels
-        self.bounds = (-128, 127) if rules.shape.memory else (0, rules.shape.most if rules.shape.kinds == 1 else 1)
+        self.bounds = (
+            (LOWEST, HIGHEST) if rules.shape.memory else (0, rules.shape.most if rules.shape.kinds == 1 else 1)
+        )
 
     def states_of(self, boards: np.ndarray, seats: np.ndarray, memory: Any = 0) -> np.ndarray:
         shape = self._shape
@@ -191,7 +219,8 @@ class Cells:
         pieces = sum(
             (1 + kind) * (observations[..., kind] - observations[..., kinds + kind]) for kind in range(kinds)
         ) * (1 - 2 * seats[:, None, None]).astype(np.int8)
-        return self.states_of(np.clip(pieces, -most, most), seats, observations[:, 0, 0, 2 * kinds + 1 :])
+        planes = observations.reshape(len(observations), self._shape.rows * self._shape.columns, self.channels)
+        return self.states_of(np.clip(pieces, -most, most), seats, _read_numbers(planes[..., 2 * kinds + 1 :]))
 
     def seats_shown(self, observations: np.ndarray) -> np.ndarray | None:
         plane = 2 * self._shape.kinds
