@@ -28,8 +28,8 @@ FAILED = -(1 << 62)  # an answer
 SIGNATURE = types.int64(types.int64, types.voidptr, types.int64, types.voidptr)
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
-# A number of the memory fills its plane, clipped to a byte. If it reaches a bound, the plane's last two cells fall short
-# of that bound by the two digits, in base 256, of 1 + its excess. So a plane that is all at a bound has lost its number.
+# A number of the memory fills its plane, clipped to a byte. If it reaches a bound, the last two cells fall short of
+# that bound by the two digits, in base 256, of 1 + its excess. So a plane that is all at a bound has lost its number.
 LOWEST, HIGHEST = -128, 127
 DIGIT_CELLS = 2
 
