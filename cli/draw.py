@@ -16,13 +16,16 @@ from .output import print_json, quiet_stdout
 from .review import stored_games
 
 
-def _chosen_game(game: Any, words: list[str], number: int | None) -> tuple[Any, tuple[str, str]]:
-    """Its last position and its players. The games after it are not read."""
+def _chosen_game(game: Any, words: list[str], number: int | None) -> Any:
+    """A stored game. The games after it are not read."""
+    from ..evaluation.formats.game_files import StoredGame
+    from ..evaluation.formats.records import UNFINISHED
+
     wanted, count = whole_number("number", 1 if number is None else number, 1, 10**9), 0
     if not "".join(words).strip():
         if wanted > 1:
             raise PlygroundError("--number chooses a game from a file: name the file too")
-        return game.start(), game.seat_names
+        return StoredGame("moves", "game 1", game.start(), game.seat_names, UNFINISHED)
     games = stored_games(game, words)
     for count, stored in enumerate(games, start=1):
         if count < wanted:
@@ -30,7 +33,7 @@ def _chosen_game(game: Any, words: list[str], number: int | None) -> tuple[Any, 
         with contextlib.suppress(PlygroundError):
             if number is None and next(games, None):
                 logging.getLogger("plyground").warning("This is the first of several games: --number takes another.")
-        return stored.final, stored.players
+        return stored
     raise PlygroundError(f"there is no game {wanted:,}: the last is number {count:,}")
 
 
@@ -51,7 +54,6 @@ def draw(
 ) -> None:
     """Draw a game as an animated GIF, or a position as PNG or SVG."""
     from ..exporting.figures import check_figure_path, figure
-    from ..games.position import rewind
     from ..games.registry import make_game
 
     check_figure_path(out, force)
@@ -60,11 +62,10 @@ def draw(
     if delay is not None and out.suffix.lower() != ".gif":
         raise PlygroundError("--delay is for an animation, whose name ends in .gif")
     rules, seconds = make_game(game), real_number("delay", 0.7 if delay is None else delay, 0.02, 60)
-    final, players = _chosen_game(rules, moves or [], number)
-    if ply is not None:
-        final = rewind(final, whole_number("ply", ply, 0, len(final.moves)))
+    stored = _chosen_game(rules, moves or [], number)
+    plies = len(stored.final.moves) if ply is None else whole_number("ply", ply, 0, len(stored.final.moves))
     with load_analyst(player, rules, seed, network) if player else contextlib.nullcontext() as judge, quiet_stdout():
-        data, frames = figure(out.suffix.lower(), final, players, judge, seconds)
+        data, frames = figure(out.suffix.lower(), stored, plies, judge, seconds)
     write_whole(out, data)
     if json:
         return print_json({"path": str(out), "bytes": len(data), "frames": frames})

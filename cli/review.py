@@ -50,10 +50,10 @@ def _print_json(reviews: Iterable[dict[str, Any]]) -> None:
 
 
 def stored_games(game: Any, words: list[str]) -> Iterator[Any]:
-    from ..evaluation.formats.game_files import games_in_text, read_games
+    from ..evaluation.formats.game_files import games_in_text, read_files
 
     if any(os.path.exists(word) or re.search(r"[a-z_][/\\]|^[.~]*[/\\]|\.[a-z]{3,}$", word.lower()) for word in words):
-        return (stored for word in words for stored in read_games(game, Path(word)))
+        return read_files(game, list(map(Path, words)))
     try:
         return games_in_text(game, "moves", " ".join(words))
     except PlygroundError as error:

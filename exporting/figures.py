@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.player import analysis_of, player_name
+from ..agents.specs import public_name
 from ..core.errors import PlygroundError
 from ..core.files import check_output
+from ..evaluation.formats.game_files import StoredGame
 from ..games.drawing.animation import animation
 from ..games.drawing.picture import picture, vector_picture
 from ..games.drawing.scene import Scene
@@ -42,9 +44,13 @@ def _with_values(scene: Scene, position: Position, judge: Any) -> Scene:
     return dataclasses.replace(scene, values=values, best=cells[view.action], footer=(*scene.footer, choice))
 
 
-def _scene(position: Position, heading: Sequence[str], judge: Any) -> Scene:
+def _scene(stored: StoredGame, ply: int, heading: Sequence[str], judge: Any) -> Scene:
+    position = rewind(stored.final, ply)
     scene, names = scene_of(position), position.game.action_names
     state = re.sub(r" \([XO]\)", "", scene.caption)  # Only a board in text needs the sides' letters.
+    if ply == len(stored.final.moves) and stored.verdict:
+        _, comma, discs = state.partition(", discs")
+        state = stored.verdict + comma + discs
     move = f"Move {len(position.moves)}: {names[position.moves[-1]]}. " if position.moves else ""
     scene = dataclasses.replace(scene, footer=(*heading, move + state))
     if judge is not None and not position.is_over:
@@ -52,15 +58,19 @@ def _scene(position: Position, heading: Sequence[str], judge: Any) -> Scene:
     return dataclasses.replace(scene, footer=scene.footer + ("",) * (judge is not None))  # Frames have one size.
 
 
-def figure(suffix: str, final: Position, players: Sequence[str], judge: Any, seconds: float) -> tuple[bytes, int]:
-    """The file and its number of frames. With a `judge`, each position shows that player's values."""
-    seats = final.game.seat_names
-    named = [" - ".join(f"{name} ({seat})" for name, seat in zip(players, seats, strict=True))]
-    heading = named * (tuple(players) != seats) + ([] if judge is None else [f"Values by {player_name(judge)}"])
+def figure(suffix: str, stored: StoredGame, plies: int, judge: Any, seconds: float) -> tuple[bytes, int]:
+    """The file of the game's first `plies`, and its number of frames. With a `judge`, it shows that player's values."""
+    seats, heading = stored.final.game.seat_names, []
+    if tuple(stored.players) != seats:
+        named = zip(stored.public_players, seats, strict=True)
+        heading.append(" - ".join(f"{name} ({seat})" for name, seat in named))
+    if judge is not None:
+        heading.append(f"Values by {public_name(player_name(judge))}")
     if suffix == ".gif":
-        scenes = [_scene(rewind(final, ply), heading, judge) for ply in range(len(final.moves) + 1)]
+        scenes = [_scene(stored, ply, heading, judge) for ply in range(plies + 1)]
         return animation(scenes, seconds), len(scenes)
+    scene = _scene(stored, plies, heading, judge)
     if suffix == ".svg":
-        return vector_picture(_scene(final, heading, judge)), 1
-    picture(_scene(final, heading, judge)).save(file := io.BytesIO(), "PNG")
+        return vector_picture(scene), 1
+    picture(scene).save(file := io.BytesIO(), "PNG")
     return file.getvalue(), 1

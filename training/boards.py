@@ -10,6 +10,7 @@ from ..agents.networks.network import Tensors
 from ..core.bits import derive_seed
 from ..envs.kernels import renew_notes
 from ..envs.vector import BoardVectorEnv, advance_unseen, batch_of
+from ..evaluation.formats.records import had_another_draw, is_former_draw
 from ..games.game import Game
 from ..games.position import state_of
 from ..games.state import ONGOING
@@ -59,11 +60,18 @@ class Boards:
         fill(self.state(), state)
         if (self._slots["plies"] > self._history.shape[1]).any():
             raise ValueError("a game is too long")
+        game = self._env.game
         for i, slot in enumerate(self._slots):  # Kernels trust these, so each game must follow from its moves.
             position = self._env.position(i)
-            if (state_of(position) != self.states[i]).any() or position.is_over == (slot["result"] == ONGOING):
+            if (
+                had_another_draw(game)
+                and (game.layout.board_of(self.states[i : i + 1], position.to_move) == position.board()).all()
+            ):
+                self.states[i] = state_of(position)[0]  # Its memory may hold the count of the earlier rule.
+            has_ended = position.is_over or (slot["result"] == 0 and is_former_draw(position))
+            if (state_of(position) != self.states[i]).any() or has_ended == (slot["result"] == ONGOING):
                 raise ValueError("a board does not follow from its moves")
-        renew_notes(self._env.game.rules, batch_of(self._env))
+        renew_notes(game.rules, batch_of(self._env))
 
 
 def fill(arrays: Tensors, stored: Tensors) -> None:

@@ -16,7 +16,7 @@ from ...core.errors import PlygroundError, quote
 from ...games.game import Game
 from ...games.position import Position
 from .notes import Found, attempt
-from .tables import Row, Table
+from .tables import Row, Table, cell_columns
 
 BY_ROWS, BY_COLUMNS = "row by row from the top", "column by column from the bottom"
 _LETTERS = {"x": 1, "o": -1, "b": 0, ".": 0, "_": 0}
@@ -117,19 +117,17 @@ def board_header(game: Game, line: str) -> Table | None:
 
 def _cell_columns(game: Game, names: Iterable[str]) -> tuple[list[str], list[str]] | None:
     """The names of the cells' columns, and the orders that they may be in."""
-    given = list(names)
-    squares = [f"{letter}{1 + row}" for letter in ascii_lowercase[: game.columns] for row in range(game.rows)]
-    if set(squares) <= set(given):
-        return squares, [BY_COLUMNS]
-    numbered = [(found[1], name) for name in given if (found := re.fullmatch(r"([a-z]*)\d+(?:[a-z]+\d+)?", name))]
-    for word in dict.fromkeys(word for word, _ in numbered):
-        cells = [name for other, name in numbered if other == word]
-        if len(cells) == len(set(cells)) == game.squares.size:
-            cells.sort(
-                key=lambda name: list(map(int, re.findall(r"\d{1,9}", name)))
-            )  # A tool may have sorted them as text.
-            return cells, [BY_ROWS] if word == "pos" else [BY_ROWS, BY_COLUMNS]
-    return None
+    given, size = list(names), game.squares.size
+    by_columns = [f"{letter}{1 + row}" for letter in ascii_lowercase[: game.columns] for row in range(game.rows)]
+    by_rows = [f"{letter}{1 + column}" for letter in ascii_lowercase[: game.rows] for column in range(game.columns)]
+    if set(by_columns) <= set(given):
+        return by_columns, [BY_COLUMNS]
+    if set(by_rows) <= set(given):
+        return by_rows, [BY_ROWS]
+    cells = cell_columns(given, size)
+    if len({re.split(r"\d", name)[0] for name in cells}) != 1:
+        return None
+    return cells, [BY_ROWS] if re.match(r"pos\d", cells[0]) else [BY_ROWS, BY_COLUMNS]
 
 
 def row_board(game: Game, row: Row) -> SharedBoard | None:

@@ -7,7 +7,7 @@ from ...core.errors import PlygroundError, quote
 from ...games.game import Game
 from ...games.position import play_written
 from ...games.registry import built_in_named
-from .records import PlayedGame, holds_records, result_of_lead, result_text
+from .records import PlayedGame, holds_records, result_of_lead
 
 _STARTS = re.compile(r'\s*\{.*"(?:configuration|steps|specification)"\s*:', re.DOTALL)
 
@@ -34,9 +34,9 @@ def read_episode(game: Game, source: str, text: str) -> PlayedGame:
                 raise PlygroundError(f"the board of step {number} does not follow from the one before")
         first, second = (episode.get("info") or {}).get("TeamNames") or game.seat_names
         failed = [agent.get("status") in ("TIMEOUT", "ERROR", "INVALID") for agent in episode["steps"][-1]]
-        result = result_of_lead(failed[1] - failed[0]) if sum(failed) == 1 else result_text(position)
+        stated = result_of_lead(failed[1] - failed[0]) if sum(failed) == 1 else None
     except PlygroundError as error:
         raise PlygroundError(f"{source}: {error}") from None
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError):
         raise PlygroundError(f"{source}, line 1: it is cut short, or is JSON but not a ConnectX episode") from None
-    return PlayedGame(position, (str(first), str(second)), result)
+    return PlayedGame(position, (str(first), str(second)), stated)

@@ -1,14 +1,18 @@
 """Stored games, from any file that we read. Its first lines tell its kind."""
 
 import functools
+import itertools
 import math
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ...agents.specs import public_name
 from ...core.errors import PlygroundError, quote, whole_number
 from ...core.keywords import as_list
 from ...core.text import lines_of, numbered_lines, read_head, read_text
@@ -16,20 +20,26 @@ from ...games.board_rows import joined_boards
 from ...games.game import Game
 from ...games.position import Position
 from . import dataset_files, go_sgf, pgn, sgf, wthor
+from .connect4_boards import SharedBoard, shared_board
 from .episodes import is_episode, read_episode
 from .lines import MAX_TITLE_LINES, Lines, data_lines, is_title, without_comment
-from .notes import Aside, Found, NoGamesError, attempt, log, usable
+from .notes import Aside, Found, attempt, tell, usable
 from .othello_boards import is_othello
 from .othello_sgf import replay_sgf
 from .pasted import one_game
 from .records import PlayedGame, parse_record, result_of_lead, result_text
-from .tables import Row, Table
+from .results import Coded, closing_result, decoded, result_of, with_row_result
+from .tables import Row, Table, cell_columns, moves_of
 
 KINDS = "Plyground reads move lists, tables of them, its game records, PGN, GGF, SGF, WTHOR and ConnectX episodes"
 MAX_WHOLE = 1 << 26  # characters, of the kinds that are not read line by line
 MAX_FILES = 10_000
 _HEAD = 8192
 _BARE_BOARD = re.compile(r"\s*(?:[xo*.-]\s*){64}[xo*bw][a-z ]*;?\s*", re.IGNORECASE)
+_BOARD_COLUMNS = {"board", "boardstate", "state", "grid", "cells", "observation"}
+_NOT_GAMES = (
+    "these rows are boards, not games: a game is all of its moves, and plyground suite reads boards with scores"
+)
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,32 @@ class StoredGame:
     players: tuple[str, str]
     result: str
     is_whole_game: bool = True  # or a line of a list, which may be meant as an opening
+    has_specs: bool = False  # for its players, as a record of ours has, and not people's names
 
     @property
     def lead(self) -> float:
-        """The result for the first player: 1, 0 or -1, or NaN if the game was left unfinished."""
+        """The result for the first player: 1, 0 or -1, or NaN if the game has none."""
         return {result_of_lead(lead): lead for lead in (1.0, 0.0, -1.0)}.get(self.result, math.nan)
+
+    @property
+    def winner(self) -> int | None:
+        """0 or 1; None for a draw or a game with no result."""
+        return {1.0: 0, -1.0: 1}.get(self.lead)
+
+    @property
+    def verdict(self) -> str:
+        """The result in words, where it is not the one that the last board shows. Otherwise empty."""
+        if self.result == result_text(self.final):
+            return ""
+        if math.isnan(self.lead):
+            return "No result"
+        outcome = "Draw" if self.winner is None else f"{self.final.game.seat_names[self.winner]} wins"
+        return f"{outcome}, as recorded"
+
+    @property
+    def public_players(self) -> tuple[str, ...]:
+        """With no folder and no command, which the records of earlier releases may hold."""
+        return tuple(map(public_name, self.players)) if self.has_specs else self.players
 
 
 def checked_files(given: Any) -> list[Path]:
@@ -62,17 +93,29 @@ def checked_files(given: Any) -> list[Path]:
 
 def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
     """The games of all the files, in order. A file with no usable game is passed over with a note, unless all are."""
-    unusable = []
+    causes: list[str] = []
+    has_read = False
     for path in paths:
+        games = read_games(game, path)
         try:
-            yield from read_games(game, path)
-        except NoGamesError as error:
-            if len(paths) == 1:
+            first = next(games)
+        except PlygroundError as error:
+            if len(paths) == 1 or _has_usable_game(game, path):
                 raise
-            unusable.append(error)
-            log.warning("passed over a file with no usable game: %s", error)
-    if unusable and len(unusable) == len(paths):
-        raise NoGamesError(f"none of the {len(paths):,} files has a usable game: {unusable[0]}")
+            causes.append(str(error))
+        else:
+            games, has_read = itertools.chain([first], games), True
+        while has_read and causes:
+            tell(f"passed over a file with no usable game: {causes.pop(0)}", None)
+        yield from games
+    if causes:
+        raise PlygroundError(f"none of the {len(paths):,} files has a usable game: {causes[0]}")
+
+
+def _has_usable_game(game: Game, path: Path) -> bool:
+    """A file that does not open is an error, since its name may be mistyped."""
+    checked_files([path])
+    return isinstance(attempt(next, read_games(game, path, notes=[])), StoredGame)
 
 
 def read_games(game: Game, path: Path, notes: list[str] | None = None) -> Iterator[StoredGame]:
@@ -102,11 +145,11 @@ def games_in_text(game: Game, source: str, text: str, notes: list[str] | None = 
         data = [one for one in _with_boards(game, lines_of(source, text)) if without_comment(one[1])]
         start = next((at for at, (_, line) in enumerate(data[: MAX_TITLE_LINES + 1]) if not is_title(line)), 0)
         moves = [without_comment(line) for _, line in data[start:]]
-        is_list = not any(line.lstrip().startswith("{") or Table.from_header(line) for _, line in data)
+        is_list = not any(line.lstrip().startswith("{") or _header(game, line) for _, line in data)
         if is_list and (final := one_game(game, moves or [text], is_file=bool(Path(source).suffix))):
             titles: list[Found[PlayedGame]] = [(number, Aside("title", line)) for number, line in data[:start]]
-            ((_, played),) = usable(source, "line", [*titles, (1, _unnamed(final))], notes)
-            return iter([StoredGame(source, "game 1", *played)])
+            ((_, played),) = usable(source, "line", [*titles, (1, _unnamed(final, "\n".join(moves)))], notes)
+            return iter([StoredGame(source, "game 1", final, played.players, result_of(played))])
     return _games(game, source, kind, lines_of(source, text), lambda: text, notes)
 
 
@@ -126,12 +169,11 @@ def _games(
     game: Game, source: str, kind: str, lines: Lines, whole: Callable[[], str], notes: list[str] | None
 ) -> Iterator[StoredGame]:
     if kind == "episode":
-        return iter([StoredGame(source, "game 1", *read_episode(game, source, whole()))])
+        return _stored(source, "game", iter([(1, read_episode(game, source, whole()))]), notes)
     if kind == "lines":
         parse_line, parse_row = functools.partial(_line, game), functools.partial(_row, game)
-        return _stored(
-            source, "line", data_lines(_with_boards(game, lines), parse_line, parse_row, KINDS), notes, False
-        )
+        found = data_lines(_with_boards(game, lines), parse_line, parse_row, KINDS, functools.partial(_header, game))
+        return _stored(source, "line", decoded(game, found), notes, is_whole_game=False)
     if kind == "sgf" and go_sgf.is_go(game):
         return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(go_sgf.replay_sgf, game)), notes)
     if not is_othello(game):
@@ -147,25 +189,67 @@ def _stored(
     source: str, unit: str, found: Iterator[Found[PlayedGame]], notes: list[str] | None, is_whole_game: bool = True
 ) -> Iterator[StoredGame]:
     for number, played in usable(source, unit, found, notes):
-        yield StoredGame(source, f"{unit} {number}", *played, is_whole_game=is_whole_game)
+        place = f"{unit} {number}"
+        if played.note:
+            tell(f"{source}, {place}: {played.note}", notes)
+        yield StoredGame(
+            source, place, played.final, played.players, result_of(played), is_whole_game, played.has_specs
+        )
 
 
-def _unnamed(final: Position) -> PlayedGame:
-    return PlayedGame(final, final.game.seat_names, result_text(final))
+def _unnamed(final: Position, moves: str) -> PlayedGame:
+    return PlayedGame(final, final.game.seat_names, closing_result(final, moves))
 
 
 def _line(game: Game, line: str) -> PlayedGame:
-    return parse_record(game, line) if line.lstrip().startswith("{") else _unnamed(game.parse(line))
+    try:
+        return parse_record(game, line) if line.lstrip().startswith("{") else _unnamed(game.parse(line), line)
+    except PlygroundError:
+        if isinstance(attempt(shared_board, game, line), SharedBoard):
+            raise PlygroundError(_NOT_GAMES) from None
+        raise
 
 
-def _row(game: Game, row: Row) -> PlayedGame:
-    """Another column may hold the board that the moves start from."""
-    if not row.get("moves"):
-        raise PlygroundError("it has no moves")
+def _header(game: Game, line: str) -> Table | None:
+    """Beside a board, a column such as `move` holds one move, and so is not taken for the moves of a game."""
+    boards = Table.with_columns(line, functools.partial(_has_boards, game))
+    table = Table.from_header(line)
+    if boards and not any(re.search("moves|move(?:list|seq|str|hist)|transcript", name) for name in boards.names):
+        return boards
+    return table or boards or Table.of_other_names(line)
+
+
+def _has_boards(game: Game, names: Collection[str]) -> bool:
+    """Other than board lines, which a game's moves may start from."""
+    has_whole_board = not game.takes_board_lines and not _BOARD_COLUMNS.isdisjoint(names)
+    return has_whole_board or bool(cell_columns(names, game.squares.size))
+
+
+def _pieces_in(game: Game, row: Row) -> int | None:
+    """On the board that the row has beside its moves. None if it has none that can be counted."""
+    cells = [row[name] for name in cell_columns(row, game.squares.size)] if len(row) > game.squares.size else []
+    for name in _BOARD_COLUMNS & row.keys() if not cells and not game.takes_board_lines else ():
+        cells = re.findall(r"-?\d(?:\.0)?|[a-z._-]", row[name].lower())
+    if len(cells) != game.squares.size:
+        return None
+    empty = {"", "0", "0.0", ".", "-", "_", "e"} | (set() if {"w", "W"} & set(cells) else {"b"})
+    return sum(cell.lower() not in empty for cell in cells)
+
+
+def _row(game: Game, row: Row) -> PlayedGame | Coded:
+    """Another column may hold the board that the moves start from, or the one that they lead to."""
+    if not (moves := moves_of(row)):
+        if "moves" not in row and _has_boards(game, row):
+            raise PlygroundError(_NOT_GAMES)
+        raise PlygroundError("it has no moves: the table's header must name their column, as `moves` does")
     for board in filter(_BARE_BOARD.fullmatch, row.values()):
-        if isinstance(final := attempt(game.parse, f"{board} {row['moves']}"), Position):
-            return _unnamed(final)
-    return _line(game, row["moves"])
+        if isinstance(final := attempt(game.parse, f"{board} {moves}"), Position):
+            return with_row_result(_unnamed(final, f"{board} {moves}"), row)
+    played = _line(game, moves)
+    pieces = _pieces_in(game, row)
+    if pieces and pieces not in (np.count_nonzero(one.board()) for one in (played.final, game.start())):
+        raise PlygroundError(f"its moves do not lead to its board, so {_NOT_GAMES}")
+    return with_row_result(played, row)
 
 
 def _with_boards(game: Game, lines: Lines) -> Iterator[tuple[int, str]]:

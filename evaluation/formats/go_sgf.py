@@ -6,8 +6,8 @@ from ...core.errors import PlygroundError, quote
 from ...games.game import Game
 from ...games.position import Position, play_written
 from .notes import PassedOverError
-from .records import PlayedGame, result_text
-from .sgf import Properties, stated_result
+from .records import UNFINISHED, PlayedGame
+from .sgf import Properties, stated_in
 
 
 def is_go(game: Game) -> bool:
@@ -15,7 +15,7 @@ def is_go(game: Game) -> bool:
 
 
 def replay_sgf(game: Game, properties: Properties) -> PlayedGame:
-    """A stated result stands, since people take dead stones off unplayed, and may use another komi."""
+    """Only RE says who won, since people leave dead stones on the board, and may use another komi."""
     facts = dict(reversed(properties))
     if facts.get("GM", "1").lower() not in ("1", "go"):
         raise PassedOverError(f"it is not a game of Go: its GM is {quote(facts['GM'])}")
@@ -30,9 +30,11 @@ def replay_sgf(game: Game, properties: Properties) -> PlayedGame:
             position = _play(position, colour, point.lower())
         except PlygroundError as error:
             raise PlygroundError(f"move {number}: {error}") from None
-    stated = stated_result(facts.get("RE", ""))
     players = facts.get("PB", "Black"), facts.get("PW", "White")
-    return PlayedGame(position, players, stated[0] if stated else result_text(position))
+    if stated := stated_in(game, facts.get("RE", "")):
+        return PlayedGame(position, players, stated)
+    cause = f"its RE, {quote(facts['RE'])}, names no winner" if facts.get("RE") else "it has no RE"
+    return PlayedGame(position, players, UNFINISHED, f"the file states no result ({cause}), so the game has none")
 
 
 def _play(position: Position, colour: str, point: str) -> Position:

@@ -15,10 +15,6 @@ class PassedOverError(PlygroundError):
     """A game that does not stop its file: one of another size or kind, or a record that a kill cut short."""
 
 
-class NoGamesError(PlygroundError):
-    """A file with nothing to use, which does not stop a command that was given other files too."""
-
-
 class Aside:
     """Text that is taken for a title or a comment, and so is not counted as a game."""
 
@@ -37,6 +33,14 @@ def attempt(read: Callable[..., T], *arguments: Any) -> T | PlygroundError:
         return error
 
 
+def tell(note: str, notes: list[str] | None) -> None:
+    """Add it to the list, or log it if there is none."""
+    if notes is None:
+        log.warning("%s", note)
+    else:
+        notes.append(note)
+
+
 def usable(source: str, unit: str, found: Iterable[Found[T]], notes: list[str] | None) -> Iterator[tuple[int, T]]:
     """What was read well. An error names the source and the place, and `unit` is what the numbers count.
 
@@ -48,7 +52,7 @@ def usable(source: str, unit: str, found: Iterable[Found[T]], notes: list[str] |
 
     def report() -> None:
         for note in held:
-            log.warning("%s", note) if notes is None else notes.append(note)
+            tell(note, notes)
         held.clear()
 
     for number, value in found:
@@ -66,7 +70,7 @@ def usable(source: str, unit: str, found: Iterable[Found[T]], notes: list[str] |
             yield number, value
     if not read:
         others = f" (none of its {passed:,} games could be read)" * (passed > 1)
-        raise NoGamesError(first_error + others if passed else f"{source} holds no data")
+        raise PlygroundError(first_error + others if passed else f"{source} holds no data")
     if passed:
         held.append(f"{source}: read {read:,} of {read + passed:,} games")
     report()

@@ -8,8 +8,8 @@ from ...games.game import Game
 from ...games.position import Position, must_pass, play_written
 from .notes import PassedOverError
 from .othello_boards import board_line, cells_of, check_size
-from .records import PlayedGame, result_of_lead, result_text
-from .sgf import Properties, stated_result
+from .records import PlayedGame, result_of_lead
+from .sgf import Properties, stated_in
 
 _PASSES = ("", "tt", "pa", "pass", "--")
 _GIVES_UP = re.compile(r"resign(?:s|ed)?|time(?: ?out)?|forfeit(?:s|ed)?")
@@ -34,10 +34,8 @@ def replay_sgf(game: Game, properties: Properties) -> PlayedGame:
                 result = result or result_of_lead(1 if colour == "W" else -1)
             elif not (word in _PASSES and (result or position.is_over)):
                 position = _play(position, colour, word, number, is_given_up=bool(result))
-    stated, is_off_board = stated_result(facts.get("RE", "")) or ("", False)
-    if is_off_board or not position.is_over:
-        result = result or stated
-    return PlayedGame(position, (facts.get("PB", "Black"), facts.get("PW", "White")), result or result_text(position))
+    players = facts.get("PB", "Black"), facts.get("PW", "White")
+    return PlayedGame(position, players, result or stated_in(game, facts.get("RE", "")))
 
 
 def _play(position: Position, colour: str, word: str, number: int, is_given_up: bool) -> Position:

@@ -14,7 +14,8 @@ from ...games.position import Position, must_pass
 from .lines import Lines, without_comment
 from .notes import Aside, Found, PassedOverError, attempt
 from .othello_boards import board_line, check_size
-from .records import PlayedGame, result_of_lead, result_text
+from .records import PlayedGame, result_of_lead
+from .results import stated_result
 
 _MAX_GAME = 10 * MAX_TEXT
 _TAG = r'\[\s*(?P<name>\w+)\s+"(?P<value>(?:[^"\\]|\\.|"(?!\s*\]))*)"\s*\]'
@@ -133,8 +134,8 @@ def _played(game: Game, text: _Text) -> PlayedGame:
         raise
     given = tags["result"].strip() if tags.get("result", "*").strip(" *?") else text.result
     ending = f"{tags.get('termination', '')} {text.moves[len(moves) :]} {text.remark}".lower()
-    result = _result(final, given, ending, names_white_first=_comes_first(tags, "white", "black"))
-    return PlayedGame(final, (tags.get("black", "Black"), tags.get("white", "White")), result)
+    stated = _stated(final, given, ending, names_white_first=_comes_first(tags, "white", "black"))
+    return PlayedGame(final, (tags.get("black", "Black"), tags.get("white", "White")), stated)
 
 
 def _comes_first(tags: dict[str, str], one: str, other: str) -> bool:
@@ -164,8 +165,8 @@ def _fen(game: Game, fen: str) -> str:
     return board_line(game, cells, side)
 
 
-def _result(final: Position, given: str, ending: str, names_white_first: bool) -> str:
-    """The board decides, unless the moves stop early or `ending` says that the game was given up or lost on time.
+def _stated(final: Position, given: str, ending: str, names_white_first: bool) -> str | None:
+    """From the result that is `given`, and from `ending`, which may say that the game was given up or lost on time.
 
     Sites differ in who gets the empty squares, and one that names White first may mean White's win by 1-0.
     """
@@ -175,14 +176,14 @@ def _result(final: Position, given: str, ending: str, names_white_first: bool) -
     lead, is_given_up = scores[0] - scores[1], re.search(_ENDING, ending) is not None
     if named := is_given_up and re.search(r"\b(black|white) (?:(wins|won)|resign|forfeit|los[et]|abandon)", ending):
         return result_of_lead(1 if (named[1] == "black") == bool(named[2]) else -1)
+    if (stated := stated_result(final.game, given)) and not (names_white_first and lead):
+        return stated
     if final.is_over and not (is_given_up and lead and not names_white_first):
         if sum(scores) > 2 and lead not in (board.sum(), black_margin(final)):
             raise PlygroundError(f"the result is given as {given}, but the moves give {discs[0]}-{discs[1]}")
-        return result_text(final)
-    if given[:2] in ("1/", "\u00bd-", "\u00bd\u2013"):
-        return result_of_lead(0)
+        return None
     if sum(scores) and (scores != discs or is_given_up) and not (names_white_first and sum(scores) == 1):
         return result_of_lead(lead)
     if is_given_up and (lead or re.search("resign|time", ending)):
         return result_of_lead(1 if final.to_move ^ must_pass(final) else -1)
-    return result_text(final)
+    return None

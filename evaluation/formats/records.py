@@ -8,14 +8,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ...agents.specs import public_name
 from ...core.errors import PlygroundError, quote
 from ...games.game import Game
-from ...games.position import Position
+from ...games.position import Position, rewind
 from ...games.registry import is_named
 from .notes import PassedOverError
 
 VERSION = 1
 _FORMAT = "plyground-game"
+UNFINISHED = "unfinished"
+_FORMER_DRAW = 40  # plies with no capture, which ended a game of checkers at commit 871e0db and before
 _RESULTS = {0: "1-0", 1: "0-1", None: "1/2-1/2"}
 
 
@@ -32,9 +37,13 @@ class GameRecord:
 
 
 class PlayedGame(NamedTuple):
+    """As a reader finds it. `results.result_of` says who won."""
+
     final: Position
     players: tuple[str, str]
-    result: str
+    stated: str | None = None  # the file's result. With None the board decides, and with `UNFINISHED` nothing does.
+    note: str = ""  # for the user
+    has_specs: bool = False  # for its players, as a record of ours has, and not people's names
 
 
 def _starts_a_record(text: str) -> bool:
@@ -51,7 +60,7 @@ def holds_records(head: bytes) -> bool:
 def result_text(position: Position, resigned: bool = False) -> str:
     if resigned and not position.is_over:
         return _RESULTS[1 - position.to_move]
-    return _RESULTS[position.winner] if position.is_over else "unfinished"
+    return _RESULTS[position.winner] if position.is_over else UNFINISHED
 
 
 def result_of_lead(lead: float) -> str:
@@ -59,12 +68,24 @@ def result_of_lead(lead: float) -> str:
     return _RESULTS[0 if lead > 0 else 1 if lead < 0 else None]
 
 
+def had_another_draw(game: Game) -> bool:
+    """Whether earlier releases drew the game by another rule, and kept another count for it in the memory."""
+    return game.name == "checkers"
+
+
+def is_former_draw(final: Position) -> bool:
+    """Whether that rule ended the game here."""
+    if not had_another_draw(final.game) or len(final.moves) < _FORMER_DRAW:
+        return False
+    return bool(np.count_nonzero(rewind(final, -_FORMER_DRAW).board()) == np.count_nonzero(final.board()))
+
+
 def record_line(record: GameRecord) -> str:
     fields = {
         "format": _FORMAT,
         "version": VERSION,
         "game": record.game,
-        "players": record.players,
+        "players": list(map(public_name, record.players)),
         "seed": record.seed,
     }
     if record.start:
@@ -96,9 +117,11 @@ def parse_record(game: Game, line: str) -> PlayedGame:
         raise PlygroundError("a record needs a list of moves and two players")
     position = game.parse(f"{fields.get('start', '')} {game.notation.separator.join(map(str, moves))}")
     result = result_text(position, fields.get("resigned") is True)
+    if fields.get("result") == _RESULTS[None] and is_former_draw(position):
+        result = _RESULTS[None]
     if fields.get("result") != result:
         raise PlygroundError(f"the result is given as {quote(fields.get('result'))}, but the moves give {result}")
-    return PlayedGame(position, (str(players[0]), str(players[1])), result)
+    return PlayedGame(position, (str(players[0]), str(players[1])), result, has_specs=True)
 
 
 class RecordWriter:

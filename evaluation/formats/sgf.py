@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from sgfmill import sgf_grammar
 
 from ...core.errors import PlygroundError, quote
+from ...games.game import Game
 from .lines import is_title
 from .notes import Aside, Found, attempt
 from .records import PlayedGame, result_of_lead
+from .results import stated_result
 
 Properties = list[tuple[str, str]]  # of a game's main line, in order
 
@@ -62,15 +64,12 @@ def _main_line(tokens: list[tuple[str, bytes]]) -> Properties:
     return properties
 
 
-def stated_result(text: str) -> tuple[str, bool] | None:
-    """What an RE property says, and whether the game ended off the board: by resignation, on time or by forfeit.
+def stated_in(game: Game, text: str) -> str | None:
+    """What an RE property says. SGF writes B+12, W+R or 0 for a draw.
 
-    SGF writes B+12, W+R or Draw. GGF writes Black's lead, then :r, :t or :s, which is a score that both agreed to.
+    GGF writes Black's lead, then :r, :t or :s if the game was resigned, lost on time or scored by agreement.
     """
-    text = text.lower()
-    if won := re.fullmatch(r"(b|w)(?:lack|hite)?\s*(?:\+\s*(.*))?", text):
-        return result_of_lead(1 if won[1] == "b" else -1), (won[2] or "")[:1] in ("r", "t", "f")
-    if text in ("0", "draw", "jigo"):
-        return result_of_lead(0), False
-    lead = re.fullmatch(r"([-+]?\d+(?:\.\d*)?)\s*(:\s*[a-z]+)?", text)
-    return (result_of_lead(float(lead[1])), bool(lead[2])) if lead and (lead[2] or float(lead[1])) else None
+    lead = re.fullmatch(r"([-+]?\d+(?:\.\d*)?)\s*(:\s*[a-z]+)?", text.lower())
+    if lead and (text == "0" or lead[2] or float(lead[1])):
+        return result_of_lead(float(lead[1]))
+    return stated_result(game, text)

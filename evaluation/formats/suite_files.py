@@ -12,12 +12,13 @@ from ...games.board_rows import joined_boards
 from ...games.game import Game
 from ...games.position import Position, position_text
 from .connect4_boards import SharedBoard, board_header, in_one_order, only_position, row_board, shared_board
-from .lines import data_lines
+from .lines import data_lines, is_title
 from .notes import attempt, usable
-from .tables import Row, Table
+from .tables import Row, Table, cell_columns
 
 _SCORE = re.compile(r"[-+]?\d{1,3}(?:\.0+)?")
 _BOARD = re.compile(r"[\"']?((?:[xo*.-]\s*){12,}[\s,;|]*[xo*bw][a-z]*)(?![a-z\d])(.*)", re.IGNORECASE)
+_NO_MOVE = re.compile(r"(?<![\w-])--\s*:\s*-127\b")  # what Edax puts in the place of a move
 _SCORED_MOVE = re.compile(r"([a-z]\w{1,3})\s*[:=\s,;]\s*([-+]?\d{1,3})(?![\w.])", re.IGNORECASE)
 
 
@@ -48,7 +49,7 @@ def _problem(position: Position, score: int, action_scores: dict[int, int]) -> P
 def _obf(game: Game, board: str, rest: str) -> Problem:
     """After the board come moves with their scores, or the position's score alone."""
     position, punctuation = game.parse(re.sub(r"[,;|]", " ", board)), " \t,;|\"'"
-    rest = rest.partition("%")[0]
+    rest = _NO_MOVE.sub("", rest.partition("%")[0])
     scores = {game.parse_action(move): int(score) for move, score in _SCORED_MOVE.findall(rest)}
     left_over = _SCORED_MOVE.sub("", rest).strip(punctuation)
     if _SCORE.fullmatch(left_over):
@@ -86,7 +87,10 @@ def _row(game: Game, row: Row) -> Problem | SharedBoard:
     if shared := row_board(game, row):
         return shared
     if "moves" not in row or "score" not in row:
-        raise PlygroundError("a table of positions needs its moves and its score in each row")
+        raise PlygroundError(
+            "a table of positions needs its moves and its score in each row, under a header that names them so "
+            "(only a board of Connect4 may have a column for each cell)"
+        )
     position = game.parse(row["moves"])
     given = {a: row.get(f"column{name}", row.get(name, "")) for a, name in enumerate(game.action_names)}
     scores = {action: _score(cell) for action, cell in given.items() if cell}
@@ -98,7 +102,12 @@ def _row(game: Game, row: Row) -> Problem | SharedBoard:
 def _header(game: Game, line: str) -> Table | None:
     """Where a table has both the moves and the board, the moves are read."""
     boards = board_header(game, line)
-    return boards if boards and "moves" not in boards.names else Table.from_header(line)
+    if boards and "moves" not in boards.names:
+        return boards
+    table = Table.from_header(line) or Table.with_columns(
+        line, lambda names: bool(cell_columns(names, game.squares.size))
+    )
+    return table or (None if is_title(line) else Table.of_other_names(line))
 
 
 def read_problems(game: Game, path: Path) -> Iterator[tuple[int, Problem]]:

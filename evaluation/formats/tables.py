@@ -4,7 +4,7 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from ...core.errors import PlygroundError
@@ -23,7 +23,13 @@ _MOVES = (
     "move",
     "(?!n(?:o|r|b)?(?:of)?moves|.*(?:num|count|total|len|time|best|legal))[a-z\\d]*(?:moves|transcript)[a-z]*",
 )
-_COMPANIONS = {"score", "result", "id", "name"}  # With spaces only, a header needs one of these to differ from a title.
+# And the column of results, in the same way.
+_RESULTS = ("(?:game|final|match)?(?:winner|whowon|wonby)", "(?:game|final|match)?(?:results?|outcome)", "res?")
+# With spaces only, a header needs one of these to differ from a title.
+_COMPANIONS = {"score", "result", "winner", "outcome", "id", "name"}
+_LABELS = {"score", "class", "label", "target", "value"}
+_ROW_NUMBERS = {"", "#", "id", "gameid", "index", "no", "number"}
+_ONE_MOVE = re.compile(r"(?:move|ply|turn|m)(\d{1,4})")  # a column of a table that has one for each move
 _DATA = re.compile(r"[+\d,]+|(?:\d*[a-h][1-8],?){2,}")
 
 
@@ -37,6 +43,34 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 def _names(line: str, delimiter: str) -> list[str]:
     return [re.sub(r"[\s_.:-]|\(.*\)", "", cell.lower()) for cell in _cells(line, delimiter)]
+
+
+def result_column(names: Iterable[str]) -> str | None:
+    given = list(names)
+    return next((name for one in _RESULTS for name in given if re.fullmatch(one, name)), None)
+
+
+def moves_of(row: Row) -> str:
+    """From the column of moves, or from a column for each."""
+    if "moves" in row:
+        return row["moves"]
+    numbered = sorted((int(found[1]), cell) for name, cell in row.items() if (found := _ONE_MOVE.fullmatch(name)))
+    return " ".join(cell.removesuffix(".0") for _, cell in numbered if cell)
+
+
+def cell_columns(names: Iterable[str], cells: int) -> list[str]:
+    """The names of the columns that hold a board's cells, as `cell_0` or `a1` do. Empty if there are none."""
+    parts = [found for name in names if (found := re.fullmatch(r"([a-z]*)(\d{1,9})([a-z]+\d+)?", name))]
+    parts = [found for found in parts if not _ONE_MOVE.fullmatch(found[0])]
+    for word in dict.fromkeys(found[1] for found in parts):
+        numbered = [found[0] for found in parts if found[1] == word]
+        if len(numbered) == len(set(numbered)) == cells:  # A tool may have sorted them as text.
+            return sorted(numbered, key=lambda name: list(map(int, re.findall(r"\d{1,9}", name))))
+    squares = [found for found in parts if len(found[1]) == 1 and not found[3]]
+    lines = [[found[1] for found in squares], [int(found[2]) for found in squares]]
+    is_in_order = any(len(list(itertools.groupby(line))) == len(set(line)) for line in lines)  # unlike a game's moves
+    listed = [found[0] for found in squares]
+    return listed if is_in_order and len(listed) == len(set(listed)) == cells else []
 
 
 def _ends_in_a_quote(line: str, delimiter: str) -> bool:
@@ -85,6 +119,23 @@ class Table:
                     names.pop()
                 return cls(tuple(names), delimiter)
         return None
+
+    @classmethod
+    def of_other_names(cls, line: str) -> "Table | None":
+        """A table that is told by its results or its column for each move. A lone other column holds the moves."""
+
+        def is_label(name: str) -> bool:
+            return name in _LABELS or result_column([name]) is not None
+
+        def are_wanted(names: list[str]) -> bool:
+            is_wide = sum(_ONE_MOVE.fullmatch(name) is not None for name in names) > 1
+            return is_wide or (any(map(is_label, names)) and not any(map(_DATA.fullmatch, names)))
+
+        table = cls.with_columns(line, are_wanted)
+        if table is None or table.delimiter == " ":
+            return None
+        others = [name for name in table.names if not is_label(name) and name not in _ROW_NUMBERS]
+        return cls(tuple("moves" if [name] == others else name for name in table.names), table.delimiter)
 
     @classmethod
     def _with(cls, line: str, delimiter: str) -> "Table | None":

@@ -9,7 +9,7 @@ from ...games.bitboards.othello import black_margin
 from ...games.game import Game
 from ...games.position import Position, play_while_legal, play_written
 from .notes import Found, attempt
-from .records import PlayedGame, result_of_lead, result_text
+from .records import PlayedGame, result_of_lead
 
 SUFFIX = ".wtb"
 _HEADER = struct.Struct("<4xI4xB3x")  # the number of games, and the board's size (0 also means 8)
@@ -36,8 +36,7 @@ def _replay(game: Game, black: int, white: int, recorded: int, moves: bytes) -> 
     # A game that was resigned or lost on time stops early, and its recorded score is then not the board's.
     if position.is_over and black_score(position) != recorded:
         raise PlygroundError(f"black is recorded with {recorded} discs, but the moves give {black_score(position)}")
-    result = result_text(position) if position.is_over else result_of_lead(recorded - 32)
-    return PlayedGame(position, (f"player {black}", f"player {white}"), result)
+    return PlayedGame(position, (f"player {black}", f"player {white}"), result_of_lead(recorded - 32))
 
 
 def read_wthor(game: Game, path: Path) -> Iterator[Found[PlayedGame]]:
