@@ -71,31 +71,61 @@ def _maximise(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return strengths, padded
 
 
-def _bound(strengths: np.ndarray, points: np.ndarray, player: int, side: int, floor: float) -> float:
-    """How far one strength can go, the others adjusting, before the log-likelihood falls to `floor`."""
+def _bound(strengths: np.ndarray, points: np.ndarray, weights: np.ndarray, side: int, floor: float) -> float:
+    """How far a weighted sum of strengths can go, all of them adjusting, before the log-likelihood falls to `floor`."""
     for _ in range(_MAX_STEPS):
         fit = _Fit.at(strengths, points)
         uphill = fit.covariance @ fit.gradient
         slack = max(0.0, 2 * (fit.log_likelihood - floor) + fit.gradient @ uphill)
-        step = uphill + side * math.sqrt(slack / fit.covariance[player, player]) * fit.covariance[player]
+        direction = fit.covariance @ weights
+        step = uphill + side * math.sqrt(slack / (weights @ direction)) * direction
         strengths = strengths + _damped(step)
         if np.abs(step).max() < _TOLERANCE:
             break
-    return float(strengths[player])
+    return float(weights @ strengths)
+
+
+def _interval(strengths: np.ndarray, points: np.ndarray, weights: np.ndarray, spread: np.ndarray) -> list[float]:
+    """The 95% profile-likelihood interval of a weighted sum of strengths, in Elo. It is lopsided where the results are.
+
+    Games are paired, and some are drawn. `spread` is each pairing's variance over that of independent wins and losses.
+    """
+    fit = _Fit.at(strengths, points)
+    direction = fit.covariance @ weights
+    dispersion = direction @ _laplacian(fit.information * spread) @ direction / (weights @ direction)
+    floor = fit.log_likelihood - dispersion * Z**2 / 2
+    return [_ELO * _bound(strengths, points, weights, side, floor) for side in (-1, 1)]
+
+
+def _spread(games: np.ndarray, effective: np.ndarray) -> np.ndarray:
+    return np.asarray(np.divide(games, effective, out=np.zeros(games.shape), where=games > 0))
 
 
 def fit_ratings(scores: np.ndarray, games: np.ndarray, effective: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ratings, and their 95% profile-likelihood intervals (players, 2), which are lopsided where the results are.
+    """Ratings, and their 95% intervals (players, 2).
 
     The arguments are each pairing's score, its games, and the effective number of those.
     """
     strengths, points = _maximise(scores * games)
-    fit = _Fit.at(strengths, points)
-    # Games are paired, and some are drawn. Scale each pairing's variance to what its games were worth.
-    variance = fit.information * np.divide(games, effective, out=np.zeros(games.shape), where=games > 0)
-    dispersion = np.diag(fit.covariance @ _laplacian(variance) @ fit.covariance) / np.diag(fit.covariance)
-    floors = fit.log_likelihood - dispersion * Z**2 / 2
-    bounds = [
-        [_bound(strengths, points, player, side, floor) for side in (-1, 1)] for player, floor in enumerate(floors)
-    ]
-    return _ELO * strengths, _ELO * np.array(bounds)
+    bounds = [_interval(strengths, points, player, _spread(games, effective)) for player in np.eye(len(games))]
+    return _ELO * strengths, np.array(bounds)
+
+
+def fit_lead(
+    scores: np.ndarray, games: np.ndarray, effective: np.ndarray, player: int, other: int
+) -> tuple[float, float, float]:
+    """One player's rating above another's, and the ends of its 95% interval.
+
+    Where no set of ratings explains the matches, as when each snapshot of a run has learned to beat the one before it,
+    the interval is wider in proportion.
+    """
+    strengths, points = _maximise(scores * games)
+    expected = 1 / (1 + np.exp(strengths[None, :] - strengths[:, None]))
+    chi_square = (effective * (scores - expected) ** 2 / (expected * expected.T)).sum() / 2
+    freedom = np.count_nonzero(games) / 2 - (len(games) - 1)
+    misfit = max(1.0, chi_square / freedom) if freedom else 1.0
+    weights = np.zeros(len(games))
+    weights[player] = 1
+    weights[other] = -1
+    low, high = _interval(strengths, points, weights, misfit * _spread(games, effective))
+    return float(_ELO * weights @ strengths), low, high

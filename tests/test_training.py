@@ -11,7 +11,6 @@ from plyground.agents.simple import RandomPlayer
 from plyground.training.config import make_config, read_settings
 from plyground.training.learners import learner as learners
 from plyground.training.opponent_mix import split_weight
-from plyground.training.run import folder as run_folder
 from plyground.training.run.judging import Best, Judge
 from plyground.training.run.scoring import pair_scores
 from plyground.training.settings import SETTINGS
@@ -114,15 +113,6 @@ def test_a_weaker_snapshot_does_not_replace_the_best(tmp_path, monkeypatch):
     assert read_checkpoint(tmp_path).header["steps"] == 0 and max(snapshots_of(tmp_path)) == 2000
 
 
-def test_snapshots_stay_within_their_size_and_spread_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(run_folder, "MAX_SNAPSHOT_BYTES", 50)
-    with run_folder.RunFolder(tmp_path, resuming=False) as folder:
-        for steps in range(1, 41):
-            folder.add_snapshot(steps, bytes(10))
-    kept = list(snapshots_of(tmp_path))
-    assert len(kept) == 5 and kept[-1] == 40 and np.diff([0, *kept]).max() <= 16
-
-
 def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path):
     plyground.train("tictactoe", steps=20_000, seed=0, out=tmp_path, device="cpu:0", batch_size=256)
     assert plyground.match("tictactoe", tmp_path, "solver").score > 0.45
@@ -208,5 +198,5 @@ def test_a_challenge_for_the_best_network_seldom_repeats_an_opening(monkeypatch)
     network = noisy_network(game)
     values = network.legal_values
     monkeypatch.setattr(network, "legal_values", lambda states: seen.append(states.copy()) or values(states))
-    Judge(game, make_config(game, {"seed": 1, "score_games": 600}), None).challenge(network, 2, Best(network, 1, 0.0))
+    Judge(game, make_config(game, {"seed": 1, "score_games": 600}), None).challenge(network, 2, Best(network, 1))
     assert len(np.unique(seen[0], axis=0)) > 0.95 * len(seen[0]) > 280

@@ -13,7 +13,9 @@ import tomli_w
 
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.networks.kinds import KINDS
+from ..agents.specs import public_name
 from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
+from ..core.files import file_name
 from ..core.machine import core_count
 from ..core.text import read_text
 from ..core.user_code import names_code
@@ -21,7 +23,7 @@ from ..evaluation.formats.game_files import MAX_FILES
 from ..games.game import Game
 from ..games.registry import GAMES, is_named
 from .algorithms import ALGORITHMS, USERS_OWN
-from .opponent_mix import seconds_a_ply
+from .opponent_mix import is_object, seconds_a_ply, split_weight
 from .settings import MAX_WORKERS, SETTINGS, Config
 from .stored.defaults import stored_defaults
 
@@ -159,6 +161,25 @@ def replay_capacity(config: Config) -> int:
 
 def as_dict(config: Config) -> dict[str, Any]:
     return {name: value for name, value in dataclasses.asdict(config).items() if value is not None}
+
+
+def public_settings(config: Config) -> dict[str, Any]:
+    """As a checkpoint holds them. People hand it on, so they name no folder and no command."""
+    settings = as_dict(config)
+    settings["opponent"] = [_public_opponent(entry) for entry in config.opponent]
+    if config.init:
+        settings["init"] = file_name(config.init)
+    if config.data:
+        settings["data"] = [file_name(path) for path in config.data]
+    if config.score_against:
+        settings["score_against"] = [public_name(spec) for spec in config.score_against]
+    return settings
+
+
+def _public_opponent(entry: str) -> str:
+    spec = split_weight(entry)[0]
+    weight = entry.strip().removeprefix(spec)
+    return (f"<{public_name(spec[1:-1])}>" if is_object(spec) else public_name(spec)) + weight
 
 
 def as_toml(config: Config) -> str:

@@ -105,6 +105,8 @@ def check_used(game: Game, given: Collection[str], runs: Sequence[tuple[Request,
     defaults = [make_config(game, dict(method), by_action) for method in methods for by_action in (False, True)]
     for name, reason in unused[0].items():
         usual = [None, *(getattr(config, name, None) for config in defaults)]
+        if name == "learning_rate" and name not in given and any("init" in settings for _, settings in runs):
+            continue  # `init` has lowered it.
         is_set = any(name in request.hooks.names or settings.get(name) not in usual for request, settings in runs)
         if is_set and all(name in one for one in unused):
             if name in given:

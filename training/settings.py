@@ -55,7 +55,7 @@ class Config:
     stored_bits: int | None = _setting(
         None, "A checkpoint keeps each value of the pattern table in 16 bits, or rounded to 8.", 8, 16, "16"
     )
-    init: str | None = _setting(None, "A checkpoint whose weights the run starts from.")
+    init: str | None = _setting(None, "A checkpoint whose weights the run starts from, or dqn for the shipped network.")
     data: tuple[str, ...] | None = _setting(
         None, "A file of stored games to learn from, in place of self-play. It may be repeated."
     )

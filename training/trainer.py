@@ -32,6 +32,7 @@ from .request import Request, check_used
 from .run.budget import Budget
 from .run.folder import RunFolder, check_free, claim_new_path
 from .run.judging import Best, Judge
+from .run.room import check_room
 from .run.run import Run
 from .run.standing import Standing
 from .run.starting import fresh_start, resume_command, resumed_config
@@ -107,11 +108,14 @@ def train(
         if resume is None:
             if out is not None:
                 check_free(Path(out))
-            standing, state = _fresh(game, request.over(config), device or "cpu"), None
+            standing = _fresh(game, request.over(config), device or "cpu")
+            stored = None
             check_used(game, request.settings, [(request, as_dict(standing.budget.config))])
+            check_room(standing.best.network, standing.budget, Path("runs" if out is None else out))
         else:
             folder = stack.enter_context(RunFolder(Path(resume), resuming=True))
-            standing, state = _resumed(game, request, folder, device)
+            stored = folder.read_state()
+            standing = _resumed(game, request, folder, stored, device)
         chosen, start = standing.budget.config, standing.best.network
         on_cluster = {} if cluster is None else {"pool": stack.enter_context(_pool_for(chosen, cluster))}
         # Where there are shares, they take the cores, so torch needs no threads of its own.
@@ -128,12 +132,14 @@ def train(
             method = begin(start, chosen, opponents, request.hooks, standing.device, team, **on_cluster)
             warm_up(begin, start, chosen, standing.device)
         standing.best = standing.best._replace(network=method.network.with_tensors(start.tensors()))
-        if state is not None:
-            with _reading_state(folder):
+        if stored is not None:
+            header, state = stored
+            with _reading_state(folder, game, header):
                 method.restore(state)
-                if first := section(state, "first"):
-                    judge.first_snapshot = method.network.with_tensors(first)
-            del state
+                judge.restore(header["judging"], section(state, "kept"), method.network)
+            del stored, state
+        elif chosen.init:
+            judge.anchor(standing.best.network, 0)
         if resume is None:
             path = claim_new_path(game.name) if out is None else Path(out)
             folder = stack.enter_context(RunFolder(path, resuming=False))
@@ -186,19 +192,26 @@ _check_once = functools.cache(check)
 def _fresh(game: Game, request: Request, device: str) -> Standing:
     if game.is_users:
         _check_once(game)
-    config, start = fresh_start(game, request.settings, request.user_network)
+    config, start, init_steps = fresh_start(game, request.settings, request.user_network)
     request.hooks.check(config.network)
     if request.hooks.optimizer is not None:
         config = dataclasses.replace(config, optimizer=None)
-    fitted_envs, sources = "envs" not in request.settings, sources_of(config.data) if config.data else []
     return Standing(
-        Budget(game, config), Best(start, 0, 0.0), device, request.hooks.names, fitted_envs, sources=sources
+        Budget(game, config),
+        Best(start, 0),
+        device,
+        request.hooks.names,
+        fitted_envs="envs" not in request.settings,
+        sources=sources_of(config.data) if config.data else [],
+        init_steps=init_steps,
     )
 
 
-def _resumed(game: Game, request: Request, folder: RunFolder, device: str | None) -> tuple[Standing, Tensors | None]:
-    header, state = folder.read_state()
-    with _reading_state(folder):
+def _resumed(
+    game: Game, request: Request, folder: RunFolder, stored: tuple[dict[str, Any], Tensors], device: str | None
+) -> Standing:
+    header, state = stored
+    with _reading_state(folder, game, header):
         best = Checkpoint(folder.path, header, section(state, "best")).network(game, request.user_network)
         standing = Standing.from_header(header, best)
         config = resumed_config(game, header, request.settings, standing.fitted_envs, best.rates_actions)
@@ -214,7 +227,9 @@ def _resumed(game: Game, request: Request, folder: RunFolder, device: str | None
             "of the new length.",
             config.envs,
         )
-    return standing, state
+    if standing.budget.progress(header["steps"], header["seconds"]) < 1:
+        check_room(best, standing.budget, folder.path, standing.budget.passed(header["steps"], header["seconds"]))
+    return standing
 
 
 def checked_config(game: Game, request: Request) -> Config:
@@ -226,12 +241,17 @@ def checked_config(game: Game, request: Request) -> Config:
 
 
 @contextlib.contextmanager
-def _reading_state(folder: RunFolder) -> Iterator[None]:
+def _reading_state(folder: RunFolder, game: Game, header: dict[str, Any]) -> Iterator[None]:
     try:
         yield
     except PlygroundError:
         raise
     except (KeyError, IndexError, TypeError, ValueError, RuntimeError) as error:
+        if game.is_users and "rules" not in header:  # An older state can tell only by its games in progress.
+            raise CheckpointError(
+                f"the games in {folder.path} do not fit {game.name}, so the rules have changed since it was trained: "
+                "restore them, or carry its weights over to a new run with --init"
+            ) from None
         raise CheckpointError(
             f"the training state in {folder.path} does not fit its settings: {quote(error)}"
         ) from None

@@ -12,11 +12,12 @@ from ...core.keywords import as_list
 from ...core.stand_ins import stand_in
 from ...games.game import Game
 from ...games.registry import DEFINED_NAME, GAMES, built_in_named
+from .behaviour import changed_part, stored_behaviour
 from .kinds import KINDS, kind_of
 from .network import Kind, Network, Tensors
 from .storage import pack, unpack
 
-VERSION = 4
+VERSION = 5
 MODEL_FILE = "model.safetensors"
 SNAPSHOT_FOLDER = "snapshots"
 SHIPPED = Path(__file__).parents[2] / "checkpoints"
@@ -47,6 +48,15 @@ class Checkpoint:
 
     def network(self, game: Game, user_network: Any = None) -> Network:
         """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list of them."""
+        if self.header["game"] == game.name and (part := changed_part(game, self.header)):
+            raise CheckpointError(
+                f"the {part} have changed since {self.path} was trained: restore them, or carry its weights over to a "
+                f"new run with plyground train {game.spec} --init {self.path}"
+            )
+        return self.weights_for(game, user_network)
+
+    def weights_for(self, game: Game, user_network: Any = None) -> Network:
+        """The network, even if the game has been edited since. It may then play badly, until it is trained again."""
         if self.header["game"] != game.name:
             raise CheckpointError(f"{self.path} is a checkpoint for {self.header['game']}, not for {game.name}")
         kind, description, candidates = self.kind, self.header["network"], as_list(user_network)
@@ -70,12 +80,21 @@ def all_finite(tensors: Tensors) -> bool:
     return all(np.isfinite(values).all() for values in tensors.values())
 
 
-def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed: int) -> bytes:
+def network_header(network: Network) -> dict[str, Any]:
+    """What a stored file says of its network, and of the game that it is for."""
+    description = network.describe()
+    reads_planes = kind_of(network).is_compiled or bool(description.get("planes"))
+    return {"game": network.game.name, "network": description, **stored_behaviour(network.game, reads_planes)}
+
+
+def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed: int, init_steps: int = 0) -> bytes:
     """The same weights and settings give the same bytes, so a checkpoint holds no date and no duration."""
     tensors = kind_of(network).stored(network.tensors(), config)
     if not all_finite(tensors):
         raise NotANumberError("the network's weights are not all finite")
-    header = {"game": network.game.name, "network": network.describe(), "config": config, "steps": steps, "seed": seed}
+    header = network_header(network) | {"config": config, "steps": steps, "seed": seed}
+    if init_steps:
+        header["init_steps"] = init_steps
     return pack("checkpoint", VERSION, header, tensors)
 
 
@@ -93,6 +112,11 @@ def checkpoint_path(name: str) -> Path:
         raise PlygroundError(f"each game has its own shipped network: name one of {', '.join(GAMES)}")
     game = built_in_named(name) if name.lower() in GAMES or not Path(name).exists() else None
     return shipped_path(game) if game else Path(name)
+
+
+def init_path(game: Game, init: str) -> str:
+    """Where the `init` setting points. As a player's spec does, `dqn` means the game's shipped network."""
+    return str(shipped_path(game)) if init.strip().lower() == "dqn" else init
 
 
 def snapshot_name(steps: int) -> str:

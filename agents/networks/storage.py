@@ -40,13 +40,15 @@ def peek(path: Path) -> dict[str, Any]:
         return {}
 
 
-def unpack(path: Path, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def unpack(
+    path: Path, kind: str, version: int, most_bytes: int = MAX_FILE_BYTES
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """The header and the tensors of a file that `pack` made, in this version or an earlier one."""
     try:
         if not path.is_file():
             raise CheckpointError(f"there is no {kind} at {path}")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise CheckpointError(f"{path} is larger than the 2 GB that a {kind} may be")
+        if path.stat().st_size > most_bytes:
+            raise CheckpointError(f"{path} is larger than the {most_bytes >> 30} GB that a {kind} may be")
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {}).get(_KEY, "{}"))
             if not isinstance(header, dict) or header.get("format") != kind:

@@ -1,6 +1,5 @@
 """A run's folder. docs/formats.md lists what it holds."""
 
-import contextlib
 import itertools
 import logging
 import os
@@ -11,7 +10,7 @@ from typing import Any
 
 import filelock
 
-from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name, snapshots_of
+from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name
 from ...agents.networks.network import Tensors
 from ...agents.networks.storage import pack, peek, unpack
 from ...core.errors import PlygroundError
@@ -20,10 +19,11 @@ from ...core.spreadsheets import write_csv
 from ..config import as_toml
 from ..settings import Config
 from .metrics import Metrics
+from .upgrade import with_references
 
-STATE_VERSION = 3
+STATE_VERSION = 4
 METRICS_FILE = "metrics.csv"
-MAX_SNAPSHOT_BYTES = 200_000_000
+_MAX_STATE_BYTES = 2**36  # more than the limits on a network and a replay buffer allow
 _STATE_KIND, _STATE_FILE, _CONFIG_FILE = "training state", "resume.safetensors", "config.toml"
 
 
@@ -110,15 +110,9 @@ class RunFolder:
         write_whole(self.path / _STATE_FILE, pack(_STATE_KIND, STATE_VERSION, header, tensors))
 
     def read_state(self) -> tuple[dict[str, Any], Tensors]:
-        return unpack(self.path / _STATE_FILE, _STATE_KIND, STATE_VERSION)
+        header, state = unpack(self.path / _STATE_FILE, _STATE_KIND, STATE_VERSION, _MAX_STATE_BYTES)
+        return with_references(self.path, header, state)
 
     def add_snapshot(self, steps: int, checkpoint: bytes) -> None:
-        """Past the size limit, drop the snapshots that lie closest to their neighbours, so the rest stay spread out."""
         (self.path / SNAPSHOT_FOLDER).mkdir(exist_ok=True)
         write_whole(self.path / SNAPSHOT_FOLDER / snapshot_name(steps), checkpoint)
-        kept = snapshots_of(self.path)
-        while len(kept) > 1 and sum(path.stat().st_size for path in kept.values()) > MAX_SNAPSHOT_BYTES:
-            marks = [0, *kept]
-            crowded = min(range(1, len(kept)), key=lambda k: marks[k + 1] - marks[k - 1])
-            with contextlib.suppress(PermissionError):  # On Windows, it is being read. The next milestone tries again.
-                kept.pop(marks[crowded]).unlink()

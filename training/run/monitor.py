@@ -15,6 +15,7 @@ from ...core.errors import PlygroundError
 from ...core.progress import Bar
 from ..algorithm import RoundReport
 from ..settings import Config
+from .rating import Rating
 
 _POINTS = 500  # on each curve
 _MAX_ROUNDS_A_POINT = 10_000
@@ -66,13 +67,16 @@ class Monitor:
         )
         self._reports, self._logged, self._point = [], (time.perf_counter(), steps), int(progress * _POINTS)
 
-    def note_scores(self, steps: int, seconds: float, elo: float, scores: dict[str, float]) -> None:
+    def note_scores(self, steps: int, seconds: float, rating: Rating, scores: dict[str, float]) -> None:
         names = [spec if self._config.score_against else spec.partition(":")[0] for spec in scores]
         shown = dict(zip(names, scores.values(), strict=True))
-        self._scalars(steps, {"score/elo": elo, **{f"score/{name}": score for name, score in shown.items()}})
+        curves = {"elo": rating.elo, "elo_low": rating.low, "elo_high": rating.high, **shown}
+        self._scalars(steps, {f"score/{name}": value for name, value in curves.items()})
         self._scores = "  ".join(f"{name} {score:.2f}" for name, score in shown.items())
         speed = self._speed(self._began, steps)
-        self._bar.note(f"{seconds:6.0f} s {steps:>13,} moves {speed:>9,.0f}/s   {self._scores}  elo {elo:+.0f}")
+        elo, low, high = map(round, rating)
+        rated = f"elo {elo:+} ({low:+} to {high:+})" if rating.low < rating.high else "elo 0"
+        self._bar.note(f"{seconds:6.0f} s {steps:>13,} moves {speed:>9,.0f}/s   {self._scores}  {rated}")
 
     @staticmethod
     def _speed(since: tuple[float, int], steps: int) -> float:

@@ -14,7 +14,7 @@ from ...core.progress import Bar
 from ...core.signals import on_interrupt
 from ...core.team import Team
 from ..algorithm import Algorithm, RoundReport
-from ..config import as_dict
+from ..config import as_dict, public_settings
 from ..hooks import Hooks
 from ..opponents import OPPONENT_SECONDS, Opponents
 from .folder import RunFolder
@@ -110,9 +110,10 @@ class Run:
         marks = sorted({self._budget.steps_of(number, self._algorithm.steps) for number in numbers})
         steps = marks[-1]
         scores = self._judge.scores(snapshot, steps)
-        elo, standing.best = self._judge.challenge(snapshot, steps, standing.best)
-        standing.metrics += [metrics_row(mark, self.seconds, report, elo, scores) for mark in marks]
-        monitor.note_scores(self._algorithm.steps, self.seconds, elo, scores)
+        standing.best = self._judge.challenge(snapshot, steps, standing.best)
+        rating = self._judge.rate(snapshot, steps)
+        standing.metrics += [metrics_row(mark, self.seconds, report, rating, scores) for mark in marks]
+        monitor.note_scores(self._algorithm.steps, self.seconds, rating, scores)
         self._opponents.add_to_pool(snapshot)
         self._begin_save((snapshot, steps))
         if self._hooks.callback is None:
@@ -128,21 +129,21 @@ class Run:
         return self._algorithm.network.with_tensors(self._kind.stored(tensors, as_dict(self._config)))
 
     def _checkpoint(self, network: Network, steps: int) -> bytes:
-        return checkpoint_bytes(network, as_dict(self._config), steps, self._config.seed)
+        settings = public_settings(self._config)
+        return checkpoint_bytes(network, settings, steps, self._config.seed, self._standing.init_steps)
 
     def _begin_save(self, snapshot: tuple[Network, int] | None = None) -> None:
         """The files are written beside the next rounds. The state holds the best network, so it is enough to resume."""
         self._finish_save()
-        header = self._standing.header(self._algorithm.steps, self.seconds)
+        header = self._standing.header(self._algorithm.steps, self.seconds) | {"judging": self._judge.header()}
         state = {name: values.copy() for name, values in self._algorithm.state().items()}
-        if self._judge.first_snapshot is not None:
-            state |= {f"first/{name}": values for name, values in self._judge.first_snapshot.tensors().items()}
 
         def write() -> None:
             if snapshot is not None:
                 self._folder.add_snapshot(snapshot[1], self._checkpoint(*snapshot))
             best = {f"best/{name}": values for name, values in self._standing.best.network.tensors().items()}
-            self._folder.write_state(header, state | best)
+            kept = {f"kept/{name}": values for name, values in self._judge.tensors().items()}
+            self._folder.write_state(header, state | best | kept)
             state.clear()
             self.write_results()
 
@@ -157,7 +158,7 @@ class Run:
         """The latest weights may stand as the model, but the state does not say so: a resumed run goes on unchanged."""
         self._begin_save()
         self._finish_save()
-        _, self._standing.best = self._judge.challenge(self._snapshot(), self._algorithm.steps, self._standing.best)
+        self._standing.best = self._judge.challenge(self._snapshot(), self._algorithm.steps, self._standing.best)
         self.write_results()
 
     def _request_stop(self) -> None:

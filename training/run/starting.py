@@ -7,22 +7,31 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...agents.builders import RUNS_PROGRAMS
-from ...agents.networks.checkpoint import read_checkpoint
+from ...agents.knowledge.contract import knowledge_of
+from ...agents.networks.behaviour import changed_part
+from ...agents.networks.checkpoint import Checkpoint, init_path, read_checkpoint
 from ...agents.networks.kinds import KINDS, kind_of
 from ...agents.networks.network import Network, has_policy
-from ...core.errors import PlygroundError, quote
+from ...core.errors import PlygroundError, quote, whole_number
 from ...core.files import File
 from ...core.user_code import names_code
 from ...games.game import Game
 from ..algorithms import ALGORITHMS
-from ..config import checked_settings, make_config, read_settings
+from ..config import checked_settings, expected_size, make_config, read_settings
 from ..opponent_mix import is_object, split_weight
 from ..settings import FIRST_RELEASE, Config
 
 _BUDGET = {"minutes", "steps"}
+_LEAST_RATE = 0.01  # as a share of the usual one
+
+
+class Start(NamedTuple):
+    config: Config
+    network: Network
+    init_steps: int = 0  # the plies that the network has learned from already
 
 
 def merged_settings(given: dict[str, Any], file: File | None) -> dict[str, Any]:
@@ -40,8 +49,10 @@ def merged_settings(given: dict[str, Any], file: File | None) -> dict[str, Any]:
     return stored | given
 
 
-def fresh_start(game: Game, settings: dict[str, Any], user_network: Any) -> tuple[Config, Network]:
-    config, start = (_from_checkpoint if "init" in settings else _from_nothing)(game, settings, user_network)
+def fresh_start(game: Game, settings: dict[str, Any], user_network: Any) -> Start:
+    config, start, init_steps = (_from_checkpoint if "init" in settings else _from_nothing)(
+        game, settings, user_network
+    )
     whose = settings.get("init") or ("this module" if kind_of(start).is_users else f"the {config.network} network")
     if has_policy(start) and not ALGORITHMS[config.algorithm].needs_policy:
         raise PlygroundError(
@@ -52,35 +63,64 @@ def fresh_start(game: Game, settings: dict[str, Any], user_network: Any) -> tupl
             f"{config.algorithm} needs a network that gives a policy and a value, such as policy-mlp or resnet, and "
             f"{whose} has no policy: choose one of those, or --algorithm dqn"
         )
-    return config, start
+    return Start(config, start, init_steps)
 
 
-def _from_nothing(game: Game, settings: dict[str, Any], user_network: Any) -> tuple[Config, Network]:
+def _from_nothing(game: Game, settings: dict[str, Any], user_network: Any) -> Start:
     config = make_config(game, settings)
     if KINDS[config.network].is_users and user_network is None:
         raise PlygroundError(
             "these settings are for your own network: add --network py:MODULE:NAME, or in Python network=..."
         )
     start = KINDS[config.network].fresh(game, config.width, config.seed, user_network, config.patterns)
-    return make_config(game, settings | {"seed": config.seed}, start.rates_actions), start
+    return Start(make_config(game, settings | {"seed": config.seed}, start.rates_actions), start)
 
 
-def _from_checkpoint(game: Game, settings: dict[str, Any], user_network: Any) -> tuple[Config, Network]:
-    checkpoint = read_checkpoint(settings["init"])
-    start, patterns = checkpoint.network(game, user_network), checkpoint.header["config"].get("patterns")
+def _from_checkpoint(game: Game, settings: dict[str, Any], user_network: Any) -> Start:
+    checkpoint = read_checkpoint(init_path(game, settings["init"]))
+    start = checkpoint.weights_for(game, user_network)
+    patterns = checkpoint.header["config"].get("patterns")
     if settings.get("patterns", patterns) != patterns:
         raise PlygroundError(f"{settings['init']} brings its own patterns: drop the patterns setting")
     shape = _shape(start) | checked_settings(
         {"patterns": patterns, "algorithm": checkpoint.header["config"].get("algorithm")}
     )
-    config = make_config(game, shape | settings | {"network": shape["network"]}, start.rates_actions)
+    config = make_config(
+        game, shape | _meaning(game, checkpoint) | settings | {"network": shape["network"]}, start.rates_actions
+    )
     start = kind_of(start).widened(start, config.width, config.seed)
     for name, value in _shape(start).items():
         if settings.get(name, value) != value:
             raise PlygroundError(
                 f"{settings['init']} has {name} {value}, so it cannot start a run with {settings[name]}"
             )
-    return config, start
+    init_steps = _steps_learned(game, checkpoint)
+    return Start(dataclasses.replace(config, **_lowered_rates(game, config, init_steps, settings)), start, init_steps)
+
+
+def _meaning(game: Game, checkpoint: Checkpoint) -> dict[str, Any]:
+    """The settings that say what a checkpoint's values mean. With no `margin_scale`, they are of winning alone."""
+    stored = checkpoint.header["config"]
+    meaning = {"discount": stored.get("discount")}
+    if knowledge_of(game).final_margins is not None:
+        meaning["margin_scale"] = stored.get("margin_scale", 0)
+    return checked_settings(meaning)
+
+
+def _steps_learned(game: Game, checkpoint: Checkpoint) -> int:
+    """Over all the runs that led to it. What it learned under other rules does not count."""
+    if changed_part(game, checkpoint.header):
+        return 0
+    counts = (checkpoint.header.get(name, 0) for name in ("steps", "init_steps"))
+    return sum(whole_number("a checkpoint's steps", count, 0, 10**18) for count in counts)
+
+
+def _lowered_rates(game: Game, config: Config, init_steps: int, given: dict[str, Any]) -> dict[str, Any]:
+    """Rates fall in a line over a run. These are where one long run would be, when only this run's plies are left."""
+    steps = expected_size(game, config)[0]
+    share = max(_LEAST_RATE, steps / (init_steps + steps))
+    names = ["learning_rate", "table_rate"] if "table_rate" in KINDS[config.network].settings else ["learning_rate"]
+    return {name: float(f"{share * getattr(config, name):.3g}") for name in names if name not in given}
 
 
 def _shape(network: Network) -> dict[str, Any]:
