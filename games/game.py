@@ -15,7 +15,7 @@ from . import kernels
 from .boards import position_on, split_memory
 from .geometry import Symmetry, square_names, stride_of
 from .notation import Notation
-from .position import Position, play_route, play_while_legal, position_at
+from .position import Position, position_at
 from .position import replay as replay  # Some pickled positions name it here.
 from .state import MAX_LEGAL, Layout, Rules
 
@@ -122,7 +122,7 @@ class Game:
     def parse(self, text: str) -> Position:
         """The position after a list of moves, as people type it. Raises `PlygroundError`, naming the bad move."""
         text, memory = split_memory(self, text)
-        board, words = self.notation.split_position(text, self.takes_board_lines)
+        board, moves = self.notation.split_position(text, self.takes_board_lines)
         if board is None and memory is not None:
             raise PlygroundError("memory= belongs after a board and its side to move, and this text has no board")
         if board is None:
@@ -131,16 +131,7 @@ class Game:
             position = self.set_up(board[0], board[1] or 0)
         else:
             position = position_on(self, *board, memory, how_to_say="{mark} after the board")
-        actions, index = self.notation.plain_actions(words), 0
-        while True:
-            position, played = play_while_legal(position, actions[index:])
-            if (index := index + played) == len(words):
-                return position
-            try:
-                position, index = play_route(position, self.parse_action(words[index])), index + 1
-            except IllegalActionError as error:
-                number = self.notation.move_number(text, index)
-                raise IllegalActionError(f"move {number}: {error}") from None
+        return self.notation.play(position, moves)
 
     def parse_action(self, text: str) -> int:
         return self.notation.parse_action(text)

@@ -16,8 +16,8 @@ from ...agents.specs import public_name
 from ...core.errors import PlygroundError, quote, whole_number
 from ...core.keywords import as_list
 from ...core.text import lines_of, numbered_lines, read_head, read_text
-from ...games.board_rows import joined_boards
 from ...games.game import Game
+from ...games.notation import joined_boards
 from ...games.position import Position
 from . import dataset_files, go_sgf, pgn, sgf, wthor
 from .connect4_boards import SharedBoard, shared_board
@@ -26,7 +26,7 @@ from .lines import MAX_TITLE_LINES, Lines, data_lines, is_title, without_comment
 from .notes import Aside, Found, attempt, tell, usable
 from .othello_boards import is_othello
 from .othello_sgf import replay_sgf
-from .pasted import one_game
+from .pasted import joined_lists, one_game
 from .records import PlayedGame, parse_record, result_of_lead, result_text
 from .results import Coded, closing_result, decoded, result_of, with_row_result
 from .tables import Row, Table, cell_columns, moves_of
@@ -172,7 +172,9 @@ def _games(
         return _stored(source, "game", iter([(1, read_episode(game, source, whole()))]), notes)
     if kind == "lines":
         parse_line, parse_row = functools.partial(_line, game), functools.partial(_row, game)
-        found = data_lines(_with_boards(game, lines), parse_line, parse_row, KINDS, functools.partial(_header, game))
+        header_of = functools.partial(_header, game)
+        lists = joined_lists(game, source, _with_boards(game, lines), header_of)
+        found = data_lines(lists, parse_line, parse_row, KINDS, header_of)
         return _stored(source, "line", decoded(game, found), notes, is_whole_game=False)
     if kind == "sgf" and go_sgf.is_go(game):
         return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(go_sgf.replay_sgf, game)), notes)

@@ -1,90 +1,155 @@
-"""Whether several pasted lines are one move list or a game each. What could be either is refused."""
+"""Which lines of a text make one move list, by the rules in docs/formats.md. What could be read two ways is refused.
 
+exporting/page/pasted.js has the same rules.
+"""
+
+import itertools
 import re
-from typing import NoReturn
+from collections.abc import Callable, Iterator
 
-from ...core.errors import PlygroundError
+from ...core.errors import PlygroundError, quote
 from ...games.game import Game
-from ...games.position import Position, play_written
+from ...games.move_lists import ColumnReader
+from ...games.position import Position
+from .lines import Lines, is_title, without_comment
 from .notes import attempt
+from .tables import Table
+
+HeaderReader = Callable[[str], Table | None]
 
 _REMEDY = "If each line is a game, put a line with the word moves above them"
-_TURN = 2  # moves
-_FEW_LINES = 4
+_FIRST = (1, False)  # the number that starts a game, with no dots after it
+_LONE_NUMBER = re.compile(r"\s*[0-9]{1,4}\.\s*")
+_WORD = re.compile("[a-z]{3}", re.IGNORECASE)  # A line without one is not asked whether it is a header, for speed.
+_MOST_LOOSE = 3  # lines without a number that may follow one with a number: two moves and the result
 
 
 def one_game(game: Game, lines: list[str], is_file: bool) -> Position | None:
-    """The one game that the lines make, or None if each is a game. An error in one game counts all its moves.
-
-    In a file, a line is a game unless something speaks against it.
-    """
-    whole = attempt(game.parse, "\n".join(lines))
-    words = [attempt(game.notation.words, line.lower()) for line in lines]
-    moves = [one for one in words if isinstance(one, list)]
-    boards = sum(re.match(r"\s*(?:[xo*.-]\s*){16}", line, re.IGNORECASE) is not None for line in lines)
-    firsts = sum(re.match(r"\s*1[.)](?!\s*\.)", line) is not None for line in lines)
-    if boards > 1 or firsts > 1 or (boards and is_file and isinstance(whole, PlygroundError)):
+    """The one game that the lines make, or None if they hold several. An error in one game counts all its moves."""
+    text = "\n".join(lines)
+    numbers = [game.notation.reader.first_number(line) for line in lines]
+    if len(lines) <= 1:
+        return game.parse(text)
+    if numbers.count(_FIRST) > 1 or any(map(game.notation.has_board, lines[1:])):
         return None
-    if len(lines) > 1 and not boards:
-        if len(game.start().legal_actions()) < game.num_actions / 2:  # Few lines could pass for the start of a game.
-            if isinstance(whole, PlygroundError) and _start_anew(game, moves, is_file and not firsts):
-                return None
-            if not firsts and all(isinstance(attempt(game.parse, line), Position) for line in lines):
-                return None if is_file else _refuse(lines)
-        elif not firsts and is_file and (len(moves) == len(lines) or isinstance(whole, PlygroundError)):
-            return None
-        elif not firsts and len(moves) == len(lines):
-            return _of_any_start(game, lines, moves)
-    if isinstance(whole, PlygroundError):
-        raise whole
-    return whole
-
-
-def _refuse(lines: list[str]) -> NoReturn:
-    raise PlygroundError(
-        f"these {len(lines)} lines could be one game or {len(lines)} games. {_REMEDY}; if not, join them into one line"
-    )
-
-
-def _reach(game: Game, words: list[str]) -> int:
-    """How many of the moves can be played from the start."""
-    position = game.start()
-    for count, word in enumerate(words):
-        try:
-            position = play_written(position, game.parse_action(word))
-        except PlygroundError:
-            return count
-    return len(words)
-
-
-def _start_anew(game: Game, moves: list[list[str]], is_file: bool) -> bool:
-    """Whether the later lines go better as games of their own than as the rest of the first.
-
-    A line's first move or two may be legal from the start by chance, so those count only in a whole line.
-    """
-    first, *alone = [_reach(game, words) for words in moves] or [0]
-    joined = _reach(game, [word for words in moves for word in words]) - first
-    if is_file and not joined and (len(alone) < 2 or any(count > 1 for count in alone)):
-        return True
-    starts = [count for count, words in zip(alone, moves[1:], strict=True) if count >= min(3, max(2, len(words)))]
-    return 2 * len(starts) >= len(alone) and sum(starts) > max(0, joined)
-
-
-def _of_any_start(game: Game, lines: list[str], moves: list[list[str]]) -> Position | None:
-    """For a game such as Connect4, in which any part of a move list is legal from the start too."""
-    *full, last = map(len, moves)
-    ended = [isinstance(one, Position) and one.is_over for one in (attempt(game.parse, line) for line in lines)]
-    if (ended[0] and min(*full, last) > _TURN) or 2 * sum(ended) > len(lines) or sum(full) > game.max_plies:
+    if any(numbers):
+        return None if is_file else game.parse(text)
+    if _has_bare_numbers(game, lines):
+        return game.parse(text)
+    alone = [attempt(game.parse, line) for line in lines]
+    could_be_games = all(isinstance(one, Position) for one in alone)
+    words = _words(game, lines)
+    whole = attempt(game.parse, game.notation.separator.join(itertools.chain(*words)) if words else text)
+    if is_file:
+        return whole if isinstance(whole, Position) and not could_be_games else None
+    is_move_by_move = bool(words) and all(len(one) == 1 for one in words)
+    if isinstance(whole, Position):
+        if could_be_games and not (whole.is_over or is_move_by_move):
+            raise PlygroundError(
+                f"these {len(lines)} lines could be one game or {len(lines)} games. {_REMEDY}; "
+                "if not, join them into one line"
+            )
+        return whole
+    if not is_move_by_move and _second_starts_anew(game, lines, alone):
         return None
-    whole = attempt(game.parse, game.notation.separator.join(word for words in moves for word in words))
-    if isinstance(whole, PlygroundError):
-        raise type(whole)(f"{whole}. {_REMEDY}")
-    is_wrapped = len(set(full)) == 1 and last <= full[0]
-    if not all(line.strip().rstrip(",").isalnum() for line in lines) or set(full) == {1} == {last}:
-        runs_on = all(line.rstrip().endswith(",") for line in lines[:-1]) and not lines[-1].rstrip().endswith(",")
-        is_by_turns = full[0] == 1 or (full[0] == _TURN and len(lines) > _FEW_LINES)
-        if runs_on or (is_wrapped and (is_by_turns or whole.is_over)):
-            return whole
-    elif not is_wrapped and not whole.is_over and len({words[0] for words in moves}) == 1:  # a list of openings
-        return None
-    _refuse(lines)
+    raise type(whole)(f"{whole}. {_REMEDY}") if could_be_games else whole
+
+
+def _words(game: Game, lines: list[str]) -> list[list[str]]:
+    """Each line's moves, or nothing if a line has a board or is no list on its own."""
+    listed = [attempt(game.notation.reader.read, line) for line in lines]
+    words = [one.words for one in listed if not isinstance(one, PlygroundError)]
+    return words if len(words) == len(lines) and not game.notation.has_board(lines[0]) else []
+
+
+def _second_starts_anew(game: Game, lines: list[str], alone: list[Position | PlygroundError]) -> bool:
+    """Whether the first two lines are games, and the second's first move cannot follow the first."""
+    first, second = alone[:2]
+    if isinstance(first, PlygroundError) or isinstance(second, PlygroundError):
+        return False
+    opening = game.notation.reader.read(lines[1]).turns[0].words[:1]
+    following = game.notation.reader.read(game.notation.separator.join(opening))
+    return isinstance(attempt(game.notation.play, first, following), PlygroundError)
+
+
+def _has_bare_numbers(game: Game, lines: list[str]) -> bool:
+    reader = game.notation.reader
+    return isinstance(reader, ColumnReader) and reader.has_bare_numbers([line.split() for line in lines])
+
+
+def joined_lists(game: Game, source: str, lines: Lines, header_of: HeaderReader) -> Iterator[tuple[int, str]]:
+    """A file's lines, with those of each numbered list as one. The rows of a table are left as they are."""
+    rest = _unless_bare_numbers(game, source, lines, header_of)
+    held = _NumberedLines(game)
+    for place, line in rest:
+        bare = without_comment(line)
+        if not bare:
+            yield place, line
+        elif bare.lstrip().startswith("{") or (_WORD.search(line) and (table := header_of(line)) and table.names[1:]):
+            yield from held.release()
+            yield place, line
+            yield from rest
+        else:
+            yield from held.add(place, line, bare)
+    yield from held.release()
+
+
+class _NumberedLines:
+    """The numbered list that is being gathered. It runs from a number 1, or a board, to the next."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._place = 0
+        self._text = ""
+        self._loose: list[tuple[int, str]] = []  # the lines since its last number, which may or may not belong to it
+
+    def add(self, place: int, line: str, bare: str) -> Iterator[tuple[int, str]]:
+        """The lines that are complete once this one has come."""
+        notation = self._game.notation
+        number = notation.reader.first_number(bare)
+        is_numbered = (number and not is_title(bare)) or (self._text and _LONE_NUMBER.fullmatch(bare))
+        if not is_numbered:
+            self._loose.append((place, line))
+            if not self._text or len(self._loose) > _MOST_LOOSE:
+                yield from self.release()
+        elif self._text and number != _FIRST and not notation.has_board(bare) and len(self._text) <= notation.limit:
+            self._text = f"{self._with_loose(len(self._loose))} {bare}"
+            self._loose = []
+        else:
+            yield from self.release()
+            self._place = place
+            self._text = bare
+
+    def release(self) -> list[tuple[int, str]]:
+        lines = self._loose
+        if self._text:
+            taken = next((count for count in range(len(lines), 0, -1) if self._is_completed_by(count)), 0)
+            lines = [(self._place, self._with_loose(taken)), *lines[taken:]]
+        self._text = ""
+        self._loose = []
+        return lines
+
+    def _with_loose(self, count: int) -> str:
+        return " ".join([self._text, *(without_comment(line) for _, line in self._loose[:count])])
+
+    def _is_completed_by(self, count: int) -> bool:
+        """Whether so many loose lines hold only what the last number lacks."""
+        game = self._game
+        split = attempt(game.notation.split_position, self._with_loose(count), game.takes_board_lines)
+        if isinstance(split, PlygroundError):
+            return False
+        turns = split[1].turns
+        return len(turns[-1].words) <= (min(2, len(turns[0].words)) if len(turns) > 1 else 2)
+
+
+def _unless_bare_numbers(game: Game, source: str, lines: Lines, header_of: HeaderReader) -> Iterator[tuple[int, str]]:
+    """Refuses a file of columns whose lines may all start with a move number, unless a header says that they do not."""
+    rest = iter(lines)
+    head = list(itertools.islice(rest, 4 * game.max_plies))
+    data = [bare for _, line in head if (bare := without_comment(line)) and not is_title(bare)]
+    if _has_bare_numbers(game, data) and not any(header_of(line) for _, line in head):
+        raise PlygroundError(
+            f"{source}: cannot tell moves from move numbers in {quote(chr(10).join(data))}: write the numbers as "
+            f"1. 2. 3. {_REMEDY}"
+        )
+    return itertools.chain(head, rest)

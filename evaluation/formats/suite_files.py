@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ...core.errors import PlygroundError, quote
 from ...core.text import numbered_lines
-from ...games.board_rows import joined_boards
 from ...games.game import Game
+from ...games.notation import joined_boards
 from ...games.position import Position, position_text
 from .connect4_boards import SharedBoard, board_header, in_one_order, only_position, row_board, shared_board
 from .lines import data_lines, is_title

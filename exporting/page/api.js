@@ -1,7 +1,8 @@
 // What web/static/api.js asks of the server, answered in the page itself.
 
 import { Network, readTensors } from "./network.js";
-import { parse, parsePasted } from "./notation.js";
+import { parse } from "./notation.js";
+import { parsePasted } from "./pasted.js";
 import { thoughtView } from "./player.js";
 import { makeRules } from "./rules.js";
 import { positionView } from "./views.js";
@@ -38,8 +39,12 @@ export async function line(game, moves, since) {
 }
 
 export async function read(game, text) {
-  const moves = parsePasted(rules, text).slice(1).map(({ action }) => rules.names[action]);
-  return { games: [{ moves: moves.join(" "), hasNames: false }], more: false, notes: [] };
+  const { games, notes } = parsePasted(rules, text);
+  const view = ({ place, positions }) => {
+    const moves = positions.slice(1).map(({ action }) => rules.names[action]);
+    return { title: `${place}: ${moves.length} ${moves.length === 1 ? "move" : "moves"}`, moves: moves.join(" "), hasNames: false };
+  };
+  return { games: games.map(view), more: false, notes };
 }
 
 export async function think(game, moves, { spec }, hint, signal) {
