@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..agents.networks.afterstates import UNPROVEN
 from ..agents.networks.kinds import kind_of
+from ..agents.networks.network import has_policy
 from ..core.errors import PlygroundError, quote
 from .tensor_rules import tensor_rules
 
@@ -19,16 +20,25 @@ class _ActionValues(nn.Module):
         self.rules, self.padding = tensor_rules(network.game), (0, 8 - network.game.columns, 0, 8 - network.game.rows)
         self.rates_actions = network.rates_actions
         self.network = kind_of(network).on_planes(network)
+        self.lacks_pass = network.describe().get("pass") is False and not has_policy(network)
 
     def forward(self, observation: Tensor) -> Tensor:
         own, other = (nn.functional.pad(observation[..., plane], self.padding).reshape(-1, 1, 64) for plane in (0, 1))
         next_own, next_other, legal = self.rules.after(own, other)
         if self.rates_actions:
             values = self.network(self.rules.planes(own, other), legal)
+            if self.lacks_pass:
+                values = torch.cat([values[:, :-1], self._pass_values(own, other)], dim=1)
         else:
             over, result = self.rules.status(next_own, next_other)
             values = torch.where(over, -result, -UNPROVEN * self.network(self.rules.planes(next_own, next_other)))
         return torch.where(legal & ~self.rules.status(own, other)[0], values, -torch.inf)
+
+    def _pass_values(self, own: Tensor, other: Tensor) -> Tensor:
+        """(n, 1): what the opponent's best reply to a pass leaves the mover."""
+        legal = self.rules.after(other, own)[2]
+        replies = torch.where(legal, self.network(self.rules.planes(other, own), legal), -torch.inf)
+        return -UNPROVEN * replies.amax(dim=1, keepdim=True)
 
 
 def onnx_bytes(network: Any) -> bytes:

@@ -10,6 +10,7 @@ from ...core.bit_list import bit_list
 from ...core.errors import PlygroundError, quote, unknown
 from ...core.jit import bind, kernel
 from ...games.game import Game
+from ...games.observations import with_memory_clipped
 from ...games.registry import make_game
 from ...games.state import Rules, state_at
 from ..knowledge.contract import knowledge_of, plane_words, write_planes
@@ -61,7 +62,9 @@ def further_planes(game: "Game | str") -> tuple[str, ...]:
 class Planes:
     """Turns states into float32 (n, rows, columns, channels): the observation, and then the named planes."""
 
-    def __init__(self, game: Game, names: object) -> None:
+    def __init__(self, game: Game, names: object, clips_memory: bool = False) -> None:
+        """`clips_memory` is for a network that was trained to see each number of the memory only up to a byte."""
+        self.clips_memory = clips_memory
         knowledge = knowledge_of(game)
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
             raise PlygroundError(f"a network's further_planes must be a list of names, not {quote(names)}")
@@ -75,10 +78,12 @@ class Planes:
         self._cells[game.squares.ravel()] = range(game.squares.size)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Planes, (self.game, self.names)
+        return Planes, (self.game, self.names, self.clips_memory)
 
     def __call__(self, states: np.ndarray) -> np.ndarray:
         observations = self.game.observe(states, with_masks=False)[0]
+        if self.clips_memory:
+            observations = with_memory_clipped(self.game, observations)
         if not self.names:
             return observations.astype(np.float32)
         count, cells = len(states), self.game.squares.size

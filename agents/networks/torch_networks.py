@@ -15,8 +15,9 @@ from ...games.position import state_of
 from ..knowledge.contract import knowledge_of
 from .afterstates import UNPROVEN, LegalValues, value_afterstates
 from .inputs import Planes
-from .module_forms import LAYOUTS, Form, Heads, MisfitError, call_module
-from .module_trials import find_form, misfit_error
+from .module_forms import LAYOUTS, Heads, MisfitError, call_module
+from .module_misfits import contract
+from .module_trials import find_form, form_facts, stored_form
 from .modules import MODULES, Mlp
 from .network import Tensors
 from .torch_state import seeded
@@ -68,37 +69,72 @@ def _numbers(*tensors: Any) -> list[np.ndarray]:
     return arrays
 
 
+class _ClipMemory:
+    """A hook that does for observations what `Planes` does for states, since `load_network` hands the module on."""
+
+    def __init__(self, planes: Planes, layout: str) -> None:
+        self._shape = planes.shape
+        self._axis = 1 if layout == "planes_first" else 3
+        self._memory = slice(planes.game.layout.channels - planes.game.memory_size, planes.game.layout.channels)
+
+    def __call__(self, module: nn.Module, inputs: tuple[Any, ...]) -> Any:
+        given = inputs[0] if inputs else None
+        if not isinstance(given, torch.Tensor) or given.ndim != 4:
+            return None
+        planes = given.movedim(self._axis, 3).clone()
+        if planes.shape[1:] != self._shape:
+            return None
+        planes[..., self._memory] = planes[:, :1, :1, self._memory].clone()
+        return planes.movedim(3, self._axis), *inputs[1:]
+
+
 class TorchNetwork:
     """A module with a logit for the position's value, one for each action's Q, or a policy and a value."""
 
-    def __init__(self, game: Game, module: nn.Module, description: dict[str, Any], layout: str | None) -> None:
-        """With no `layout`, the module is tried to find how it takes a board."""
-        self.game, self.module = game, module.eval()
-        self.planes = Planes(game, getattr(module, "further_planes", ()))
+    def __init__(
+        self, game: Game, module: nn.Module, description: dict[str, Any], stored: dict[str, Any] | None = None
+    ) -> None:
+        """`stored` is a checkpoint's description, which settles how the module is called. Otherwise trials do."""
+        self.game = game
+        self.module = module.eval()
+        clips_memory = game.memory_size > 0 and stored is not None and not stored.get("whole_memory")
+        self.planes = Planes(game, getattr(module, "further_planes", ()), clips_memory)
         example = torch.from_numpy(self.planes(state_of(game.start()).repeat(2, axis=0)))
-        self.form = find_form(module, example, game.num_actions, layout)
-        self._description = description | ({"policy": True} if self.form.policy else {})
+        self._description = dict(description)
+        if description["name"] in MODULES:
+            self.form = stored_form(game, module, example, {})
+        else:
+            self.form = stored_form(game, module, example, stored) if stored else find_form(game, module, example)
+            self._description |= form_facts(self.form)
+            if stored and "value" not in stored:  # It goes on as it began, in a run that resumes too.
+                del self._description["value"]
+            if self.planes.names:
+                self._description["planes"] = self.planes.names
+        if self.form.policy:
+            self._description["policy"] = True
+        if game.memory_size and not clips_memory:
+            self._description["whole_memory"] = True
+        if clips_memory and not isinstance(module, torch.jit.ScriptModule):  # That takes no hooks.
+            module.register_forward_pre_hook(_ClipMemory(self.planes, self.form.inputs))
         with torch.no_grad():
             self.rates_actions = self.logits(example).ndim == 2 or self.form.policy is not None
         self.legal_values(state_of(game.start()))
 
     @classmethod
-    def fresh(cls, game: Game, network: Any, width: int, seed: int, layout: str | None = None) -> "TorchNetwork":
+    def fresh(
+        cls, game: Game, network: Any, width: int, seed: int, stored: dict[str, Any] | None = None
+    ) -> "TorchNetwork":
         """`network` is a name in `MODULES`, or a user's module, class or py: spec."""
         is_built_in = isinstance(network, str) and network in MODULES
         network = import_named(network) if isinstance(network, str) and not is_built_in else network
         with seeded(seed):
             if is_built_in:
-                return cls(game, MODULES[network](game, width), {"name": network, "width": width}, Form().inputs)
+                return cls(game, MODULES[network](game, width), {"name": network, "width": width}, stored)
             module = _user_module(network, game)
             description = {"name": "custom", "class": type(getattr(module, "_orig_mod", module)).__name__}
-            made = cls(game, module, description, layout or getattr(module, "input_layout", None))
-        made._description["inputs"] = made.form.inputs
-        if hasattr(network, "__name__"):
-            made._description["maker"] = network.__name__
-        if made.planes.names:
-            made._description["planes"] = made.planes.names
-        return made
+            if hasattr(network, "__name__"):
+                description["maker"] = network.__name__
+            return cls(game, module, description, stored)
 
     def load(self, tensors: Tensors) -> None:
         try:
@@ -127,7 +163,9 @@ class TorchNetwork:
             return call_module(self.module, self.form, planes, self.game.num_actions)
         except MisfitError as error:
             shape = tuple(LAYOUTS[self.form.inputs](planes).shape)
-            raise misfit_error(str(shape), len(planes), self.game.num_actions, error) from error.__cause__
+            raise PlygroundError(
+                f"the network {contract(self.game, len(planes))}. It was given floats of shape {shape}, and {error}"
+            ) from error.__cause__
 
     def logits(self, planes: torch.Tensor) -> torch.Tensor:
         """(n,) for the position's value, or (n, num_actions) for each action's Q."""
@@ -162,12 +200,22 @@ class TorchNetwork:
         actions = found.actions[:, :width].clip(0, self.game.num_actions - 1)
         if self.form.policy is None:
             found.values[:, :width] = np.take_along_axis(self._values(states), actions, axis=1)
+            if self.form.lacks_pass:
+                self._rate_passes(states, found)
             return
         with torch.inference_mode():
             policy, value = (torch.from_numpy(head) for head in _numbers(*self.heads(self._inputs(states))))
             listed = policy.gather(1, torch.from_numpy(actions).long())
             legal = torch.from_numpy(np.arange(width) < found.counts[:, None])
             found.values[:, :width] = _policy_as_values(listed, value, legal).numpy()
+
+    def _rate_passes(self, states: np.ndarray, found: LegalValues) -> None:
+        """A forced pass needs no output of its own: it is worth what the best action after it is worth."""
+        rows = np.flatnonzero((found.counts == 1) & (found.actions[:, 0] == self.game.pass_action))
+        if len(rows):
+            passes = LegalValues.empty(self.game, len(rows))
+            value_afterstates(self.game, states[rows], passes, lambda after: self.legal_values(after).best())
+            found.values[rows, 0] = passes.values[:, 0]
 
     def _values(self, states: np.ndarray) -> np.ndarray:
         if len(states) == 0:
@@ -203,9 +251,7 @@ def load_fitting(game: Game, tensors: Tensors, description: dict[str, Any], make
     fitting, misfits = [], []
     for maker in makers:
         try:
-            # A checkpoint that does not say how its module took a board is from when all took planes last.
-            layout = description.get("inputs", Form().inputs)
-            network = TorchNetwork.fresh(game, maker, description.get("width", 1), 0, layout)
+            network = TorchNetwork.fresh(game, maker, description.get("width", 1), 0, description)
             if (trained := description.get("planes", [])) != network.describe().get("planes", []):
                 raise CheckpointError(f"it was trained with the further planes {trained}, not {network.planes.names}")
             if isinstance(network.module, Mlp) and "value.weight" not in tensors:
