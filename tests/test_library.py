@@ -46,6 +46,8 @@ def test_every_move_gives_openspiels_board(name):
             assert ours.keys() == theirs.keys() and position.to_move == state.current_player()
             board = generator.choice(sorted(ours))
             position, state = ours[board], theirs[board]
+        if name == "checkers" and not state.returns()[0]:
+            continue  # It draws after 40 plies with no capture, and we play on.
         assert position.is_over and state.returns()[0] == {0: 1, 1: -1, None: 0}[position.winner]
         winners.add(position.winner)
     assert {0, 1} <= winners

@@ -62,9 +62,9 @@ def test_names_may_hold_spaces_commas_and_each_other():
     names = ["north", "east", "North East", "3,4", "pass"]
     notation = Notation("winds", names, (), 100, (3, 3))
     for typed in ("1. north; EAST 2. north  east; 3,4 pass 1-0", notation.separator.join(names)):
-        assert list(map(notation.parse_action, notation.split_position(typed, False)[1])) == [0, 1, 2, 3, 4]
+        assert list(map(notation.parse_action, notation.split_position(typed, False)[1].words)) == [0, 1, 2, 3, 4]
     with pytest.raises(PlygroundError, match="the moves are north; east"):
-        notation.parse_action(notation.words("north northern")[1])
+        notation.parse_action(notation.reader.words("north northern")[1])
 
 
 def test_go_reads_sgf():
@@ -75,6 +75,6 @@ def test_go_reads_sgf():
         "(;SZ[9];B[ee];W[tt];B[tt])\n(;SZ[9];B[ee];B[aa])\n(;SZ[9];B[ee];W[jj])"
     )
     found = [(position_text(one.final), one.players, one.result) for one in games_in_text(game, "a.sgf", text, notes)]
-    assert found == [("e5 j9 pass a1", ("Ann", "Bo"), "0-1"), ("e5 pass pass", ("Black", "White"), "1-0")]
-    causes = ["go:size=19", "handicap", "not a game of Go", "White's turn", "not a point", "2 of 7"]
-    assert [cause in note for cause, note in zip(causes, notes, strict=True)] == [True] * 6
+    assert found == [("e5 j9 pass a1", ("Ann", "Bo"), "0-1"), ("e5 pass pass", ("Black", "White"), "unfinished")]
+    causes = ["go:size=19", "handicap", "not a game of Go", "no result", "White's turn", "not a point", "2 of 7"]
+    assert [cause in note for cause, note in zip(causes, notes, strict=True)] == [True] * 7

@@ -205,6 +205,16 @@ def test_a_loaded_games_names_go_with_it_and_anyone_may_move_in_it(page):
     shows(page, "e6 f4 e3 f6")
 
 
+def test_a_loaded_game_ends_with_the_result_that_its_file_states(page):
+    play(page, "game=othello&second=human")
+    paste(page, "(;GM[Othello]RE[-2:t]B[e6]W[f4]B[e3]W[f6]B[g5]W[d6]B[e7]W[f5]B[c5];)")
+    expect(page.locator("#status")).to_have_text("White wins, as recorded")
+    page.locator("#moves button").nth(8).click()
+    expect(page.locator("#status")).to_have_text("Black to move")
+    paste(page, "e6 f4 e3 f6 g5 d6 e7 f5 c5")
+    expect(page.locator("#status")).to_have_text("Black wins")
+
+
 def test_an_experiments_snapshots_are_listed_under_their_arm_and_seed(page, runs):
     quick = {"steps": 2000, "milestones": 2, "score_games": 2, "games": 2, "against": "random"}
     plyground.experiment("tictactoe", {"trace": [0, 0.5]}, seeds=2, jobs=1, out=runs / "trial", **quick)

@@ -133,4 +133,5 @@ def stored_view(stored: StoredGame) -> Json:
         "title": f"{stored.place}: {' - '.join(stored.players)}, {stored.result}",
         "moves": position_text(stored.final),
         "hasNames": tuple(stored.players) != stored.final.game.seat_names,
+        "recorded": {"text": stored.verdict, "winner": stored.winner} if stored.verdict else None,
     }

@@ -37,6 +37,7 @@ MAX_FILES = 10_000
 _HEAD = 8192
 _BARE_BOARD = re.compile(r"\s*(?:[xo*.-]\s*){64}[xo*bw][a-z ]*;?\s*", re.IGNORECASE)
 _BOARD_COLUMNS = {"board", "boardstate", "state", "grid", "cells", "observation"}
+_PLY_COLUMNS = {"ply", "turn", "step", "movenumber", "movenum", "moveno", "moveindex"}
 _NOT_GAMES = (
     "these rows are boards, not games: a game is all of its moves, and plyground suite reads boards with scores"
 )
@@ -146,6 +147,7 @@ def games_in_text(game: Game, source: str, text: str, notes: list[str] | None = 
         start = next((at for at, (_, line) in enumerate(data[: MAX_TITLE_LINES + 1]) if not is_title(line)), 0)
         moves = [without_comment(line) for _, line in data[start:]]
         is_list = not any(line.lstrip().startswith("{") or _header(game, line) for _, line in data)
+        is_list = is_list and not any(_is_board(game, line) for line in moves[:1])
         if is_list and (final := one_game(game, moves or [text], is_file=bool(Path(source).suffix))):
             titles: list[Found[PlayedGame]] = [(number, Aside("title", line)) for number, line in data[:start]]
             ((_, played),) = usable(source, "line", [*titles, (1, _unnamed(final, "\n".join(moves)))], notes)
@@ -203,50 +205,59 @@ def _unnamed(final: Position, moves: str) -> PlayedGame:
     return PlayedGame(final, final.game.seat_names, closing_result(final, moves))
 
 
+def _is_board(game: Game, line: str) -> bool:
+    return isinstance(attempt(shared_board, game, line), SharedBoard)
+
+
 def _line(game: Game, line: str) -> PlayedGame:
     try:
         return parse_record(game, line) if line.lstrip().startswith("{") else _unnamed(game.parse(line), line)
     except PlygroundError:
-        if isinstance(attempt(shared_board, game, line), SharedBoard):
+        if _is_board(game, line):
             raise PlygroundError(_NOT_GAMES) from None
         raise
 
 
 def _header(game: Game, line: str) -> Table | None:
-    """Beside a board, a column such as `move` holds one move, and so is not taken for the moves of a game."""
-    boards = Table.with_columns(line, functools.partial(_has_boards, game))
+    """Beside a board or a count of plies, a column named `move` holds one move, and not the moves of a game."""
     table = Table.from_header(line)
-    if boards and not any(re.search("moves|move(?:list|seq|str|hist)|transcript", name) for name in boards.names):
-        return boards
-    return table or boards or Table.of_other_names(line)
+    plain = Table.with_columns(line, lambda names: "move" in names or _has_boards(game, names))
+    if plain is None or (plain.delimiter == " " and not cell_columns(plain.names, game.squares.size)):
+        return table or Table.of_other_names(line)
+    if table is None:
+        return plain
+    takes_move = "move" in plain.names and "move" not in table.names
+    return plain if takes_move and (_has_boards(game, plain.names) or _PLY_COLUMNS & set(plain.names)) else table
 
 
 def _has_boards(game: Game, names: Collection[str]) -> bool:
-    """Other than board lines, which a game's moves may start from."""
-    has_whole_board = not game.takes_board_lines and not _BOARD_COLUMNS.isdisjoint(names)
-    return has_whole_board or bool(cell_columns(names, game.squares.size))
+    return not _BOARD_COLUMNS.isdisjoint(names) or bool(cell_columns(names, game.squares.size))
 
 
-def _pieces_in(game: Game, row: Row) -> int | None:
-    """On the board that the row has beside its moves. None if it has none that can be counted."""
-    cells = [row[name] for name in cell_columns(row, game.squares.size)] if len(row) > game.squares.size else []
-    for name in _BOARD_COLUMNS & row.keys() if not cells and not game.takes_board_lines else ():
-        cells = re.findall(r"-?\d(?:\.0)?|[a-z._-]", row[name].lower())
-    if len(cells) != game.squares.size:
-        return None
-    empty = {"", "0", "0.0", ".", "-", "_", "e"} | (set() if {"w", "W"} & set(cells) else {"b"})
-    return sum(cell.lower() not in empty for cell in cells)
+def _pieces_in(game: Game, row: Row) -> int:
+    """On the board that the row has beside its moves. 0 if it has none that can be counted."""
+    size = game.squares.size
+    boards = [re.findall(r"-?\d(?:\.0)?|[a-z._-]", row[name].lower()) for name in row if name in _BOARD_COLUMNS]
+    if len(row) > size:
+        boards.append([row[name].lower() for name in cell_columns(row, size)])
+    cells = next((board for board in boards if len(board) == size), [])
+    marks = r"-?[12](?:\.0)?|[xobw]" if "w" in cells else r"-?[12](?:\.0)?|[xo]"  # Alone, b stands for blank.
+    return sum(re.fullmatch(marks, cell) is not None for cell in cells)
 
 
 def _row(game: Game, row: Row) -> PlayedGame | Coded:
-    """Another column may hold the board that the moves start from, or the one that they lead to."""
-    if not (moves := moves_of(row)):
-        if "moves" not in row and _has_boards(game, row):
+    """Another column may hold the board line that the moves start from, or the board that they lead to."""
+    moves = moves_of(row)
+    for board in filter(_BARE_BOARD.fullmatch, row.values()) if moves or row.get("move") else ():
+        text = f"{board} {moves or row['move']}"
+        if isinstance(final := attempt(game.parse, text), Position):
+            return with_row_result(_unnamed(final, text), row)
+    if not moves:
+        if "moves" in row:
+            raise PlygroundError("it has no moves")
+        if _has_boards(game, row):
             raise PlygroundError(_NOT_GAMES)
-        raise PlygroundError("it has no moves: the table's header must name their column, as `moves` does")
-    for board in filter(_BARE_BOARD.fullmatch, row.values()):
-        if isinstance(final := attempt(game.parse, f"{board} {moves}"), Position):
-            return with_row_result(_unnamed(final, f"{board} {moves}"), row)
+        raise PlygroundError("each row must hold all the moves of a game, in a column that the header names 'moves'")
     played = _line(game, moves)
     pieces = _pieces_in(game, row)
     if pieces and pieces not in (np.count_nonzero(one.board()) for one in (played.final, game.start())):

@@ -28,7 +28,7 @@ _RESULTS = ("(?:game|final|match)?(?:winner|whowon|wonby)", "(?:game|final|match
 # With spaces only, a header needs one of these to differ from a title.
 _COMPANIONS = {"score", "result", "winner", "outcome", "id", "name"}
 _LABELS = {"score", "class", "label", "target", "value"}
-_ROW_NUMBERS = {"", "#", "id", "gameid", "index", "no", "number"}
+_ROW_NUMBERS = {"", "#", "id", "gameid", "index", "unnamed0", "no", "number"}
 _ONE_MOVE = re.compile(r"(?:move|ply|turn|m)(\d{1,4})")  # a column of a table that has one for each move
 _DATA = re.compile(r"[+\d,]+|(?:\d*[a-h][1-8],?){2,}")
 
@@ -132,7 +132,8 @@ class Table:
             return is_wide or (any(map(is_label, names)) and not any(map(_DATA.fullmatch, names)))
 
         table = cls.with_columns(line, are_wanted)
-        if table is None or table.delimiter == " ":
+        is_sentence = ", " in line and re.search(r"\w \w", line)
+        if table is None or table.delimiter == " " or is_sentence:
             return None
         others = [name for name in table.names if not is_label(name) and name not in _ROW_NUMBERS]
         return cls(tuple("moves" if [name] == others else name for name in table.names), table.delimiter)

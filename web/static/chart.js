@@ -28,7 +28,7 @@ function points(table, hints) {
     const drift = driftAt(positions[ply - 1]);
     curve.push([ply, within(shifted + within(view - shifted, -drift, drift), -1, 1)]);
   });
-  return positions.at(-1).over ? endingOnResult(curve, table, moves) : curve;
+  return positions.at(-1).over && !table.recorded ? endingOnResult(curve, table, moves) : curve;
 }
 
 /** The points before the result move as little as keeps every step within what its move lost. */

@@ -7,8 +7,11 @@ const WORST_MOVES = 5;
 const LEAST_LOSS = 0.05;
 export const COMPILING = "Compiling for this machine. It can take a minute, and only the first time.";
 
+const recordedHere = (table) => (table.ply === table.end ? table.recorded : null);
+
 function statusText(table) {
   const { game, position } = table;
+  if (recordedHere(table)) return table.recorded.text;
   if (position.over) return position.winner === null ? "Draw" : `${game.seats[position.winner]} wins`;
   const seat = game.seats[position.toMove];
   if (table.mustPass(position)) return `${seat} must pass`;
@@ -84,7 +87,8 @@ export function keepMessageInView() {
 export function drawPanels(table, hints) {
   const { game, position } = table;
   const [status, message] = [statusText(table), [passNotice(table), table.message, table.compiling && COMPILING].filter(Boolean).join(" ")];
-  const seat = position.over ? position.winner : position.toMove;
+  const ending = recordedHere(table) ?? (position.over ? position : null);
+  const seat = ending ? ending.winner : position.toMove;
   rewrite(byId("status"), game.name + status, ...(seat === null ? [] : [token(game, seat)]), status);
   rewrite(byId("message"), message, message);
   const discs = [1, -1].map((owner) => position.cells.filter((cell) => cell === owner).length);

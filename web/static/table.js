@@ -46,6 +46,12 @@ export class Table {
     return this.positions[this.ply];
   }
 
+  /** The `text` and `winner` of a stored game's result, while the table holds that game and its board shows another. */
+  get recorded() {
+    const one = this.stored?.game === this.game.name ? this.stored.games[this.stored.index] : null;
+    return (one?.moves === this.text(this.end) && one.recorded) || null;
+  }
+
   get watching() {
     return this.seats.every((seat) => seat.spec !== "human");
   }
