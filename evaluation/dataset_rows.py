@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..agents.bulk import derive_seeds, values_one_by_one
-from ..agents.player import is_batched, reset_player
+from ..agents.engine.player import Engine
+from ..agents.knowledge.contract import knowledge_of
+from ..agents.player import Analyst, is_batched, reset_player
+from ..agents.search.solver_player import SolverPlayer
 from ..core.bits import derive_seed
 from ..core.errors import OutOfReachError
 from ..games.batches import Turns, play_out
@@ -16,7 +19,7 @@ from ..games.game import Game
 from ..games.histories import Histories, Plies, replayed
 from ..games.openings import random_opening
 from ..games.position import Position, position_at, position_text, state_of
-from .formats.dataset_files import Rows
+from .formats.dataset_files import LabelScale, Rows
 from .playing import GameTask, play_game
 from .sharing.roster import Roster
 
@@ -53,16 +56,20 @@ def make_rows(task: RowsTask, roster: Roster) -> tuple[int, Rows]:
     if task.max_empty is not None:  # Captures may empty the board again, and a game's rows still go on to its end.
         is_late = np.where(game.empty_squares(plies.states) <= task.max_empty, plies.games, -1)
         kept = kept[np.maximum.accumulate(is_late) == plies.games]
-    values = np.empty(0, np.float32)
+    values = scales = np.empty(0, np.float32)
     if task.label is not None:
+        judge = roster.get(game, task.label)
+        if isinstance(judge, Analyst):
+            scales = _scales(game, judge, plies.states[kept])
         try:
-            values = _labels(game, roster.get(game, task.label), histories, plies, kept, derive_seeds(seeds, _LABELS))
+            values = _labels(game, judge, histories, plies, kept, derive_seeds(seeds, _LABELS))
         except OutOfReachError as error:
             raise OutOfReachError(f"{error}; --max-empty N keeps only the plies with at most N empty squares") from None
     games, seats = plies.games[kept], plies.seats[kept].astype(np.int8)
     results = histories.results[games] * (1 - 2 * seats) + 0.0  # A draw is 0, never -0.
     actions = plies.actions[kept].astype(game.layout.action_type)
-    return count, Rows(plies.states[kept], actions, results, (task.first + games).astype(np.uint32), seats, values)
+    numbers = (task.first + games).astype(np.uint32)
+    return count, Rows(plies.states[kept], actions, results, numbers, seats, values, scales)
 
 
 def _play(task: RowsTask, fixtures: Fixtures, seeds: np.ndarray, roster: Roster) -> Histories:
@@ -109,6 +116,21 @@ def _play_together(
         actions=np.concatenate(actions)[np.argsort(owners, kind="stable")].astype(game.layout.action_type),
         results=results.astype(np.float32),
     )
+
+
+def _scales(game: Game, player: Analyst, states: np.ndarray) -> np.ndarray:
+    """A player may hand over to the solver, and the number of empty squares tells where."""
+    _, firsts, places = np.unique(game.empty_squares(states), return_index=True, return_inverse=True)
+    scales = [_scale_of(player.judge_of(position_at(game, states[row]))) for row in firsts]
+    return np.array(scales, np.float32)[places]
+
+
+def _scale_of(judge: Analyst) -> LabelScale:
+    unit = judge.large_lead or 0.0
+    if isinstance(judge, SolverPlayer):
+        return LabelScale(unit, unit if knowledge_of(judge.game).final_margins else 0.0, is_exact=True)
+    shows_discs = isinstance(judge, Engine) and judge.shows_discs
+    return LabelScale(unit, unit if shows_discs else judge.margin_scale, is_exact=False)
 
 
 def _labels(

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.knowledge.contract import knowledge_of
-from ..agents.player import check_gives_values
+from ..agents.player import Analyst, check_gives_values
 from ..agents.specs import PlayerLike, check_network_is_used
 from ..core.errors import PlygroundError, check_seed, whole_number
 from ..core.files import File, check_output
@@ -22,8 +22,8 @@ from ..games.game import Game
 from ..games.histories import Histories
 from ..games.registry import make_game
 from .dataset_rows import Fixtures, RowsTask, make_rows
-from .formats.dataset_files import SUFFIX, DatasetWriter, Rows
-from .formats.game_files import checked_files, read_games
+from .formats.dataset_files import LABELS, SCALES, SUFFIX, DatasetWriter, Rows
+from .formats.game_files import checked_files, read_files
 from .openings import OpeningList, Openings, make_openings
 from .sharing.jobs import AUTO, Workers
 from .sharing.roster import Roster, shown_name
@@ -83,11 +83,15 @@ def dataset(
         players, sources = [], checked_files(files)
     _check_path(path, force)
     check_network_is_used([*players, *as_list(label)], game, network)
-    with Roster(network) as roster, DatasetWriter(game, path, label is not None) as writer:
-        keys, judge = tuple(roster.add(game, one) for one in players), None
+    with Roster(network) as roster, contextlib.ExitStack() as stack:
+        keys = tuple(roster.add(game, one) for one in players)
+        judge = None
+        optional = []
         if label is not None:
             judge = roster.add(game, label)
             check_gives_values(roster.get(game, judge), shown_name(judge))
+            optional = [LABELS, SCALES] if isinstance(roster.get(game, judge), Analyst) else [LABELS]
+        writer = stack.enter_context(DatasetWriter(game, path, optional))
         most = _most_at_once(game, judge is not None)
         if files is None and games is not None:
             size = min(most, 1 + games // _LEAST_TASKS)
@@ -141,7 +145,8 @@ def _fixtures(keys: tuple[str, ...], openings: Openings, games: int, size: int) 
 
 def _stored(game: Game, paths: list[Path], games: int | None, most: int) -> Iterator[tuple[int, Any]]:
     """How many games there are is not known, so the tasks grow as they come."""
-    stored, first = itertools.islice((one for path in paths for one in read_games(game, path)), games), 0
+    stored = itertools.islice(read_files(game, paths), games)
+    first = 0
     while batch := list(itertools.islice(stored, min(most, 1 + first // _LEAST_TASKS))):
         yield first, Histories.of(game, ((one.final, one.lead) for one in batch))
         first += len(batch)

@@ -12,12 +12,22 @@ from .position import Position, origin_of
 from .state import STATE_WORDS, Rules, play, put_state, state_at
 
 
+class Labels(NamedTuple):
+    """A player's values for the legal actions of some plies. All but `values` have an entry for every ply."""
+
+    firsts: np.ndarray  # where a ply's values begin, or -1 if it has none
+    values: np.ndarray  # float16, for the mover and from -1 to 1; a ply's are in the order of its legal actions
+    margin_scales: np.ndarray  # the values are tanh(final lead / this), or say only who wins if it is 0
+    is_exact: np.ndarray
+
+
 class Histories(NamedTuple):
     origins: np.ndarray  # where games start, each once: the state's words, and then the seat to move
     starts: np.ndarray  # each game's place among those
     bounds: np.ndarray  # where each game's actions begin, and then where the last one's end
     actions: np.ndarray
-    results: np.ndarray  # float32, for the first player; NaN for a game that was left unfinished
+    results: np.ndarray  # float32, for the first player; NaN for a game with no result
+    labels: Labels | None = None
 
     @classmethod
     def of(cls, game: Game, games: Iterable[tuple[Position, float]]) -> "Histories":

@@ -1,12 +1,13 @@
 """`dataset`, and datasets as files of games."""
 
+import shutil
 import struct
 import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
-from helpers import DATA, MUST_PASS, random_game
+from helpers import DATA, MUST_PASS, ROOT, random_game
 
 import plyground
 from plyground import OutOfReachError, PlayerError, PlygroundError, make_game
@@ -116,6 +117,7 @@ def test_a_users_player_plays_and_labels(write):
     data = write("tictactoe", 4, player=[Last(), "first"], label=Last(), openings=["b2", "a2 b2"], max_empty=8)
     assert [rows["actions"][:2].tolist() for rows in games_of(data)] == [[0, 8], [8, 0], [4, 8], [4, 0]]
     assert np.array_equal(data["action_values"].max(axis=1), data["observations"].sum(axis=(1, 2, 3)))
+    assert "label_scales" not in data
 
 
 def test_games_from_files_keep_their_passes_starts_and_stated_results(cli, tmp_path):
@@ -135,7 +137,7 @@ def test_games_from_files_keep_their_passes_starts_and_stated_results(cli, tmp_p
     cli("dataset", "othello", "b.npz", "--from", "a.npz")
     assert (tmp_path / "a.npz").read_bytes() == (tmp_path / "b.npz").read_bytes()
     assert cli("dataset", "othello", "c.npz", "--from", "a.npz", "--games", 2, "--json").json["rows"] == 10
-    assert (str(data["format"]), data["version"], str(data["game"])) == ("plyground-dataset", 1, "othello")
+    assert (str(data["format"]), data["version"], str(data["game"])) == ("plyground-dataset", 2, "othello")
 
 
 def test_nothing_is_replaced_unasked_or_left_half_written(cli, refused, tmp_path, monkeypatch):
@@ -188,18 +190,46 @@ def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     assert peaks[2] - peaks[1] < 4 * 90_000  # The further rows would take 200 bytes each.
 
 
-def test_the_first_version_is_still_read_and_written(write):
-    stored = dict(np.load(DATA / "dataset-v1.npz"))
-    assert [one.result for one in read_games(make_game("tictactoe"), DATA / "dataset-v1.npz")] == ["1-0", "unfinished"]
-    again = write("tictactoe", files=DATA / "dataset-v1.npz", label="solver")
-    assert again.keys() == stored.keys()
-    assert all((again[n].dtype, again[n].tobytes()) == (stored[n].dtype, stored[n].tobytes()) for n in stored)
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_is_read_and_gives_the_latest(version, write):
+    path, latest = DATA / f"dataset-v{version}.npz", dict(np.load(DATA / "dataset-v2.npz"))
+    assert [one.result for one in read_games(make_game("tictactoe"), path)] == ["1-0", "unfinished"]
+    again = write("tictactoe", files=path, label="solver")
+    assert again.keys() == latest.keys()
+    assert all((again[n].dtype, again[n].tobytes()) == (latest[n].dtype, latest[n].tobytes()) for n in latest)
+
+
+def test_checkers_that_the_former_rule_drew_keep_their_results(write):
+    """That rule counted the plies since a capture, and each observation shows the count."""
+    game, path = make_game("checkers"), DATA / "dataset-v1-checkers.npz"
+    stored, games = dict(np.load(path)), list(read_games(game, path))
+    assert any(one.result == "1/2-1/2" and not one.final.is_over for one in games)
+    again = write(game, files=path)
+    assert all(np.array_equal(again[name], stored[name]) for name in ("actions", "results", "games", "masks"))
+
+
+def test_a_stated_result_and_a_missing_one_survive_a_round_trip(write, tmp_path, caplog):
+    """By the board, White's komi wins each game."""
+    for name, result in {"a.sgf": "RE[B+2.5]", "b.sgf": "", "c.sgf": "RE[0]"}.items():
+        (tmp_path / name).write_text(f"(;GM[1]SZ[5]{result};B[cc];W[aa];B[];W[])")
+    (tmp_path / "other.sgf").write_text("(;GM[1]SZ[13]RE[B+R];B[cc])")
+    data = write("go:size=5", files=sorted(tmp_path.glob("*.sgf")))
+    assert np.array_equal(data["results"], [1, -1, 1, -1, *[np.nan] * 4, 0, 0, 0, 0], equal_nan=True)
+    assert "other.sgf" in caplog.text
+    games = list(read_games(make_game("go:size=5"), tmp_path / "a.npz"))
+    assert [(one.result, one.final.winner) for one in games] == [("1-0", 1), ("unfinished", 1), ("1/2-1/2", 1)]
+
+
+def test_a_dataset_names_no_folder(write, tmp_path):
+    checkpoint = shutil.copy(ROOT / "checkpoints/tictactoe.safetensors", tmp_path / "private.safetensors")
+    data = write("tictactoe", 2, player=checkpoint, label=checkpoint)
+    assert [str(one) for one in data.values() if one.dtype.kind not in "if"] == ["plyground-dataset", "tictactoe"]
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda data: {"version": 2}, "newer format version 2"),
+        (lambda data: {"version": 3}, "newer format version 3"),
         (lambda data: {"game": "connect4"}, "a dataset of 'connect4', not of tictactoe"),
         (lambda data: {"format": {}}, "not a dataset"),
         (lambda data: {"actions": data["actions"][1:]}, "not a dataset"),

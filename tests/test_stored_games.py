@@ -21,6 +21,7 @@ from plyground.agents.networks.kinds import KINDS
 from plyground.evaluation.formats.game_files import read_games
 from plyground.evaluation.formats.wthor import black_score
 from plyground.games.histories import Histories
+from plyground.games.position import position_at
 from plyground.training.config import make_config
 from plyground.training.rewards import Rewards
 from plyground.training.stored.games import load_games, sources_of
@@ -118,7 +119,7 @@ def test_self_play_carries_on_from_it(name, games, tmp_path):
     first = plyground.train(GAME, data=games, steps=600, out=tmp_path / "a", **BRIEF, **NETWORKS[name])
     second = plyground.train(GAME, init=first.run, steps=600, out=tmp_path / "b", **BRIEF)
     before, after = (read_checkpoint(run.checkpoint).header["config"] for run in (first, second))
-    assert before["data"] == [games] and not {"data", "imitation"} & after.keys()
+    assert before["data"] == ["games.npz"] and not {"data", "imitation"} & after.keys()
     assert (after["algorithm"], after["network"]) == (before["algorithm"], name)
     with pytest.raises(PlygroundError, match="keeps its data"):
         plyground.train(GAME, resume=second.run, data=games)
@@ -193,6 +194,93 @@ def test_a_resigned_game_has_its_stated_result_and_an_unfinished_one_has_none(tm
     network, steps, plies = lesson(game, [(final, np.nan)], **settings)
     estimate = network.legal_values(states_of([game.parse("f5 d6")])).by_action(0)[game.parse_action("c3")]
     assert plies["target"][1 + steps.is_last.argmax() :][:3] == pytest.approx([estimate, -estimate, estimate], abs=1e-6)
+
+
+def whole_games(game, path, network, **settings):
+    """The targets of the file's one game, as the network learns them from its start to its end."""
+    games = load_games(game, sources_of([path]), False)
+    size = len(games.actions)
+    config, steps = stored_steps(games, game, envs=1, plies=2 * size + 1, trace=1.0, imitation=0.0, **settings)
+    steps = Step(*(values[1 + steps.is_last.argmax() :][:size] for values in steps))
+    made = KINDS[network].fresh(game, 32, 0)
+    return made, steps, lesson_of(made, config, steps, Rewards(game, config, None), games.labels).plies
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_stated_result_is_learned_and_not_the_finished_boards(network, tmp_path):
+    game, path = make_game("othello"), tmp_path / "a.ggf"
+    final = game.parse("e6 f4 e3 f6 g5 d6 e7 f5 c5")  # Black takes every disc.
+    moves = "".join(f"{'BW'[ply % 2]}[{game.action_names[action]}]" for ply, action in enumerate(final.moves))
+    for stated, lead in (("-64.000:t", -1), ("+64.000", np.tanh(64 / 16))):
+        path.write_text(f"(;GM[Othello]RE[{stated}]TY[8]{moves};)")
+        for file in (path, plyground.dataset(game, tmp_path / "a.npz", files=path, force=True).path):
+            assert whole_games(game, file, network)[2]["target"] == pytest.approx(lead * (-1) ** np.arange(9), abs=1e-5)
+
+
+@pytest.mark.parametrize("network", ["pattern", "policy-mlp"])
+def test_a_finished_board_with_no_result_teaches_no_winner(network):
+    final = GAME.parse("a1 a2 b1 b2 c1")
+    _, steps, plies = lesson(GAME, [(final, np.nan)], network, envs=5, plies=10, trace=1.0, imitation=0.0)
+    assert steps.is_over[1:].any() and np.abs(plies["target"]).max() < 0.5  # A new network's values are near 0.
+    assert len(plies) == steps.actions.size - steps.is_over[0].sum()
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_labels_are_learned_in_place_of_the_result(network, tmp_path):
+    """The second player wins this game, since the first throws a win away."""
+    (tmp_path / "a.txt").write_text("b2 b1 b3 a1 a3 c1")
+    path = plyground.dataset(GAME, tmp_path / "a.npz", files=tmp_path / "a.txt", label="solver").path
+    _, steps, plies = whole_games(GAME, path, network)
+    positions = [position_at(GAME, state) for state in plies["state"]]
+    truth = np.sign(plyground.action_values(GAME, "solver", positions))
+    truth[~GAME.observe(plies["state"].copy())[1].view(bool)] = -np.inf
+    expected = truth[np.arange(len(plies)), plies["action"]] if network == "mlp" else truth.max(axis=1)
+    assert np.array_equal(plies["target"], expected) and not np.array_equal(expected[:6], [-1, 1] * 3)
+    if network == "policy-mlp":
+        for policy, values in zip(plies["policy"], truth, strict=True):
+            is_best = values[values > -np.inf] == values.max()
+            assert policy[: len(is_best)] == pytest.approx(is_best / is_best.sum(), abs=1e-3)
+    else:
+        assert len(plies) > 2 * len(steps.actions)
+
+
+@pytest.mark.parametrize("margin_scale", [16.0, 4.0, 0.0])
+def test_labels_are_brought_to_the_runs_scale(margin_scale, tmp_path):
+    """The network labels the first plies, and the solver the last four, in discs."""
+    game = make_game("othello")
+    path = plyground.dataset(game, tmp_path / "a.npz", 1, label="dqn:solve=4", max_empty=8).path
+    _, steps, plies = whole_games(game, path, "pattern", margin_scale=margin_scale)
+    best, is_solved = np.load(path)["action_values"].max(axis=1), game.empty_squares(steps.states[:, 0]) <= 4
+    expected = np.where(is_solved, np.sign(best), best)
+    if margin_scale:
+        best[~is_solved] = 16 * np.arctanh(best[~is_solved])
+        expected = np.tanh(best / margin_scale)
+    assert plies["target"][: len(best)] == pytest.approx(expected, abs=2e-3) and 0 < is_solved.sum() < len(best)
+
+
+def test_a_repeated_game_takes_its_labels_from_any_file(tmp_path):
+    (tmp_path / "a.txt").write_text("c3 c2\nb2 a1\n")
+    (tmp_path / "empty.txt").write_text("")
+    other = plyground.dataset("connect4", tmp_path / "other.npz", 1, label="alphabeta:depth=1").path
+    (tmp_path / "b.txt").write_text("b2 a1\n")
+    path = plyground.dataset(GAME, tmp_path / "b.npz", files=tmp_path / "b.txt", label="solver").path
+    games = load_games(GAME, sources_of([tmp_path / "empty.txt", tmp_path / "a.txt", other, path]), False)
+    assert games.labels.firsts.tolist() == [-1, -1, 0, 9] and len(games.labels.values) == 17
+
+
+def test_labels_of_an_unknown_scale_are_not_learned_and_a_note_says_so(caplog):
+    assert load_games(GAME, sources_of([DATA / "dataset-v2.npz"]), False).labels is not None and not caplog.text
+    assert load_games(GAME, sources_of([DATA / "dataset-v1.npz"]), False).labels is None
+    assert "scale of the labels in dataset-v1.npz is unknown" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["pattern", "policy-mlp"])
+def test_random_games_with_a_solvers_labels_teach_good_play(name, tmp_path):
+    path = plyground.dataset(GAME, tmp_path / "a.npz", 1500, label="solver").path
+    sizes = {"steps": 40_000, "batch_size": 256, "reuse": 2, "envs": 64}
+    run = plyground.train(GAME, data=path, out=tmp_path / "run", **BRIEF, **NETWORKS[name], **sizes)
+    assert plyground.match(GAME, run.checkpoint, "solver", 200, opening_plies=2).score > 0.4
 
 
 def test_imitation_pushes_down_a_move_that_was_not_played():

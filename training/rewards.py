@@ -34,15 +34,16 @@ class Rewards:
         results: np.ndarray,
         ended: np.ndarray,
         signs: np.ndarray,
-        is_over: np.ndarray | None = None,
+        is_counted: np.ndarray | None = None,
     ) -> np.ndarray:
         """For one ply in every game. `played` says which boards made one.
 
-        `is_over` leaves out of `ended` the games that were resigned, which have no margin.
+        `is_counted` leaves out of `ended` the games that their board did not decide, which have no margin.
         """
-        rewards, is_over = results.copy(), ended if is_over is None else is_over
+        rewards = results.copy()
         if self._scale:
-            rewards[is_over] = signs[is_over] * margin_rewards(self._game, self._scale, after[is_over])
+            counted = ended if is_counted is None else is_counted
+            rewards[counted] = signs[counted] * margin_rewards(self._game, self._scale, after[counted])
         if self._hook and played.any():
             first, second = (self._game.observe(states[played], with_masks=False)[0] for states in (before, after))
             second = np.where(signs[played, None, None, None] > 0, second, self._game.layout.from_other_side(second))

@@ -6,7 +6,7 @@ import math
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
@@ -16,17 +16,34 @@ from numpy.lib import format as npy
 from ...core.errors import PlygroundError, quote
 from ...core.files import write_whole
 from ...games.game import Game
-from ...games.observations import read_observations, with_memory_clipped
-from ...games.position import play_while_legal, position_at
+from ...games.observations import read_observations
+from ...games.position import Position, play_while_legal, position_at
 from ...games.registry import is_named
 from ...games.state import MAX_PLIES
 from .notes import Found, attempt
-from .records import PlayedGame, result_of_lead, result_text
+from .records import UNFINISHED, PlayedGame, result_of_lead
 
 SUFFIX = ".npz"
-VERSION = 1
+VERSION = 2
 _FORMAT = "plyground-dataset"
 _BLOCK_BYTES = 1 << 22
+LABELS, SCALES = "action_values", "label_scales"
+_GAME_ARRAYS = ("observations", "actions", "results", "games", "to_move")
+
+
+class LabelScale(NamedTuple):
+    """What one row's labels mean. It is a row of `label_scales`."""
+
+    unit: float  # tanh(label / unit) runs from -1 to 1; 0 if the labels already do
+    margin_scale: float  # that number is tanh(final lead / margin_scale); 0 if it says only who wins
+    is_exact: bool
+
+
+class LabelledGame(NamedTuple):
+    final: Position
+    lead: float  # the first player's result, or NaN
+    labels: np.ndarray  # (plies, actions)
+    scales: np.ndarray  # a `LabelScale` for each ply
 
 
 class Rows(NamedTuple):
@@ -38,6 +55,7 @@ class Rows(NamedTuple):
     games: np.ndarray
     to_move: np.ndarray
     action_values: np.ndarray  # of the legal actions only, row after row; empty with no label
+    label_scales: np.ndarray  # a `LabelScale` for each row; empty where that is unknown
 
 
 def _row_types(game: Game) -> dict[str, np.dtype]:
@@ -49,7 +67,8 @@ def _row_types(game: Game) -> dict[str, np.dtype]:
         "results": np.dtype("<f4"),
         "games": np.dtype("<i8"),
         "to_move": np.dtype("i1"),
-        "action_values": np.dtype(("<f4", (game.num_actions,))),
+        LABELS: np.dtype(("<f4", (game.num_actions,))),
+        SCALES: np.dtype(("<f4", (len(LabelScale._fields),))),
     }
 
 
@@ -71,14 +90,18 @@ class _Outlet(io.RawIOBase):
 class DatasetWriter:
     """An array begins with its length, so rows wait in nameless files beside the output until all are known."""
 
-    def __init__(self, game: Game, path: Path, is_labelled: bool) -> None:
+    def __init__(self, game: Game, path: Path, optional: Collection[str]) -> None:
+        """`optional` says which of `LABELS` and `SCALES` it has."""
         self._game, self._path, self.rows = game, path, 0
-        self._types = {name: kind for name, kind in _row_types(game).items() if is_labelled or name != "action_values"}
+        self._types = {
+            name: kind for name, kind in _row_types(game).items() if name in (*_GAME_ARRAYS, "masks", *optional)
+        }
         self._kept: dict[str, np.dtype] = {
             "states": np.dtype((np.int64, (game.layout.words,))),
             "actions": np.dtype(game.layout.action_type),
             **{name: np.dtype(kind) for name, kind in (("results", "f4"), ("games", "u4"), ("to_move", "i1"))},
-            "action_values": np.dtype(np.float32),
+            LABELS: np.dtype(np.float32),
+            SCALES: _row_types(game)[SCALES],
         }
         with self._writing(), contextlib.ExitStack() as stack:
             self._spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in self._kept}
@@ -136,11 +159,11 @@ class DatasetWriter:
         for spool in self._spools.values():
             spool.seek(0)
         for _ in range(0, self.rows, size):
-            if not self._types[name].shape:
+            if name == SCALES or not self._types[name].shape:
                 yield read(name, size)
                 continue
             observations, masks = self._game.observe(read("states", size).copy(), with_masks=name != "observations")
-            if name == "action_values":
+            if name == LABELS:
                 values = np.full(masks.shape, -np.inf, np.float32)
                 values[masks.view(bool)] = read(name, int(np.count_nonzero(masks)))
                 yield values
@@ -150,11 +173,29 @@ class DatasetWriter:
 
 def read_dataset(game: Game, path: Path) -> Iterator[Found[PlayedGame]]:
     """Its games, each from its first row on, by the numbers that it gives them."""
+    with _reading(game, path) as archive:
+        for rows in _games_rows(game, archive, _GAME_ARRAYS):
+            yield int(rows["games"][0]), attempt(_played, game, rows)
+
+
+def array_names(game: Game, path: Path) -> set[str]:
+    with _reading(game, path) as archive:
+        return {name.removesuffix(".npy") for name in archive.namelist()}
+
+
+def read_labelled(game: Game, path: Path) -> Iterator[LabelledGame]:
+    """The games of a dataset that has `LABELS` and `SCALES`."""
+    with _reading(game, path) as archive:
+        for rows in _games_rows(game, archive, (*_GAME_ARRAYS, LABELS, SCALES)):
+            yield LabelledGame(_final(game, rows), _lead(rows), rows[LABELS], rows[SCALES])
+
+
+@contextlib.contextmanager
+def _reading(game: Game, path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             _check_facts(game, path, archive)
-            for rows in _games_rows(game, archive):
-                yield int(rows["games"][0]), attempt(_played, game, rows)
+            yield archive
     except PlygroundError:
         raise
     except OSError as error:
@@ -185,15 +226,15 @@ def _check_facts(game: Game, path: Path, archive: zipfile.ZipFile) -> None:
         raise PlygroundError(f"{path} is a dataset of {quote(fact('game'))}, not of {game.name}")
 
 
-def _games_rows(game: Game, archive: zipfile.ZipFile) -> Iterator[dict[str, np.ndarray]]:
-    types = {name: kind for name, kind in _row_types(game).items() if name not in ("masks", "action_values")}
+def _games_rows(game: Game, archive: zipfile.ZipFile, names: Collection[str]) -> Iterator[dict[str, np.ndarray]]:
+    types = {name: _row_types(game)[name] for name in names}
     members = {name: _opened(archive, name) for name in types}
     left = math.prod(members["games"][1])
     if any(members[name][1:] != ((left, *kind.shape), kind.base) for name, kind in types.items()):
         raise ValueError("the arrays do not fit")
     held = {name: np.empty(0, kind) for name, kind in types.items()}
     while left > 0:
-        count = min(left, _BLOCK_BYTES // types["observations"].itemsize)
+        count = min(left, max(1, _BLOCK_BYTES // max(kind.itemsize for kind in types.values())))
         for name, kind in types.items():
             block = np.frombuffer(members[name][0].read(count * kind.itemsize), kind, count)
             held[name] = np.concatenate([held[name], block])
@@ -208,14 +249,29 @@ def _games_rows(game: Game, archive: zipfile.ZipFile) -> Iterator[dict[str, np.n
 
 
 def _played(game: Game, rows: dict[str, np.ndarray]) -> PlayedGame:
+    """The stored result stands, whatever the last board gives."""
+    lead = _lead(rows)
+    return PlayedGame(_final(game, rows), game.seat_names, UNFINISHED if math.isnan(lead) else result_of_lead(lead))
+
+
+def _lead(rows: dict[str, np.ndarray]) -> float:
+    result = float(np.sign(rows["results"][0]))
+    return (-result if rows["to_move"][0] else result) + 0.0  # A draw is 0, never -0.
+
+
+def _final(game: Game, rows: dict[str, np.ndarray]) -> Position:
     observations, seat, start = rows["observations"], int(rows["to_move"][0] != 0), game.start()
     if seat or observations[0].tobytes() != start.observation().tobytes():
         start = position_at(game, read_observations(game, observations[:1], np.array([seat])).states, seat)
     *actions, last = (action if 0 <= action < game.num_actions else None for action in rows["actions"].tolist())
     position, played = play_while_legal(start, actions)
     final, is_legal = play_while_legal(position, [last])
-    reached, stored = (with_memory_clipped(game, one) for one in (position.observation(), observations[-1]))
-    if played < len(actions) or not is_legal or reached.tobytes() != stored.tobytes():
+    # The moves settle the memory, which the release that wrote the file may have counted or shown in another way.
+    board = np.s_[..., : game.layout.channels - game.memory_size]
+    if (
+        played < len(actions)
+        or not is_legal
+        or not np.array_equal(position.observation()[board], observations[-1][board])
+    ):
         raise PlygroundError("its rows do not follow from each other")
-    lead = float(rows["results"][0]) * (1 - 2 * seat)
-    return PlayedGame(final, game.seat_names, result_text(final) if math.isnan(lead) else result_of_lead(lead))
+    return final

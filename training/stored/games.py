@@ -9,10 +9,11 @@ import numpy as np
 
 from ...core.errors import PlygroundError
 from ...core.progress import Bar
-from ...evaluation.formats.game_files import checked_files, read_games
+from ...evaluation.formats.game_files import checked_files, read_files
 from ...games.game import Game
 from ...games.histories import Histories
-from ...games.position import Position, origin_of
+from ...games.position import Position
+from .labels import game_key, load_labels
 
 MAX_GAMES = 10_000_000
 
@@ -48,31 +49,37 @@ def same_sources(stored: list[Source], named: Sequence[str], given: Sequence[str
 
 def load_games(game: Game, sources: Sequence[Source], progress: bool) -> Histories:
     """A game that comes again, with the same moves and result, counts once."""
-    seen, counts = set[bytes](), dict.fromkeys(("repeated", "with no moves"), 0)
+    paths = [Path(source.path) for source in sources]
+    numbers: dict[bytes, int] = {}
+    usable: set[str] = set()  # the files that are not passed over
+    counts = dict.fromkeys(("repeated", "with no moves"), 0)
 
     def distinct(bar: Bar) -> Iterator[tuple[Position, float]]:
-        for number, one in enumerate(one for source in sources for one in read_games(game, Path(source.path))):
+        for number, one in enumerate(read_files(game, paths)):
             if number == MAX_GAMES:
                 raise PlygroundError(f"a run learns from at most {MAX_GAMES:,} games, and {one.file} passes that")
             if number % 1000 == 0:
                 bar.update(number, f"{number:,} games")
-            lead, moves = one.lead, one.final.moves
-            key = hashlib.blake2b(repr((origin_of(one.final), moves, lead)).encode(), digest_size=12).digest()
-            if moves and key not in seen:
-                seen.add(key)
-                yield one.final, lead
+            usable.add(one.file)
+            key = game_key(one.final, one.lead)
+            if one.final.moves and key not in numbers:
+                numbers[key] = len(numbers)
+                yield one.final, one.lead
             else:
-                counts["repeated" if moves else "with no moves"] += 1
+                counts["repeated" if one.final.moves else "with no moves"] += 1
 
     with Bar("Reading", None, progress) as bar:
         games = Histories.of(game, distinct(bar))
         if not len(games.starts):
             raise PlygroundError(f"no game in {sources[0].path} has a move, so there is nothing to learn from")
-        unfinished = int(np.isnan(games.results).sum())
-        left_out = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-        bar.note(
-            f"Games to learn from: {len(games.starts):,}, with {len(games.actions):,} plies."
-            + f" Unfinished: {unfinished:,}." * bool(unfinished)
-            + f" Left out: {left_out}." * bool(left_out)
-        )
+        read = [path for path in dict.fromkeys(paths) if str(path) in usable]
+        games = games._replace(labels=load_labels(game, read, games, numbers))
+        told = [f"Games to learn from: {len(games.starts):,}, with {len(games.actions):,} plies."]
+        if games.labels is not None:
+            told.append(f"Plies with labels: {np.count_nonzero(games.labels.firsts >= 0):,}.")
+        if unfinished := int(np.isnan(games.results).sum()):
+            told.append(f"Unfinished: {unfinished:,}.")
+        if left_out := " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count):
+            told.append(f"Left out: {left_out}.")
+        bar.note(" ".join(told))
     return games

@@ -22,10 +22,12 @@ class Step(NamedTuple):
     after: np.ndarray
     signs: np.ndarray  # +1 where the mover goes again, and -1 where the turn changes
     is_last: np.ndarray  # of the plies that the file gives for its game
-    ended: np.ndarray  # whether the game has a result there: by the rules, or as its file states
+    ended: np.ndarray  # whether the game has a result there, which is the one that its file was read with
     is_over: np.ndarray  # by the rules
+    is_counted: np.ndarray  # whether the rules give that same result, so that the board's margin holds too
     results: np.ndarray  # 0 until the game ends
     lengths: np.ndarray  # of each game so far
+    places: np.ndarray  # of the ply, among those of all the games
 
 
 class Playback:
@@ -47,9 +49,11 @@ class Playback:
         actions, outcomes, signs = self._play(slice(None), places)
         is_last, is_over = places + 1 == games.bounds[self._numbers + 1], outcomes != ONGOING
         stated = games.results[self._numbers] * (1 - 2 * seats)
-        ended = is_over | (is_last & ~np.isnan(stated))
-        results = np.where(is_over, signs * outcomes, np.where(ended, stated, 0.0))
-        step = Step(states, actions, self._states.copy(), signs, is_last, ended, is_over, results, self._plies + 1)
+        ended = is_last & ~np.isnan(stated)
+        is_counted = is_over & (signs * outcomes == stated)
+        results = np.where(ended, stated, 0.0)
+        after, lengths = self._states.copy(), self._plies + 1
+        step = Step(states, actions, after, signs, is_last, ended, is_over, is_counted, results, lengths, places)
         self._plies = np.where(is_last, 0, step.lengths)
         self._numbers[is_last] = self._draw(int(is_last.sum()))
         self._states[is_last], self._seats[is_last] = self._origins(self._numbers[is_last])

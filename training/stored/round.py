@@ -1,6 +1,7 @@
 """Learning from stored games, one round at a time: freeze the network, update from replay, and play games back."""
 
 import functools
+import logging
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ..replay import Replay
 from ..rewards import Rewards
 from ..settings import Config
 from .playback import Playback, Step
-from .targets import lesson_of
+from .targets import lesson_of, most_plies
 
 
 class FromGames:
@@ -39,7 +40,10 @@ class FromGames:
         game, self.config = network.game, config
         self.learner = make_learner(network.copy(), config, device, hooks, team)
         self._playback, self._rewards = Playback(game, games, config), Rewards(game, config, hooks.reward)
-        room = replay_capacity(config) * (2 if config.imitation else 1)  # A ply may bring a rival with it.
+        self._labels = games.labels
+        if self._labels is not None and hooks.reward is not None:
+            logging.getLogger("plyground").warning("The reward hook does not change the plies that have labels.")
+        room = replay_capacity(config) * most_plies(network, config, self._labels)
         self._replay = Replay(room, game.layout.words, game.most_legal * has_policy(network))
         self._rounds = self._steps = 0
 
@@ -56,7 +60,8 @@ class FromGames:
         config, frozen = self.config, self.learner.freeze()[0]
         loss = (team if self.learner.overlaps else ALONE).start(functools.partial(self.update, schedule))
         steps = Step(*map(np.stack, zip(*(self._playback.step() for _ in range(config.round_length)), strict=True)))
-        lesson = lesson_of(frozen, config, steps, self._rewards)
+        seed = derive_seed(derive_seed(config.seed, self._rounds), -1)
+        lesson = lesson_of(frozen, config, steps, self._rewards, self._labels, seed)
         report = RoundReport(loss(), steps.lengths[steps.is_last], lesson.explored, {"passes": self._playback.passes})
         self._replay.add(lesson.plies)
         self._steps = min(self._steps + steps.actions.size, config.steps or 2**63)
