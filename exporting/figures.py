@@ -60,7 +60,8 @@ def _scene(stored: StoredGame, ply: int, heading: Sequence[str], judge: Any) -> 
 
 def figure(suffix: str, stored: StoredGame, plies: int, judge: Any, seconds: float) -> tuple[bytes, int]:
     """The file of the game's first `plies`, and its number of frames. With a `judge`, it shows that player's values."""
-    seats, heading = stored.final.game.seat_names, []
+    seats = stored.final.game.seat_names
+    heading = []
     if tuple(stored.players) != seats:
         named = zip(stored.public_players, seats, strict=True)
         heading.append(" - ".join(f"{name} ({seat})" for name, seat in named))

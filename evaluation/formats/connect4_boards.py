@@ -117,14 +117,14 @@ def board_header(game: Game, line: str) -> Table | None:
 
 def _cell_columns(game: Game, names: Iterable[str]) -> tuple[list[str], list[str]] | None:
     """The names of the cells' columns, and the orders that they may be in."""
-    given, size = list(names), game.squares.size
+    given = list(names)
     by_columns = [f"{letter}{1 + row}" for letter in ascii_lowercase[: game.columns] for row in range(game.rows)]
     by_rows = [f"{letter}{1 + column}" for letter in ascii_lowercase[: game.rows] for column in range(game.columns)]
     if set(by_columns) <= set(given):
         return by_columns, [BY_COLUMNS]
     if set(by_rows) <= set(given):
         return by_rows, [BY_ROWS]
-    cells = cell_columns(given, size)
+    cells = cell_columns(given, game.squares.size)
     if len({re.split(r"\d", name)[0] for name in cells}) != 1:
         return None
     return cells, [BY_ROWS] if re.match(r"pos\d", cells[0]) else [BY_ROWS, BY_COLUMNS]

@@ -105,7 +105,8 @@ def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
                 raise
             causes.append(str(error))
         else:
-            games, has_read = itertools.chain([first], games), True
+            games = itertools.chain([first], games)
+            has_read = True
         while has_read and causes:
             tell(f"passed over a file with no usable game: {causes.pop(0)}", None)
         yield from games

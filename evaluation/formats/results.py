@@ -15,6 +15,7 @@ from .tables import Row, result_column
 _DRAW = r"(?:1/2|0[.,]5|\u00bd)[-:](?:1/2|0[.,]5|\u00bd)|1[-:]1"
 _POINTS = rf"[12][-:]0|0[-:][12]|{_DRAW}"
 _CLOSING_POINTS = re.compile(r"[\s,;|]+[(\"']?([\d/\u00bd]+ ?[-\u2010-\u2015\u2212] ?[\d/\u00bd]+)[)\"']?[\s,;|]*$")
+_ANY_POINTS = re.compile(r"[012\u00bd] ?[-\u2010-\u2015\u2212] ?[012\u00bd]")
 _NOTHING = ("", "*", "?", "-", "na", "n/a", "nan", "null", "void", "unknown", "unfinished", "ongoing", "in progress")
 _WINS = r"\s*\+.*|[ _-]*(?:wins?|won)\b.*|"
 _LOSES = r"[ _-]*(?:resign|forfeit|los[est]).*"
@@ -52,6 +53,8 @@ def stated_result(game: Game, text: str) -> str | None:
 
 def closing_result(final: Position, moves: str) -> str | None:
     """The result that a move list ends with, unless those characters were read as moves."""
+    if _ANY_POINTS.search(moves) and not _CLOSING_POINTS.search(moves[-40:]):
+        moves = final.game.notation.reader.in_numbered_order(moves)
     closing = _CLOSING_POINTS.search(moves[-40:])
     stated = stated_result(final.game, closing[1]) if closing else None
     if closing is None or stated is None:
@@ -69,7 +72,8 @@ class Coded(NamedTuple):
 
 def with_row_result(played: PlayedGame, row: Row) -> PlayedGame | Coded:
     """The game, with what its row's column of results says."""
-    game, column = played.final.game, result_column(row)
+    game = played.final.game
+    column = result_column(row)
     if column is None:
         return played
     text = _plain(row[column])
@@ -82,7 +86,8 @@ def with_row_result(played: PlayedGame, row: Row) -> PlayedGame | Coded:
         return played
     if counts := re.fullmatch(r"(\d{1,3})[-:](\d{1,3})", text):
         return Coded(played, f"{int(counts[1]) - int(counts[2]):+}")
-    return Coded(played, re.sub(r"(?<=\d)[.,]0+$|[ _-]*(?<=[a-z _-])(?<!^)(?:wins?|won)$", "", text).replace(",", "."))
+    value = re.sub(r"(?<=\d)[.,]0+$|(?<=[a-z])[ _-]*(?:wins?|won)$", "", text)  # 1.0 is 1, and "red wins" is red.
+    return Coded(played, value.replace(",", "."))
 
 
 def _named_winner(game: Game, row: Row, text: str) -> str | None:
@@ -148,7 +153,8 @@ class _Evidence:
 
 def decoded(game: Game, found: Iterable[Found[PlayedGame | Coded]]) -> Iterator[Found[PlayedGame]]:
     """A table has one code for its results. Where none fits, the column states nothing, and a note says so."""
-    evidence, is_noted = _Evidence(game), False
+    evidence = _Evidence(game)
+    is_noted = False
     waiting: list[Found[PlayedGame | Coded]] = []
 
     def settled() -> Iterator[Found[PlayedGame]]:
