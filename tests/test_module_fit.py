@@ -165,6 +165,7 @@ class Masked(Ends):
         ("connect4", stack(nn.Conv2d(2, 2, 1), nn.Flatten(), nn.Linear(128, 7)), "wants 128 numbers and gets 84"),
         ("connect4", Ends(nn.Identity(), 1, 84, lambda x: x.view(1, 84)), r"fails on a batch.*x\.flatten\(1\)"),
         ("connect4", Ends(nn.Identity(), 7, 42, torch.flatten), "fails on a batch"),
+        ("connect4", stack(nn.Conv2d(1, 1, 1), nn.Flatten(0), nn.Linear(42, 1)), 'fails on a batch.*"board_plane"'),
         ("connect4", Ends(nn.Identity(), 42), "42 outputs for each board, and the game has 7 actions"),
         ("connect4", Ends(nn.Identity(), 6), "6 outputs for each board"),
         ("connect4", Masked(nn.Identity(), 7), "wants x and mask"),

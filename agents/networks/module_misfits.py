@@ -91,9 +91,11 @@ def _fits_one_board(game: Game, module: nn.Module, board: Tensor) -> bool:
 def _for_one_board(game: Game, module: nn.Module, example: Tensor, misfits: dict[str, MisfitError]) -> _Advice | None:
     if any(_has_a_row_each(misfit, len(example)) for misfit in misfits.values()):
         return None
+    # A convolution takes a batch of one "board" for one plane, and would then blame a larger batch on its channels.
+    layouts = sorted(misfits, key=lambda layout: layout == "board")
     for is_batch in (True, False):
         each = "board[None]" if is_batch else "board"
-        for layout in misfits:
+        for layout in layouts:
             boards = LAYOUTS[layout](example.clone())
             board = boards[:1] if is_batch else boards[0]
             if _fits_one_board(game, module, board):
