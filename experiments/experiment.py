@@ -15,6 +15,7 @@ from ..core.spreadsheets import write_csv
 from ..evaluation.sharing.jobs import MAX_JOBS, Workers
 from ..evaluation.sharing.roster import Roster
 from ..games.game import Game
+from ..games.openings import WholeTurns
 from ..games.registry import make_game
 from ..training.config import setting_name
 from ..training.run.folder import claim_new_path
@@ -25,8 +26,8 @@ from .plan import Base, Plan, make_plan
 from .plot import curves_picture
 from .progress import RunsBar
 from .results import Experiment, summarise
-from .runs import RunTask, do_run, is_done, read_result, store
-from .tables import curve_rows, result_rows
+from .runs import RunTask, begun_files, do_run, is_done, read_result, store
+from .tables import curve_rows, public_names, public_result, result_rows
 
 DEFAULT_SEEDS, DEFAULT_GAMES = 5, 400
 
@@ -55,7 +56,7 @@ def experiment(
     game, workers = make_game(game), Workers(jobs, cluster)
     if vary is not None and not isinstance(vary, Mapping):
         raise PlygroundError(f"vary must be a dict from a setting to its values, not {quote(vary)}")
-    opponents = as_list(yardstick(game) if against is None else against)
+    opponents = as_list(_default_opponent(game, out) if against is None else against)
     if not opponents or not all(map(is_spec, opponents)) or any(parse_spec(spec).name == "human" for spec in opponents):
         raise PlygroundError(f"against takes specs of bots or checkpoints, not {quote(against)}")
     specs = list(dict.fromkeys(spec_text(spec) for spec in opponents))
@@ -67,12 +68,26 @@ def experiment(
         plan = stack.enter_context(folder.holding(plan))
         _do_missing_runs(plan, folder, workers, progress)
         result = summarise(plan, folder)
-        scored = list(dict.fromkeys(spec for arm in plan.arms for spec in arm.settings["score_against"]))
-        along = "seconds" if any("minutes" in arm.settings for arm in plan.arms) else "steps"
-        write_csv(folder.path / RESULTS_FILE, result_rows(result))
-        write_csv(folder.path / CURVES_FILE, curve_rows(result, scored))
-        write_whole(folder.path / PLOT_FILE, curves_picture(result, scored, along))
+        _write_report(result, plan, folder.path)
     return result
+
+
+def _default_opponent(game: Game, out: File | None) -> str:
+    """Where a turn has several steps, a stored plan's default may count plies, and its further runs must meet that."""
+    stored = [] if out is None else ExperimentFolder(Path(out)).opponents()
+    counts_plies = stored in (["alphabeta:depth=2"], ["alphabeta:depth=4"])
+    return stored[0] if counts_plies and isinstance(game.opening_plies, WholeTurns) else yardstick(game)
+
+
+def _write_report(result: Experiment, plan: Plan, folder: Path) -> None:
+    """These files are handed on, so they name no folder and no command."""
+    public = public_result(result, plan)
+    scored = list(dict.fromkeys(spec for arm in plan.arms for spec in arm.settings["score_against"]))
+    names = public_names([*plan.against, *scored])
+    along = "seconds" if any("minutes" in arm.settings for arm in plan.arms) else "steps"
+    write_csv(folder / RESULTS_FILE, result_rows(public, names))
+    write_csv(folder / CURVES_FILE, curve_rows(public, {spec: names[spec] for spec in scored}))
+    write_whole(folder / PLOT_FILE, curves_picture(public, names, along))
 
 
 def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, shown: bool) -> None:
@@ -95,7 +110,8 @@ def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, sho
                 path = folder.run_path(arm, seed)
                 bar.begin(path, f"{plan.arms[arm].name}, seed {seed}", plan.arms[arm].settings)
                 scoring = plan.against, plan.games, plan.opening_plies
-                yield RunTask(plan.game, plan.arms[arm], seed, *scoring, path, workers.cluster is None)
+                begun = None if workers.cluster is None else begun_files(path)
+                yield RunTask(plan.game, plan.arms[arm], seed, *scoring, path, begun)
 
         if missing:
             with contextlib.closing(workers.run(do_run, tasks(), roster, in_order=False)) as finished:

@@ -8,6 +8,7 @@ import inspect
 import json
 import logging
 import operator
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from ..core.errors import PlygroundError
 from ..core.files import write_whole
 from ..core.text import reading_json
 from ..core.user_code import import_named
+from ..games.openings import WholeTurns
 from ..training.config import checked_settings
 from ..training.run.starting import check_repeated
 from ..training.settings import FIRST_RELEASE
@@ -77,6 +79,13 @@ class ExperimentFolder:
     def run_path(self, arm: int, seed: int) -> Path:
         return self.path / f"arm-{arm + 1}" / f"seed-{seed}"
 
+    def opponents(self) -> list[str]:
+        """Those of the stored plan, if there is one."""
+        if not os.path.isfile(self.path / _PLAN_FILE):
+            return []
+        with reading_json(self.path / _PLAN_FILE, _FORMAT, VERSION) as stored:
+            return list(map(str, stored["plan"]["opponents"]))
+
     @contextlib.contextmanager
     def holding(self, plan: Plan) -> Iterator[Plan]:
         """Lock the folder, and store the plan or check it against the stored one.
@@ -102,7 +111,7 @@ class ExperimentFolder:
             "format": _FORMAT,
             "version": VERSION,
             "plan": _described(plan),
-            "opening_plies": plan.opening_plies,
+            "opening_turns" if isinstance(plan.opening_plies, WholeTurns) else "opening_plies": plan.opening_plies,
             "settings": [arm.settings for arm in plan.arms],
             "weights": [arm.weights for arm in plan.arms],
         }
@@ -114,9 +123,14 @@ class ExperimentFolder:
         file, log = self.path / _PLAN_FILE, logging.getLogger("plyground")
         with reading_json(file, _FORMAT, VERSION) as stored:
             is_first, before, now = stored["version"] == 1, stored["plan"], _described(plan, stored["version"])
-            plies = plan.game.opening_plies if is_first else operator.index(stored["opening_plies"])
+            plies = int(plan.game.opening_plies) if is_first else _stored_opening(stored)
             changed = [part for part in now | before if before.get(part) != now.get(part)]
-            if changed := changed + ["opening plies"] * (plan.opening_plies not in (None, plies)):
+            if plan.opening_plies is not None and (type(plan.opening_plies), plan.opening_plies) != (
+                type(plies),
+                plies,
+            ):
+                changed.append("opening plies")
+            if changed:
                 is_code = changed[0] == "rules" or any(changed[0] in arm.code for arm in plan.arms)
                 raise PlygroundError(
                     f"{self.path} holds an experiment whose plan differs in its {changed[0]}"
@@ -137,6 +151,12 @@ class ExperimentFolder:
         if is_first and plan.game.is_users:
             log.warning("%s has no record of its rules, so they are taken to be the same as now.", self.path)
         return self._store(plan) if is_first else plan
+
+
+def _stored_opening(stored: dict[str, Any]) -> int:
+    if "opening_turns" in stored:
+        return WholeTurns(operator.index(stored["opening_turns"]))
+    return operator.index(stored["opening_plies"])
 
 
 def _trusted(stored: dict[str, Any], arm: Arm, file: Path) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.kaggle_bot import submission_source
+from ..agents.networks.checkpoint import init_path
 from ..agents.player import Bot, close_player
 from ..agents.specs import load_one_of, parse_spec
 from ..core.digests import digest
@@ -20,10 +21,12 @@ from ..core.files import File
 from ..core.user_code import names_code
 from ..evaluation.matches import MAX_GAMES
 from ..games.game import Game
+from ..games.openings import opening_length
 from ..training.config import as_dict, setting_name
 from ..training.opponent_mix import CURRICULUM, POOL, SELF, is_object, split_weight
 from ..training.request import Request, check_used
 from ..training.run.judging import can_score_against, yardstick
+from ..training.settings import SETTINGS
 from ..training.trainer import checked_config
 from .openings import default_opening_plies
 from .own_algorithm import own_settings
@@ -31,6 +34,12 @@ from .own_code import CodeDigests, is_module
 
 MAX_RUNS = 10_000
 _SCORING = {"milestones": 10, "score_games": 200}  # enough for a smooth curve
+# The defaults that a run fits to its size, each with the settings that it must still follow.
+_FITTED = {
+    "envs": ("algorithm", "network"),
+    "learning_rate": ("algorithm", "network", "init"),
+    "table_rate": ("algorithm", "network", "init"),
+}
 
 Base = File | Mapping[str, Any]  # a config file, or keywords of `train`
 
@@ -59,6 +68,20 @@ class Plan:
             return self
         return dataclasses.replace(self, opening_plies=default_opening_plies(self.game, self.against, self.games))
 
+    def differing_defaults(self) -> list[dict[str, Any]]:
+        """For each arm, its values of the settings in which the arms differ though the user did not choose them."""
+        built_in = [arm for arm in self.arms if arm.request.user_algorithm is None]
+        differing = [
+            name
+            for name in SETTINGS
+            if len({arm.settings.get(name) for arm in built_in if name not in arm.request.settings}) > 1
+        ]
+        listed = []
+        for arm in self.arms:
+            used = arm.settings.keys() - arm.request.settings.keys() - arm.request.unused(arm.settings).keys()
+            listed.append({name: label(arm.settings[name]) for name in differing if name in used})
+        return listed
+
     def specs(self) -> set[str]:
         """Every player, checkpoint, and py: network or algorithm that a run may load."""
         found = set(self.against)
@@ -66,7 +89,9 @@ class Plan:
             sparring = [split_weight(entry)[0] for entry in arm.settings.get("opponent", ())]
             found |= {spec for spec in sparring if spec.lower() not in (SELF, POOL, CURRICULUM) and not is_object(spec)}
             found |= set(arm.settings.get("score_against", ()))
-            found |= {f"dqn:path={arm.settings['init']}"} if "init" in arm.settings else set()
+            init = arm.settings.get("init")
+            if init is not None and init_path(self.game, init) == init:  # Every install has the shipped networks.
+                found.add(f"dqn:path={init}")
             found |= {one for one in (arm.request.user_network, arm.request.user_algorithm) if isinstance(one, str)}
         return found
 
@@ -157,11 +182,10 @@ def make_plan(
         raise PlygroundError(f"{both[0]} is both varied and set for every arm: keep one of the two")
     games = whole_number("games", games, 1, MAX_GAMES)
     if opening_plies is not None:
-        opening_plies = whole_number("opening plies", opening_plies, 0, game.most_opening_plies)
+        opening_plies = opening_length(game, "opening plies", opening_plies)
     scoring = _SCORING | {"score_against": tuple(filter(can_score_against, against)) or (yardstick(game),)}
     arms: list[Arm] = []
     names: collections.Counter[str] = collections.Counter()
-    described: dict[tuple[Any, ...], int] = {}
     for base, values in itertools.product(bases or [{}], itertools.product(*choices.values())):
         varied = dict(zip(choices, values, strict=True))
         given = (
@@ -176,11 +200,6 @@ def make_plan(
                 close_player(load_one_of(spec, game, request.user_network))
         except PlygroundError as error:
             raise type(error)(f"in the arm {name}: {error}" if given else str(error)) from None
-        identity = (repr(settings), *(one if isinstance(one, str) else id(one) for one in code_of(request)))
-        if (twin := described.setdefault(identity, len(arms))) < len(arms):
-            raise PlygroundError(
-                f"the arms {arms[twin].name} and {name} have the same settings, so their runs would be the same"
-            )
         names[name] += 1
         plain = {
             key: settings.get(key, label(value)) if isinstance(value, str) and not names_code(value) else value
@@ -188,11 +207,48 @@ def make_plan(
         }
         shown = {key: label(value) for key, value in plain.items()}
         arms.append(Arm(name + f" ({names[name]})" * (names[name] > 1), shown, request, settings, code, weights))
+    arms = _with_shared_defaults(arms)
+    _check_distinct(arms)
     keywords = [*common, *choices, *(key for base in bases if isinstance(base, Mapping) for key in base)]
     check_used(game, set(map(setting_name, keywords)), [(arm.request, arm.settings) for arm in arms])
     return Plan(game, arms, seeds, tuple(against), games, opening_plies)
 
 
-def code_of(request: Request) -> list[Any]:
-    """The user's algorithm, network and each hook, or None for those that are not given, and any player objects."""
-    return [request.user_algorithm, request.user_network, *vars(request.hooks).values(), *request.opponents.values()]
+def _with_shared_defaults(arms: list[Arm]) -> list[Arm]:
+    """A lone run fits some defaults to its budget, its rounds and its opponents.
+
+    Arms with the same algorithm and network all get the lowest, which fits each of them.
+    """
+    shared: dict[str, dict[str, Any]] = {arm.name: {} for arm in arms}
+    for name, follows in _FITTED.items():
+        groups: dict[tuple[Any, ...], list[Arm]] = collections.defaultdict(list)
+        for arm in arms:
+            if arm.request.user_algorithm is None and name not in arm.request.settings:
+                groups[_identity(arm.request.user_network), *map(arm.settings.get, follows)].append(arm)
+        for alike in groups.values():
+            value = min(arm.settings[name] for arm in alike)
+            if name == "envs":  # Each opponent needs a game.
+                value = max(value, *(len(arm.settings["opponent"]) for arm in alike))
+            for arm in alike:
+                shared[arm.name][name] = value
+    return [dataclasses.replace(arm, settings=arm.settings | shared[arm.name]) for arm in arms]
+
+
+def _check_distinct(arms: list[Arm]) -> None:
+    seen: dict[tuple[Any, ...], Arm] = {}
+    for arm in arms:
+        request = arm.request
+        code = [
+            request.user_algorithm,
+            request.user_network,
+            *vars(request.hooks).values(),
+            *request.opponents.values(),
+        ]
+        if (twin := seen.setdefault((repr(arm.settings), *map(_identity, code)), arm)) is not arm:
+            raise PlygroundError(
+                f"the arms {twin.name} and {arm.name} have the same settings, so their runs would be the same"
+            )
+
+
+def _identity(code: Any) -> str | int:
+    return code if isinstance(code, str) else id(code)

@@ -1,83 +1,116 @@
-"""curves.png: each arm's mean over training, with a band across seeds."""
+"""curves.png: a panel for each opponent, with each arm's mean score over training and a band across seeds."""
 
 import io
+import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from ..core.text import printable
+from ..training.run.metrics import Metrics, score_column
 from .results import ArmResult, Experiment
 from .runs import read_metrics
 from .statistics import Sample, margin
-from .tables import mean_score
 
 MAX_ARMS = 20  # More could not be told apart, so only the first and the strongest are drawn.
+_PANELS_A_ROW = 3
 
 
 class _Curve(NamedTuple):
     positions: np.ndarray
     scores: np.ndarray  # (seeds, milestones)
-    ratings: np.ndarray
 
 
-def _curve(arm: ArmResult, along: str) -> _Curve | None:
+def _curve(arm: ArmResult, metrics: list[list[Metrics]], opponent: str, along: str) -> _Curve | None:
     """A run that ended early stays in, at its last values. One with no milestone stays in at its final score."""
-    runs = [[(row[along], mean_score(row), row["elo"]) for row in read_metrics(Path(run))] for run in arm.runs]
+    column = score_column(opponent)
+    runs = [[(row[along], row[column]) for row in rows if column in row] for rows in metrics]
     length = max(map(len, runs))
     if length == 0:
         return None
     positions = np.array([[point[0] for point in run] for run in runs if len(run) == length], float).mean(axis=0)
-    runs = [run or [(0, score, 0)] for run, score in zip(runs, arm.scores, strict=True)]
-    points = np.array([run + run[-1:] * (length - len(run)) for run in runs], float)
-    return _Curve(positions, points[..., 1], points[..., 2])
+    finals = next((one.scores for one in arm.opponents if one.opponent == opponent), arm.scores)
+    scores = [[point[1] for point in run] or [final] for run, final in zip(runs, finals, strict=True)]
+    return _Curve(positions, np.array([run + run[-1:] * (length - len(run)) for run in scores], float))
 
 
-def _draw(axes: Any, positions: np.ndarray, values: np.ndarray, style: dict[str, Any]) -> Any:
-    (line,) = axes.plot(positions, values.mean(axis=0), marker="o", markersize=3, **style)
-    if len(values) > 1:
-        margins = np.array([margin(Sample(column)) for column in values.T])
-        axes.fill_between(
-            positions,
-            *(values.mean(axis=0) + side * margins for side in (-1, 1)),
-            color=style["color"],
-            alpha=0.15,
-            lw=0,
-        )
-    return line
+def _style(number: int) -> dict[str, Any]:
+    return {"color": f"C{number % 10}", "linestyle": "-" if number < 10 else "--", "marker": "o", "markersize": 3}
 
 
-def curves_picture(result: Experiment, opponents: Sequence[str], along: str) -> bytes:
-    """`along` is the column for the horizontal axis: steps or seconds."""
-    arms = [result.arms[0], *sorted(result.arms[1:], key=lambda arm: -arm.mean)[: MAX_ARMS - 1]]
-    arms = result.arms if len(arms) == len(result.arms) else arms
-    figure = Figure(figsize=(10, 4.4 + 0.12 * len(arms)), dpi=150, layout="constrained")
-    scores, ratings = figure.subplots(1, 2)
-    lines, names = [], []
+def _draw_curves(axes: Any, curves: Sequence[_Curve | None], along: str) -> None:
+    for number, curve in enumerate(curves):
+        if curve is None:
+            continue
+        means = curve.scores.mean(axis=0)
+        (line,) = axes.plot(curve.positions, means, **_style(number))
+        if len(curve.scores) > 1:
+            margins = np.array([margin(Sample(column)) for column in curve.scores.T])
+            axes.fill_between(
+                curve.positions, means - margins, means + margins, color=line.get_color(), alpha=0.15, lw=0
+            )
+    axes.set(xlabel="Plies of training" if along == "steps" else "Seconds of training", xlim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def _draw_finals(axes: Any, arms: Sequence[ArmResult], opponent: str) -> None:
+    """For an opponent that no milestone is scored against."""
     for number, arm in enumerate(arms):
-        if (curve := _curve(arm, along)) is not None:
-            style = {"color": f"C{number % 10}", "linestyle": "-" if number < 10 else "--"}
-            lines.append(_draw(scores, curve.positions, curve.scores, style))
-            if not np.isnan(curve.ratings).any():  # A user's algorithm keeps no snapshots to rate.
-                _draw(ratings, curve.positions, curve.ratings, style)
-            names.append(printable(arm.name)[:70] + f" ({len(arm.diverged)} diverged)" * bool(arm.diverged))
-    scores.set_ylabel(textwrap.fill(printable(f"Score against {', '.join(opponents)}")[:100], 50), parse_math=False)
-    scores.set_ylim(max(0, scores.get_ylim()[0]), min(1, scores.get_ylim()[1]))
-    ratings.set_ylabel("Elo above the run's own first snapshot")
-    for axes in (scores, ratings):
-        axes.set(xlabel="Plies of training" if along == "steps" else "Seconds of training", xlim=(0, None))
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        for final in (one for one in arm.opponents if one.opponent == opponent):
+            axes.plot([number], [final.mean], **_style(number) | {"markersize": 6})
+            if final.interval is not None:
+                axes.plot([number, number], final.interval, **_style(number) | {"marker": "_", "markersize": 8})
+    axes.set(xlabel="Each arm, at the end of training", xticks=[], xlim=(-1, len(arms)))
+
+
+def curves_figure(result: Experiment, names: Mapping[str, str], along: str) -> Figure:
+    """`names` are the opponents', by their specs. `along` is the column for the horizontal axis: steps or seconds."""
+    arms = result.arms
+    title = f"mean of {result.seeds} seeds, with its 95% interval" if result.seeds > 1 else "one seed"
+    if len(arms) > MAX_ARMS:
+        title += f"; the first arm and the {MAX_ARMS - 1} strongest of {len(arms)}"
+        arms = [arms[0], *sorted(arms[1:], key=lambda arm: -arm.mean)[: MAX_ARMS - 1]]
+    curves: dict[str, list[_Curve | None]] = {opponent: [] for opponent in names}
+    for arm in arms:
+        metrics = [read_metrics(Path(run)) for run in arm.runs]
+        for opponent, found in curves.items():
+            found.append(_curve(arm, metrics, opponent, along))
+
+    columns = min(len(names), _PANELS_A_ROW)
+    rows = math.ceil(len(names) / columns)
+    figure = Figure(
+        figsize=(max(10, 4.5 * columns), 0.6 + 3.8 * rows + 0.12 * len(arms)), dpi=150, layout="constrained"
+    )
+    for place, (opponent, name) in enumerate(names.items(), start=1):
+        axes = figure.add_subplot(rows, columns, place)
+        if any(curves[opponent]):
+            _draw_curves(axes, curves[opponent], along)
+        else:
+            _draw_finals(axes, arms, opponent)
+        axes.set_ylabel(textwrap.fill(printable(f"Score against {name}")[:100], 40), parse_math=False)
+        axes.set_ylim(max(0, axes.get_ylim()[0]), min(1, axes.get_ylim()[1]))
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-    for text in figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False).get_texts():
+    lines = [Line2D([], [], **_style(number)) for number in range(len(arms))]
+    legend = figure.legend(lines, list(map(_legend_entry, arms)), loc="outside lower center", ncols=2, frameon=False)
+    for text in legend.get_texts():
         text.set_parse_math(False)
-    shown = f"; the first arm and the {len(arms) - 1} strongest of {len(result.arms)}" * (len(arms) < len(result.arms))
-    band = f"mean of {result.seeds} seeds, with its 95% interval" if result.seeds > 1 else "one seed"
-    figure.suptitle(f"{result.game}: {band}{shown}")
+    figure.suptitle(f"{result.game}: {title}")
+    return figure
+
+
+def _legend_entry(arm: ArmResult) -> str:
+    name = printable(arm.name)[:70]
+    return f"{name} ({len(arm.diverged)} diverged)" if arm.diverged else name
+
+
+def curves_picture(result: Experiment, names: Mapping[str, str], along: str) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png")
+    curves_figure(result, names, along).savefig(image, format="png")
     return image.getvalue()

@@ -7,8 +7,18 @@ import numpy as np
 
 from .folder import ExperimentFolder
 from .plan import Plan
-from .runs import read_result
+from .runs import RunResult, read_result
 from .statistics import Interval, Sample, difference_interval, mean_interval
+
+
+@dataclass(frozen=True)
+class OpponentScore:
+    """An arm's results against one of the opponents."""
+
+    opponent: str
+    scores: list[float]
+    mean: float
+    interval: Interval | None
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,18 @@ class ArmResult:
     interval: Interval | None  # 95%, across seeds; None with one seed
     diverged: list[int]  # the seeds whose runs did, and were scored at their last good checkpoint
     runs: list[str]  # their folders
+    defaults: dict[str, Any]  # those that follow from `settings`, and so differ between the arms too
+    opponents: list[OpponentScore]
+
+
+@dataclass(frozen=True)
+class OpponentDifference:
+    """A comparison against one of the opponents. The intervals of all of these hold together."""
+
+    opponent: str
+    difference: float
+    interval: Interval | None
+    significant: bool
 
 
 @dataclass(frozen=True)
@@ -29,6 +51,7 @@ class Comparison:
     difference: float
     interval: Interval | None  # All the comparisons' intervals hold together, with a chance of 95%.
     significant: bool  # whether the interval leaves out 0
+    opponents: list[OpponentDifference]
 
 
 @dataclass(frozen=True)
@@ -44,33 +67,50 @@ class Experiment:
 
 
 def summarise(plan: Plan, folder: ExperimentFolder) -> Experiment:
-    arms, samples = [], []
-    for number, arm in enumerate(plan.arms):
+    arms, results = [], []
+    for number, (arm, defaults) in enumerate(zip(plan.arms, plan.differing_defaults(), strict=True)):
         paths = [folder.run_path(number, seed) for seed in range(1, plan.seeds + 1)]
         runs = [read_result(path) for path in paths]
-        sample = Sample([run.score for run in runs], float(np.mean([run.variance for run in runs])))
         diverged = [seed for seed, run in enumerate(runs, start=1) if run.diverged]
-        arms.append(
-            ArmResult(
-                arm.name,
-                arm.shown,
-                list(sample.scores),
-                sample.mean,
-                mean_interval(sample),
-                diverged,
-                list(map(str, paths)),
+        opponents = [OpponentScore(spec, *_summary(_sample(runs, spec))) for spec in plan.against]
+        folders = list(map(str, paths))
+        arms.append(ArmResult(arm.name, arm.shown, *_summary(_sample(runs)), diverged, folders, defaults, opponents))
+        results.append(runs)
+    comparisons, count = [], len(arms) - 1
+    for other, runs in zip(arms[1:], results[1:], strict=True):
+        differences = [
+            OpponentDifference(
+                spec, *_difference(_sample(runs, spec), _sample(results[0], spec), count * len(plan.against))
             )
-        )
-        samples.append(sample)
-    comparisons = []
-    for other, sample in zip(arms[1:], samples[1:], strict=True):
-        interval = difference_interval(sample, samples[0], len(arms) - 1)
-        significant = interval is not None and not interval[0] <= 0 <= interval[1]
-        comparisons.append(Comparison(other.name, arms[0].name, other.mean - arms[0].mean, interval, significant))
-    games, folder_name = plan.games + plan.games % 2, str(folder.path)
+            for spec in plan.against
+        ]
+        overall = _difference(_sample(runs), _sample(results[0]), count)
+        comparisons.append(Comparison(other.name, arms[0].name, *overall, differences))
+    games = plan.games + plan.games % 2
     return Experiment(
-        plan.game.name, list(plan.against), games, plan.seeds, folder_name, arms, comparisons, plan.opening_plies
+        plan.game.name, list(plan.against), games, plan.seeds, str(folder.path), arms, comparisons, plan.opening_plies
     )
+
+
+def _sample(runs: list[RunResult], opponent: str | None = None) -> Sample:
+    """An arm's scores against one opponent, or else their mean over all."""
+    if opponent is None:
+        return Sample([run.score for run in runs], float(np.mean([run.variance for run in runs])))
+    return Sample([run.scores[opponent] for run in runs], float(np.mean([run.variances[opponent] for run in runs])))
+
+
+def _summary(sample: Sample) -> tuple[list[float], float, Interval | None]:
+    return list(sample.scores), sample.mean, mean_interval(sample)
+
+
+def _difference(sample: Sample, baseline: Sample, comparisons: int) -> tuple[float, Interval | None, bool]:
+    """With its interval, and whether that leaves out 0."""
+    interval = difference_interval(sample, baseline, comparisons)
+    return sample.mean - baseline.mean, interval, interval is not None and not interval[0] <= 0 <= interval[1]
+
+
+def _verdict(difference: float) -> str:
+    return "stronger" if difference > 0 else "weaker"
 
 
 def remarks(result: Experiment) -> list[str]:
@@ -85,7 +125,11 @@ def remarks(result: Experiment) -> list[str]:
         return [*lines, "One seed is too few to tell anything: another may score quite differently. Add --seeds 5."]
     for one in result.comparisons:
         if one.significant:
-            lines.append(f"{one.arm} is {'stronger' if one.difference > 0 else 'weaker'} than {one.baseline}.")
+            lines.append(f"{one.arm} is {_verdict(one.difference)} than {one.baseline}.")
+        for part in one.opponents:
+            is_told = one.significant and _verdict(part.difference) == _verdict(one.difference)
+            if part.significant and not is_told:
+                lines.append(f"Against {part.opponent}, {one.arm} is {_verdict(part.difference)} than {one.baseline}.")
     if unclear := [one.arm for one in result.comparisons if not one.significant]:
         lines.append(
             f"{result.seeds} seeds are too few to tell {result.arms[0].name} from: {'; '.join(unclear)}. That does not "

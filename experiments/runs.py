@@ -3,7 +3,6 @@
 import csv
 import dataclasses
 import json
-import shutil
 import statistics
 import tempfile
 import time
@@ -39,7 +38,7 @@ class RunTask:
     games: int
     opening_plies: int | None
     folder: Path  # on the client
-    shares_disk: bool
+    begun: Files | None  # what that folder holds, for a worker that cannot see it
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class RunResult:
     scoring_seconds: float
     scores: dict[str, float]  # by opponent
     variance: float  # of `score`, from playing only so many games
+    variances: dict[str, float]  # likewise of `scores`
 
     @property
     def score(self) -> float:
@@ -58,24 +58,34 @@ class RunResult:
 
 def do_run(task: RunTask, roster: Roster) -> tuple[Path, Files]:
     """The run's folder on the client, and the files that must still be written there."""
-    if task.shares_disk:
+    if task.begun is None:
         return task.folder, {_RESULT_FILE: _train_and_score(task, task.folder)}
     with tempfile.TemporaryDirectory(prefix="plyground-") as name:
-        result, folder = _train_and_score(task, Path(name)), Path(name)
-        paths = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
-        return task.folder, {
-            **{path.relative_to(folder).as_posix(): path.read_bytes() for path in paths},
-            _RESULT_FILE: result,
-        }
+        folder = Path(name)
+        store(folder, task.begun)
+        result = _train_and_score(task, folder)
+        changed = {path: data for path, data in _files_in(folder).items() if task.begun.get(path) != data}
+        return task.folder, changed | {_RESULT_FILE: result}
+
+
+def begun_files(folder: Path) -> Files:
+    """What a cluster's worker needs to continue a run that was stopped here."""
+    return _files_in(folder) if holds_a_run(folder) else {}
+
+
+def _files_in(folder: Path) -> Files:
+    paths = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+    try:
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+    except OSError as error:
+        raise PlygroundError(f"cannot read {error.filename}: {error.strerror or error}") from None
 
 
 def store(folder: Path, files: Files) -> None:
-    """The result comes last, since it marks the run as done. A whole run replaces one that was begun here."""
-    if len(files) > 1:
-        shutil.rmtree(folder, ignore_errors=True)
-    for name, data in files.items():
+    """The snapshots come before the state that counts on them, and the result last, since it marks the run as done."""
+    for name in sorted(files, key=lambda name: (name == _RESULT_FILE, "/" not in name)):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_whole(folder / name, data)
+        write_whole(folder / name, files[name])
 
 
 def _train_and_score(task: RunTask, folder: Path) -> bytes:
@@ -101,8 +111,13 @@ def _scored(task: RunTask, trained: Trained, diverged: bool) -> bytes:
         task.game, trained.player, task.against, task.games, opening_plies=task.opening_plies, network=network
     ).results
     scores = {spec: match.score for spec, match in zip(task.against, results, strict=True)}
-    variance = sum(((match.interval[1] - match.interval[0]) / (2 * Z)) ** 2 for match in results) / len(results) ** 2
-    result = RunResult(diverged, trained.steps, trained.seconds, time.perf_counter() - started, scores, variance)
+    variances = {
+        spec: ((match.interval[1] - match.interval[0]) / (2 * Z)) ** 2
+        for spec, match in zip(task.against, results, strict=True)
+    }
+    variance = sum(variances.values()) / len(variances) ** 2
+    scoring_seconds = time.perf_counter() - started
+    result = RunResult(diverged, trained.steps, trained.seconds, scoring_seconds, scores, variance, variances)
     return json.dumps({"format": _FORMAT, "version": _VERSION, **vars(result)}).encode()
 
 
@@ -112,6 +127,8 @@ def is_done(folder: Path) -> bool:
 
 def read_result(folder: Path) -> RunResult:
     with reading_json(folder / _RESULT_FILE, _FORMAT, _VERSION) as fields:
+        if "variances" not in fields:  # Their mean follows from the variance of the whole score.
+            fields["variances"] = dict.fromkeys(fields["scores"], fields["variance"] * len(fields["scores"]))
         return RunResult(*(fields[field.name] for field in dataclasses.fields(RunResult)))
 
 

@@ -14,7 +14,7 @@ Interval = tuple[float, float]
 
 @dataclass(frozen=True)
 class Sample:
-    """An arm's scores. `floor` is the variance that the games alone give a score."""
+    """An arm's scores, by seed. `floor` is the variance that the games alone give a score."""
 
     scores: Sequence[float]
     floor: float = 0.0
@@ -29,10 +29,10 @@ class Sample:
         return max(float(np.var(self.scores, ddof=1)), self.floor, 1e-12)
 
 
-def margin(sample: Sample) -> float:
+def margin(sample: Sample, confidence: float = CONFIDENCE) -> float:
     """Half the width of Student's interval for the mean."""
     count = len(sample.scores)
-    return float(stats.t.interval(CONFIDENCE, count - 1, scale=math.sqrt(sample.variance / count))[1])
+    return float(stats.t.interval(confidence, count - 1, scale=math.sqrt(sample.variance / count))[1])
 
 
 def mean_interval(sample: Sample) -> Interval | None:
@@ -43,13 +43,9 @@ def mean_interval(sample: Sample) -> Interval | None:
 
 
 def difference_interval(sample: Sample, baseline: Sample, comparisons: int) -> Interval | None:
-    """Welch's, widened by Bonferroni's rule so that all the `comparisons` hold together."""
-    count = len(sample.scores)
-    if count < 2:
+    """Student's, for the differences seed by seed. By Bonferroni's rule, all the `comparisons` hold together."""
+    if len(sample.scores) < 2:
         return None
-    total = sample.variance + baseline.variance
-    # With two or three seeds, Welch's estimate of the degrees of freedom is too bold, so take its lowest value.
-    freedom = (count - 1) * (total**2 / (sample.variance**2 + baseline.variance**2) if count > 3 else 1)
-    confidence = 1 - (1 - CONFIDENCE) / comparisons
-    low, high = stats.t.interval(confidence, freedom, sample.mean - baseline.mean, math.sqrt(total / count))
-    return max(-1.0, float(low)), min(1.0, float(high))
+    pairs = Sample(np.subtract(sample.scores, baseline.scores).tolist(), sample.floor + baseline.floor)
+    half = margin(pairs, 1 - (1 - CONFIDENCE) / comparisons)
+    return max(-1.0, pairs.mean - half), min(1.0, pairs.mean + half)

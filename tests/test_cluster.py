@@ -20,6 +20,7 @@ import pytest
 from helpers import metrics, model, wait_until
 
 import plyground
+from plyground.training.run.run import Run
 
 pytestmark = pytest.mark.slow
 
@@ -117,6 +118,29 @@ def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_wor
     threading.Thread(target=kill_in_a_run, daemon=True).start()
     assert run("cluster", cluster=cluster.address) == alone
     assert {worker.poll() for worker in cluster.workers} == {None, -signal.SIGKILL}
+
+
+def test_a_cluster_continues_a_run_that_was_stopped_here(cluster, own_files, tmp_path, monkeypatch):
+    def run(out, **where):
+        options = {"steps": 8000, "milestones": 4, "score_games": 2, "games": 10, "seeds": 1, "against": "random"}
+        return Path(plyground.experiment("connect4", out=out, **options, **where).arms[0].runs[0])
+
+    def stopping(self, *arguments):
+        if self._algorithm.steps > 3000:
+            os.kill(os.getpid(), signal.SIGINT)
+        return milestone(self, *arguments)
+
+    milestone = Run._milestone
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Run, "_milestone", stopping)
+        run("stopped")
+    begun = Path("stopped/arm-1/seed-1")
+    rows = (begun / "metrics.csv").read_text()  # Its seconds would differ in a run that began again.
+    (begun / "notes.txt").write_text("mine")
+    far, near = run("stopped", cluster=cluster.address), run("whole")
+    assert rows.count("\n") == 3 and (far / "metrics.csv").read_text().startswith(rows)
+    assert (model(far), metrics(far)) == (model(near), metrics(near))
+    assert len(list(far.glob("snapshots/*"))) == 4 and (far / "notes.txt").read_text() == "mine"
 
 
 def test_self_play_is_the_same_on_a_cluster_that_loses_a_worker(cluster, own_files, tmp_path):

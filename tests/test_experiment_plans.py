@@ -10,6 +10,7 @@ from helpers import DATA
 
 import plyground
 from plyground.experiments.openings import default_opening_plies
+from plyground.games.openings import WholeTurns
 
 pytestmark = pytest.mark.slow
 
@@ -157,6 +158,62 @@ def test_a_stored_plan_keeps_its_openings(plan, tmp_path):
     assert plan().opening_plies == plan(match_opening_plies=3).opening_plies == 3
     with differs("opening plies"):
         plan(match_opening_plies=2)
+
+
+@pytest.mark.parametrize(
+    "vary",
+    [
+        {"round_length": [2, 64]},
+        {"steps": [10_000, 10_000_000]},
+        {"workers": [1, 4]},
+        {"replay_rounds": [2, 1024]},
+        {"opponent": ["self", "mcts:sims=2000"]},
+    ],
+    ids=lambda vary: next(iter(vary)),
+)
+def test_arms_differ_only_in_what_was_varied(plan, vary):
+    made = plan(vary=vary, steps=None if "steps" in vary else 10_000_000)
+    first, second = (arm.settings for arm in made.arms)
+    assert {name for name in first | second if first.get(name) != second.get(name)} == vary.keys()
+    assert made.differing_defaults() == [{}, {}]
+
+
+def test_arms_that_start_from_one_checkpoint_share_its_lowered_rates(plan):
+    made = plan(vary={"init": ["dqn", None], "steps": [10_000, 10**10]}, steps=None)
+    short, long, fresh, _ = (arm.settings for arm in made.arms)
+    assert short | {"steps": 0} == long | {"steps": 0} and short["table_rate"] < fresh["table_rate"]
+    assert made.differing_defaults()[0].keys() == {"learning_rate", "table_rate"}
+
+
+def test_a_stored_plan_knows_whether_its_openings_count_turns(plan):
+    first, again = plan("kalah").opening_plies, plan("kalah").opening_plies
+    assert type(first) is type(again) is WholeTurns and first == again
+    with differs("opening plies"):
+        plan("kalah", match_opening_plies=int(first))
+
+
+def test_a_stored_plan_keeps_a_default_opponent_that_counts_plies(plan):
+    plan("kalah", against="alphabeta:depth=4", match_opening_plies=2)
+    made = plan("kalah", against=None)
+    assert made.against == ("alphabeta:depth=4",) and type(made.opening_plies) is int
+
+
+def test_defaults_that_follow_a_network_are_listed(plan):
+    made = plan(vary={"network": ["pattern", "mlp"], "round_length": [2, 64]}, steps=2_000_000, batch_size=64)
+    listed = made.differing_defaults()
+    assert listed[0] == listed[1] and listed[2] == listed[3]
+    assert (listed[0]["width"], listed[2]["width"]) == (32, 128)
+    pattern, mlp = made.arms[0].settings, made.arms[2].settings
+    differing = {name for name in pattern | mlp if pattern.get(name) != mlp.get(name)}
+    assert listed[0].keys() | listed[2].keys() == differing - {"network"}
+
+
+def test_a_stored_plan_keeps_its_unequal_envs_and_lists_them(plan, tmp_path):
+    plan(vary={"round_length": [2, 64]})
+    stored = json.loads((tmp_path / "exp/plan.json").read_text())
+    stored["settings"][0]["envs"] = 512
+    (tmp_path / "exp/plan.json").write_text(json.dumps(stored))
+    assert plan(vary={"round_length": [2, 64]}).differing_defaults() == [{"envs": 512}, {"envs": 16}]
 
 
 def test_the_openings_of_training_and_of_scoring_are_apart(cli, refused, tmp_path):

@@ -1,3 +1,5 @@
+import dataclasses
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from own_networks import plain
 
 import plyground
 from plyground.cli.experiment import _choices
+from plyground.experiments import plot
+from plyground.experiments.results import Comparison, OpponentDifference, remarks
 from plyground.training.run.metrics import COLUMNS
 
 pytestmark = pytest.mark.slow
@@ -95,6 +99,81 @@ def test_a_released_experiment_takes_more_seeds(tmp_path):
     assert [arm.scores[0] for arm in result.arms] == before and len(result.arms[1].scores) == 2
 
 
+def test_each_opponent_is_shown_and_the_files_name_no_folder(cli, tmp_path, monkeypatch):
+    private = tmp_path / "private"
+    for name, text in {"a": "epsilon = 0", "b": "network = 'mlp'"}.items():
+        (private / name).mkdir(parents=True)
+        (private / name / "arm.toml").write_text(text)
+    checkpoint = shutil.copy(ROOT / "checkpoints/tictactoe.safetensors", private / "net.safetensors")
+    (tmp_path / "lowest.py").write_text(
+        "class Bot:\n    def __init__(self, game): pass\n    def act(self, at): return at.legal_actions()[0]"
+    )
+    figures, draw = [], plot.curves_figure
+    monkeypatch.setattr(plot, "curves_figure", lambda *given: figures.append(draw(*given)) or figures[-1])
+    against = ["random", str(checkpoint), "py:lowest:Bot"]
+    words = [
+        "experiment",
+        "tictactoe",
+        "--steps",
+        400,
+        "--games",
+        20,
+        "--seeds",
+        2,
+        "--jobs",
+        1,
+        "--out",
+        private / "exp",
+    ]
+    words += ["--set", "milestones=2", "--set", "score_games=10", "--opening-plies", 2]
+    words += [
+        "--vary",
+        f"opponent={checkpoint}@2+self",
+        "--config",
+        private / "a/arm.toml",
+        "--config",
+        private / "b/arm.toml",
+    ]
+    words += [word for spec in against for word in ("--against", spec)]
+    text, result = cli(*words).out, cli(*words, "--json").json
+
+    first, second = result["arms"]
+    for spec, one, other, compared in zip(
+        against, first["opponents"], second["opponents"], result["comparisons"][0]["opponents"], strict=True
+    ):
+        assert one["opponent"] == compared["opponent"] == spec
+        assert one["scores"] == [
+            plyground.match("tictactoe", run, spec, 20, opening_plies=2).score for run in first["runs"]
+        ]
+        assert compared["difference"] == pytest.approx(other["mean"] - one["mean"])
+        assert f"{one['mean']:.3f}" in text.partition(f"Against {spec}:")[2].splitlines()[3]
+    assert second["defaults"]["width"] == 128 and "also differ in these defaults" in text
+
+    results, curves = pandas.read_csv(private / "exp/results.csv"), pandas.read_csv(private / "exp/curves.csv")
+    name = "config=arm.toml opponent=net.safetensors@2+self"
+    assert results["arm"].unique().tolist() == [name, f"{name} (2)"]
+    assert results["score_net.safetensors"][:2].tolist() == first["opponents"][1]["scores"]
+    panels = figures[0].axes
+    assert [axes.get_ylabel() for axes in panels] == [
+        f"Score against {one}" for one in ("random", "net.safetensors", "py:lowest:Bot")
+    ]
+    for axes, column in zip(panels, ("score_random", "score_net.safetensors"), strict=False):
+        assert axes.lines[0].get_ydata() == pytest.approx(curves[curves["arm"] == name].groupby("steps")[column].mean())
+    assert panels[2].lines[0].get_ydata() == pytest.approx([first["opponents"][2]["mean"]])
+    legend = "".join(entry.get_text() for entry in figures[0].legends[0].get_texts())
+    assert "private" not in results.to_csv() + curves.to_csv() + legend
+
+
+def test_a_difference_that_the_mean_hides_is_told(tmp_path):
+    shutil.unpack_archive(DATA / "experiment-v1.zip", tmp_path)
+    options = {"steps": 200, "milestones": 1, "seeds": 1, "games": 10, "against": "random", "out": tmp_path}
+    result = plyground.experiment("tictactoe", {"trace": [0, 1]}, **options)
+    parts = [OpponentDifference("a", 0.2, (0.1, 0.3), True), OpponentDifference("b", -0.2, (-0.3, -0.1), True)]
+    comparison = Comparison("new", "old", 0.0, (-0.1, 0.1), False, parts)
+    lines = remarks(dataclasses.replace(result, seeds=5, comparisons=[comparison]))
+    assert lines[:2] == ["Against a, new is stronger than old.", "Against b, new is weaker than old."]
+
+
 def test_varied_opponents_keep_their_commas_and_mix_with_a_plus():
     assert _choices(["opponent=self,self@1e+1+mcts:sims=5,c=2", "opponent=pool", "width=32; 64"]) == {
         "opponent": [["self"], ["self@1e+1", "mcts:sims=5,c=2"], ["pool"]],
@@ -132,6 +211,6 @@ def test_a_folder_of_other_files_is_left_alone(refused, tmp_path):
 def test_every_run_writes_the_documented_metrics(trained):
     table, page = pandas.read_csv(Path(trained.run, "metrics.csv")), (ROOT / "docs/formats.md").read_text()
     assert table["steps"].tolist() == [75_000, 150_000, 225_000, 300_000]
-    assert all(f"| `{name}` |" in page for name in COLUMNS)
+    assert all(re.search(rf"^\| [^|]*`{name}`[^|]* \|", page, re.MULTILINE) for name in COLUMNS)
     assert list(table) == [*COLUMNS, "score_random", "score_alphabeta:depth=4"]
     assert table["elo"][0] == 0 and table["elo"][3] > 50

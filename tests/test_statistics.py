@@ -13,17 +13,27 @@ from plyground.experiments.statistics import Sample, difference_interval, mean_i
 def test_intervals_across_seeds_equal_scipys_own():
     first, second = [0.61, 0.66, 0.58, 0.7, 0.64], [0.5, 0.52, 0.49, 0.53, 0.51]
     assert mean_interval(Sample(first)) == pytest.approx(stats.ttest_1samp(first, 0).confidence_interval(0.95))
-    welch = stats.ttest_ind(first, second, equal_var=False).confidence_interval(1 - 0.05 / 3)
-    assert difference_interval(Sample(first), Sample(second), 3) == pytest.approx(welch)
+    paired = stats.ttest_rel(first, second).confidence_interval(1 - 0.05 / 3)
+    assert difference_interval(Sample(first), Sample(second), 3) == pytest.approx(paired)
+
+
+def test_luck_that_a_seed_gives_both_arms_does_not_hide_their_difference():
+    first, second = Sample([0.55, 0.86, 0.64, 0.75, 0.46], 1e-4), Sample([0.5, 0.8, 0.6, 0.7, 0.4], 1e-4)
+    assert difference_interval(first, second, 1)[0] > 0 and stats.ttest_ind(first.scores, second.scores).pvalue > 0.5
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seeds", [2, 3, 5, 10])
-@pytest.mark.parametrize("spreads", [(0.02, 0.02, 0.02, 0.02), (0.005, 0.06, 0.06, 0.01)])
-def test_intervals_cover_the_truth_and_equal_arms_raise_few_alarms(seeds, spreads):
+@pytest.mark.parametrize(
+    ("spreads", "shared"),
+    [((0.02, 0.02, 0.02, 0.02), 0), ((0.005, 0.06, 0.06, 0.01), 0), ((0.02, 0.02, 0.04, 0), 0.05)],
+)
+def test_intervals_cover_the_truth_and_equal_arms_raise_few_alarms(seeds, spreads, shared):
+    """`shared` is the spread of the luck that a seed gives every arm."""
     generator, covered, alarms = np.random.default_rng(0), [], []
     for _ in range(600):
-        strengths = generator.normal(0.7, spreads, (seeds, len(spreads))).T.clip(0, 1)
+        luck = generator.normal(0, shared, (seeds, 1))
+        strengths = generator.normal(0.7 + luck, spreads).T.clip(0, 1)
         arms = [Sample(scores, floor=0.7 * 0.3 / 400) for scores in generator.binomial(400, strengths) / 400]
         low, high = mean_interval(arms[1])
         covered.append(low <= 0.7 <= high)

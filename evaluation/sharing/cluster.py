@@ -170,7 +170,8 @@ class _ClusterPool:
 
     def _send(self, ticket: _Ticket) -> None:
         apart = ticket.lost_workers > 0
-        ticket.future = self._executor.submit(self._remote.run, self._release, self._parcel, ticket.work, apart)
+        with warnings.catch_warnings(action="ignore"):  # A task may bring a stopped run, of over 10 MB.
+            ticket.future = self._executor.submit(self._remote.run, self._release, self._parcel, ticket.work, apart)
         self._running.add(ticket)
 
     def ready(self, tickets: Collection[_Ticket]) -> set[_Ticket]:
