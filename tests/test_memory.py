@@ -123,3 +123,21 @@ def test_a_memory_that_cannot_be_is_refused(name, memory, message):
 def test_a_memory_in_text_needs_a_board():
     with pytest.raises(PlygroundError, match="has no board"):
         GO.parse("e5 memory=0:0:1")
+
+
+@pytest.mark.slow
+def test_a_board_too_small_to_show_a_large_number_gives_no_wrong_position():
+    def legal_actions(board, player, memory):
+        return [0]
+
+    def play(board, player, action, memory):
+        memory[0] += 100
+
+    def winner(board, player, memory):
+        return 0 if memory[0] > 300 else None
+
+    game = plyground.define_game("count", 1, 2, legal_actions, play, winner, actions=["add"], memory=1)
+    early = game.parse("add")
+    assert np.array_equal(read_observations(game, observed([early])).states, state_of(early))
+    with pytest.raises(PlygroundError, match="too few cells"):
+        read_observations(game, observed([early.play(0)]))
