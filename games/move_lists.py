@@ -10,7 +10,7 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from string import ascii_lowercase
+from string import ascii_lowercase, digits
 from typing import NamedTuple
 
 from ..core.errors import PlygroundError, quote
@@ -24,11 +24,14 @@ _NUMBER_OR_BARE = re.compile(rf"(?<![a-z0-9])(?P<number>[0-9]{{1,4}})(?:{_DOTS}|
 _STARTS_BARE = re.compile(r"[0-9]{1,4}\s+[a-z]", re.IGNORECASE)
 _PRAISE = re.compile(r"(?<=[a-z0-9])\s?[!?]{1,2}", re.IGNORECASE)
 _RESULTS = rf"1\s?{_DASH}\s?0|0\s?{_DASH}\s?1|(?:1/2|\u00bd)\s?{_DASH}\s?(?:1/2|\u00bd)|\*"
+# Most lists have none of these characters, and then the slower patterns above are not tried.
+_MAY_HAVE_NUMBERS = re.compile("[.):\u2026]")
+_MAY_HAVE_DECORATION = re.compile(f"[!?:*{_DASHES}]")
 _CLOSERS = " \t\r\n,;\"']"
 
 
 def _closing(results: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<=[\s,;])\(?(?:{results})\)?\.?$")
+    return re.compile(rf"(?<=[\s,;])\(?(?P<result>{results})\)?\.?[\s,;|\"']*$")
 
 
 class Turn(NamedTuple):
@@ -85,12 +88,28 @@ class Reader:
         marks = self._numbers(self._plain(typed))
         return (int(marks[0]["number"]), bool(marks[0]["dots"])) if marks else None
 
+    def closing_result(self, typed: str) -> str:
+        """The result that ends the text, or that follows the last move of a list in columns. Empty if there is none."""
+        if not _MAY_HAVE_DECORATION.search(typed):
+            return ""
+        text = _PRAISE.sub("", typed).strip()
+        found = self._result.search(text)
+        if not found and (marks := self._numbers(self._plain(typed))):
+            last = max(reversed(marks), key=lambda mark: int(mark["number"]))
+            end = next((mark.start() for mark in marks if mark.start() > last.start()), None)
+            found = self._result.search(text[:end])
+        return found["result"] if found else ""
+
     def _plain(self, typed: str) -> str:
         """Less the marks of praise or blame, and the closing result."""
+        if not _MAY_HAVE_DECORATION.search(typed):
+            return typed.strip()
         return self._result.sub("", _PRAISE.sub("", typed).strip())
 
     def _numbers(self, text: str) -> list[re.Match[str]]:
-        return list((_NUMBER_OR_BARE if _STARTS_BARE.match(text) else _NUMBER).finditer(text))
+        if _STARTS_BARE.match(text):
+            return list(_NUMBER_OR_BARE.finditer(text))
+        return list(_NUMBER.finditer(text)) if _MAY_HAVE_NUMBERS.search(text) else []
 
     def _numbered(self, typed: str, text: str, marks: list[re.Match[str]], is_from_start: bool) -> MoveList:
         def refusal(fault: str) -> PlygroundError:
@@ -172,12 +191,14 @@ class ColumnReader(Reader):
 
     has_number_moves = True
     _GROUP = re.compile(rf"([^{_GAPS}{_DASHES}]+)")
+    _WORD = re.compile(r"[^\W\d_]+[0-9]*|\S")
     _SIGNED = re.compile(rf"(?:^|[\s,;|\[]){_DASH}[0-9]")
     _ENDS_IN_DUE_NUMBER = re.compile(r"[\s\"'\[]*1(?:[.):][^.):]*[^0-9.):]2)?\.")  # as in 1. 4 4 2.
 
     def __init__(self, columns: int) -> None:
         self._columns = columns
         self._letters = ascii_lowercase[: max(8, columns)]
+        self._single_moves = frozenset(digits + self._letters + self._letters.upper())
         letter = f"[{self._letters}]"
         self._lettered = re.compile(rf"{letter}+|(?:{letter}(?:1[0-9]|[1-9]))+", re.IGNORECASE)
 
@@ -215,8 +236,8 @@ class ColumnReader(Reader):
             return re.findall("[a-zA-Z][0-9]*", joined)
         if self._columns > 9:
             return self._wide_words(text, groups)
-        words = [word for group in groups for word in re.findall(r"[^\W\d_]+[0-9]*|.", group)]
-        could_be_moves = words and all(word.lower() in f"0123456789{self._letters}" for word in words)
+        words = self._WORD.findall(" ".join(groups))
+        could_be_moves = words and self._single_moves.issuperset(words)
         if could_be_moves and (self._SIGNED.search(text) or not _even_groups(groups) or not _even_gaps(parts[2:-1:2])):
             raise PlygroundError(
                 f"cannot tell the moves from other numbers in {quote(text.strip())}: write the moves alone, as 4453 "
@@ -250,11 +271,12 @@ class ColumnReader(Reader):
 
     def _check_rows(self, listed: MoveList) -> None:
         """A letter may have its row after it, counted from the bottom."""
+        letter_of = {str(column): letter for column, letter in enumerate(self._letters, start=1)}
         heights: collections.Counter[str] = collections.Counter()
         for turn in listed.turns:
             for index, word in enumerate(turn.words):
                 (name,) = self.names(word)
-                letter = dict(zip(map(str, itertools.count(1)), self._letters, strict=False)).get(name, name)
+                letter = letter_of.get(name, name)
                 heights[letter] += 1
                 if name != word.lower() and int(word[1:]) != heights[letter]:
                     raise PlygroundError(
@@ -306,7 +328,8 @@ class StepReader(Reader):
     def _numbers(self, text: str) -> list[re.Match[str]]:
         if _STARTS_BARE.match(text) and not self._steps.match(text):
             return super()._numbers(text)
-        return [token for token in self._token.finditer(text) if token["number"]]
+        tokens = self._token.finditer(text) if _MAY_HAVE_NUMBERS.search(text) else ()
+        return [token for token in tokens if token["number"]]
 
 
 class NameReader(Reader):
@@ -324,10 +347,15 @@ class NameReader(Reader):
     def words(self, text: str) -> list[str]:
         return [token for token in self._tokens(text) if isinstance(token, str)]
 
+    def closing_result(self, typed: str) -> str:
+        text = " ".join(typed.split())
+        found = self._result.search(text)
+        return found["result"] if found and not self._ends_in_a_name(text, found.start()) else ""
+
     def _plain(self, typed: str) -> str:
         text = " ".join(typed.split())
-        if (result := self._result.search(text)) and not self._ends_in_a_name(text, result.start()):
-            text = text[: result.start()].rstrip()
+        if self.closing_result(text):
+            text = self._result.sub("", text).rstrip()
         return text[:-1] if text.endswith(".") and not self._ends_in_a_name(text, len(text) - 1) else text
 
     def _turns(self, parts: list[_Part]) -> list[Turn]:
@@ -342,7 +370,8 @@ class NameReader(Reader):
         return any(text[at:].lower() in self._names for at in range(max(0, len(text) - self._longest), latest + 1))
 
     def _numbers(self, text: str) -> list[re.Match[str]]:
-        return [token for token in self._tokens(text) if not isinstance(token, str)]
+        tokens = self._tokens(text) if _MAY_HAVE_NUMBERS.search(text) else ()
+        return [token for token in tokens if not isinstance(token, str)]
 
     def _tokens(self, text: str) -> Iterator[str | re.Match[str]]:
         """Each word, or a move number's match."""

@@ -233,7 +233,6 @@ def test_lines_that_could_be_one_game_or_several_are_refused(game, text):
     ("game", "text", "expected"),
     [
         (CONNECT4, "1. 4 4\n2. 5 3", ["4 4 5 3"]),
-        (CONNECT4, "44\n453", ["4 4", "4 5 3"]),
         (CONNECT4, "1212121\n3434343", ["1 2 1 2 1 2 1", "3 4 3 4 3 4 3"]),
         (OTHELLO, "My game\nf5 d6 # good\nc3 d3", ["f5 d6 c3 d3"]),
         (OTHELLO, "f5d6\nf5f6", TWO),

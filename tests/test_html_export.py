@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from browsing import CLIPPED, cell, moves_shown, paste, shows
 from helpers import MUST_PASS, noisy_network, random_game, resaved
+from move_list_cases import CASES, check_cases, mangled_lists, reading
 from playwright.sync_api import expect
 
 import plyground
@@ -38,6 +39,18 @@ ANSWERS = """async ([moves, plies]) => {
   const values = async (text) => api.network.options(api.rules, await last(text)).map(({ value }) => value);
   const thoughts = texts.map((text) => api.think("", text, { spec: "dqn" }, true));
   return [await api.line("", moves.join(" "), 0), await Promise.all(texts.map(values)), await Promise.all(thoughts)];
+}"""
+READINGS = """async ([facts, seats, texts]) => {
+  const rules = (await import("rules.js")).makeRules(facts);
+  const { parsePasted } = await import("pasted.js");
+  const { storedView } = await import("views.js");
+  return texts.map((text) => {
+    try {
+      return parsePasted(rules, text).games.map((one) => storedView(rules, seats, one));
+    } catch (error) {
+      return error.message;
+    }
+  });
 }"""
 
 
@@ -136,12 +149,31 @@ def test_links_and_pasted_moves(page, url):
         "Game 1\nf5d6c3d3",
     ]
     assert {one["games"][0]["moves"] for one in page.evaluate(read, texts)} == {"f5 d6 c3 d3"}
-    for text, message in (("f5d6\nc3a1", "move 4: a1 is illegal"), ("f5 d6\nf5 f6", "could be one game or several")):
+    for text, message in (("f5d6\nc3a1", "move 4: a1 is illegal"), ("f5 d6\nf5 f6", "the first of 2 games")):
         paste(page, text)
         expect(page.locator("#paste-message")).to_contain_text(message)
     for link, message in (("game=connect4", "plays only Othello"), ("second=engine:time=1", "does not have engine")):
         page.goto(f"{url}othello.html#{link}")
         expect(page.locator("#message")).to_contain_text(message)
+
+
+def test_the_page_reads_move_lists_as_python_does(page, url):
+    """The shared cases, and then mangled lists, on which the two readers must agree."""
+    page.goto(f"{url}connect4.html#moves=4")
+    expect(page.get_by_label("Yellow: amount")).to_have_value("10")
+    for name, cases in CASES.items():
+        game = plyground.make_game(name)
+        texts = [text for text, _ in cases["read"] + cases["refused"]] + mangled_lists(game, 150)
+        answers = dict(
+            zip(texts, page.evaluate(READINGS, [html_export._rules(game), game.seat_names, texts]), strict=True)
+        )
+        check_cases(cases, answers.get)
+        for text, answer in answers.items():
+            pythons = reading(game, text)
+            assert answer == pythons or (isinstance(answer, str) and isinstance(pythons, str)), text
+    paste(page, "1. 4 4    3. 1 0-1\n2. 5 3")
+    shows(page, "4 4 5 3 1")
+    expect(page.locator("#status")).to_have_text("Yellow wins, as recorded")
 
 
 def test_names_stay_text_and_a_cut_file_says_so(page, url, folder, cli, tmp_path):

@@ -26,7 +26,9 @@ _TOKEN = re.compile(
     r"|(?P<first>1\.(?!\s*\.))|(?P<word>[^\s,{();\[]+|[^\s,])"
 )
 _ENDING = r"resign\w*|forfeit\w*|time ?out|on time|abandon\w*"
-_LAST_WORDS = re.compile(rf"\s(?:(?:black|white) )?(?:(?:wins|loses|won|lost) (?:by )?)?(?:{_ENDING})\W*$")
+_LAST_WORDS = re.compile(
+    rf"\s(?:(?:black|white) )?(?:(?:wins|loses|won|lost) (?:by )?)?(?:{_ENDING})\W*$", re.IGNORECASE
+)
 _MOVES = re.compile(r"^[\d.)\s]*[a-h][1-8]|[a-h][1-8][\s\d.]*[a-h][1-8]", re.IGNORECASE)
 _CHESS = re.compile(r"\b(?:[NRQK][a-h]?x?[a-h][1-8]|[Ba-h]x[a-h][1-8]|B[a-h][1-8]|O-O)|^1\. *[de]4\b")
 
@@ -117,7 +119,7 @@ def read_pgn(game: Game, lines: Lines) -> Iterator[Found[PlayedGame]]:
 
 
 def _played(game: Game, text: _Text) -> PlayedGame:
-    tags, moves = text.tags, _LAST_WORDS.sub("", text.moves.lower())
+    tags, moves = text.tags, _LAST_WORDS.sub("", text.moves)
     kind = " ".join(tags.get(name, "") for name in ("variant", "gametype", "game")).lower()
     sizes = [tags[name] for name in ("size", "boardsize") if name in tags] + re.findall(r"\d+x\d+", kind)
     check_size(game, sizes[0] if sizes else str(game.rows), is_anti="anti" in kind)

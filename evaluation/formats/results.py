@@ -5,17 +5,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ...core.errors import PlygroundError, quote
+from ...core.errors import quote
 from ...games.game import Game
 from ...games.position import Position
-from .notes import Found, attempt
+from .notes import Found
 from .records import UNFINISHED, PlayedGame, result_of_lead, result_text
 from .tables import Row, result_column
 
 _DRAW = r"(?:1/2|0[.,]5|\u00bd)[-:](?:1/2|0[.,]5|\u00bd)|1[-:]1"
 _POINTS = rf"[12][-:]0|0[-:][12]|{_DRAW}"
-_CLOSING_POINTS = re.compile(r"[\s,;|]+[(\"']?([\d/\u00bd]+ ?[-\u2010-\u2015\u2212] ?[\d/\u00bd]+)[)\"']?[\s,;|]*$")
-_ANY_POINTS = re.compile(r"[012\u00bd] ?[-\u2010-\u2015\u2212] ?[012\u00bd]")
 _NOTHING = ("", "*", "?", "-", "na", "n/a", "nan", "null", "void", "unknown", "unfinished", "ongoing", "in progress")
 _WINS = r"\s*\+.*|[ _-]*(?:wins?|won)\b.*|"
 _LOSES = r"[ _-]*(?:resign|forfeit|los[est]).*"
@@ -52,15 +50,9 @@ def stated_result(game: Game, text: str) -> str | None:
 
 
 def closing_result(final: Position, moves: str) -> str | None:
-    """The result that a move list ends with, unless those characters were read as moves."""
-    if _ANY_POINTS.search(moves) and not _CLOSING_POINTS.search(moves[-40:]):
-        moves = final.game.notation.reader.in_numbered_order(moves)
-    closing = _CLOSING_POINTS.search(moves[-40:])
-    stated = stated_result(final.game, closing[1]) if closing else None
-    if closing is None or stated is None:
-        return None
-    without = attempt(final.game.parse, moves.removesuffix(closing[0]))
-    return stated if not isinstance(without, PlygroundError) and without.moves == final.moves else None
+    """The result that a move list ends with."""
+    closing = final.game.notation.reader.closing_result(moves)
+    return stated_result(final.game, closing) if closing else None
 
 
 class Coded(NamedTuple):

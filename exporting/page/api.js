@@ -5,7 +5,7 @@ import { parse } from "./notation.js";
 import { parsePasted } from "./pasted.js";
 import { thoughtView } from "./player.js";
 import { makeRules } from "./rules.js";
-import { positionView } from "./views.js";
+import { positionView, storedView } from "./views.js";
 
 let agent;
 export let rules;
@@ -40,11 +40,7 @@ export async function line(game, moves, since) {
 
 export async function read(game, text) {
   const { games, notes } = parsePasted(rules, text);
-  const view = ({ place, positions }) => {
-    const moves = positions.slice(1).map(({ action }) => rules.names[action]);
-    return { title: `${place}: ${moves.length} ${moves.length === 1 ? "move" : "moves"}`, moves: moves.join(" "), hasNames: false };
-  };
-  return { games: games.map(view), more: false, notes };
+  return { games: games.map((one) => storedView(rules, agent.game.seats, one)), more: false, notes };
 }
 
 export async function think(game, moves, { spec }, hint, signal) {

@@ -11,7 +11,7 @@ const NUMBER_OR_BARE = new RegExp(String.raw`${MARK}|(?=\s|$))`, "gi");
 const STARTS_BARE = /^[0-9]{1,4}\s+[a-z]/i;
 const PRAISE = /(?<=[a-z0-9])\s?[!?]{1,2}/gi;
 const RESULTS = String.raw`1\s?${DASH}\s?0|0\s?${DASH}\s?1|(?:1/2|½)\s?${DASH}\s?(?:1/2|½)|\*`;
-const closing = (results) => new RegExp(String.raw`(?<=[\s,;])\(?(?:${results})\)?\.?$`);
+const closing = (results) => new RegExp(String.raw`(?<=[\s,;])\(?(${results})\)?\.?[\s,;|"']*$`);
 const CLOSING_RESULT = closing(RESULTS);
 const CLOSING_RESULT_OR_DISCS = closing(String.raw`${RESULTS}|[0-9][0-9]?\s?[${DASHES}:]\s?[0-9][0-9]?`);
 const ENDS_IN_DUE_NUMBER = /^[\s"'[]*1(?:[.):][^.):]*[^0-9.):]2)?\.$/; // as in 1. 4 4 2.
@@ -31,7 +31,8 @@ export function quote(text) {
 }
 
 const lettersOf = (rules) => ALPHABET.slice(0, Math.max(8, rules.columns));
-const lessResult = (rules, text) => text.trimEnd().replace(rules.drops ? CLOSING_RESULT : CLOSING_RESULT_OR_DISCS, "");
+const resultOf = (rules) => (rules.drops ? CLOSING_RESULT : CLOSING_RESULT_OR_DISCS);
+const lessResult = (rules, text) => text.replace(resultOf(rules), "");
 
 /** Less the marks of praise or blame and the closing result. A closing full stop makes no move number of a column. */
 function plain(rules, typed) {
@@ -183,6 +184,17 @@ export function read(rules, given) {
   if (rules.drops && list.unevenness) throw list.unevenness;
   if (rules.drops) checkRows(rules, list.turns);
   return list;
+}
+
+/** The first player's lead by the result after a list's last move, or null if it states none. */
+export function statedLead(rules, typed) {
+  const marks = numbersIn(plain(rules, typed));
+  const last = marks.reduce((latest, mark) => (Number(mark[1]) >= Number(latest[1]) ? mark : latest), marks[0]);
+  const text = typed.replace(PRAISE, "").trim();
+  const found = text.match(resultOf(rules)) ?? text.slice(0, marks[marks.indexOf(last) + 1]?.index).match(resultOf(rules));
+  const points = found?.[1].replace(/\s/g, "").replace(new RegExp(`[${DASHES}:]`), "-") ?? "";
+  if (/^1-1$|[/½]/.test(points)) return 0;
+  return /^(?:[12]-0|0-[12])$/.test(points) ? Math.sign(points[0] - points[2]) : null;
 }
 
 const mustPass = (rules, position) => rules.pass >= 0 && rules.legal(position)[0] === rules.pass;

@@ -1,6 +1,6 @@
 // Which pasted lines make one move list, by the rules of evaluation/formats/pasted.py, which docs/formats.md states.
 
-import { firstNumber, hasBareNumbers, parse, quote, read } from "./notation.js";
+import { firstNumber, hasBareNumbers, parse, quote, read, statedLead } from "./notation.js";
 
 const REMEDY = "If each line is a game, put a line with the word moves above them";
 const MAX_TITLE_LINES = 10;
@@ -88,7 +88,7 @@ function joinedLists(rules, lines) {
   return lists;
 }
 
-/** The `games`, each with its `place` and its `positions`, and a note on each line that is not read. */
+/** The `games`, each with its `place`, its `positions` and any `lead` that it states, and a note on each line that is not read. */
 export function parsePasted(rules, pasted) {
   const all = pasted.replaceAll("\ufeff", "").split(/\r\n|\r|\n/).map((line, at) => ({ place: `line ${at + 1}`, text: line.replace(TRAILING_COMMENT, "") }));
   const data = all.filter(({ text }) => !NO_DATA.test(text));
@@ -96,9 +96,10 @@ export function parsePasted(rules, pasted) {
   const titles = data.slice(0, start).filter(({ text }) => !HEADER.test(text));
   const notes = titles.map(({ place, text }) => `${place}: taken as a title: ${quote(text.trim())}`);
   const lines = data.slice(start);
-  const whole = titles.length === start && oneGame(rules, lines.length ? lines.map(({ text }) => text) : [pasted]);
-  if (whole) return { games: [{ place: "game 1", positions: whole }], notes };
-  const lists = joinedLists(rules, lines).map(({ place, text }) => ({ place, positions: attempt(parse, rules, text) }));
+  const texts = lines.length ? lines.map(({ text }) => text) : [pasted];
+  const whole = titles.length === start && oneGame(rules, texts);
+  if (whole) return { games: [{ place: "game 1", positions: whole, lead: statedLead(rules, texts.join("\n")) }], notes };
+  const lists = joinedLists(rules, lines).map(({ place, text }) => ({ place, positions: attempt(parse, rules, text), lead: statedLead(rules, text) }));
   const bad = lists.filter(({ positions }) => failed(positions));
   if (bad.length === lists.length) throw new Error(`${bad[0].place}: ${bad[0].positions.message}`);
   notes.push(...bad.map(({ place, positions }) => `${place}: passed over: ${positions.message}`));

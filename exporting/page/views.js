@@ -1,4 +1,4 @@
-// A position in the form that web/views.py gives it.
+// A position and a pasted game, in the forms that web/views.py gives them.
 
 import { cellsWhere, sideOf } from "./rules.js";
 
@@ -23,5 +23,20 @@ export function positionView(rules, position, before) {
     origin: null,
     flipped: before ? cellsWhere(cells, (cell) => cells[cell] * before.cells[cell] < 0) : [],
     winning: [...new Set(won.flat())].sort((a, b) => a - b),
+  };
+}
+
+/** A stated result stands, and is `recorded` where the last board shows another. */
+export function storedView(rules, seats, { place, positions, lead }) {
+  const final = positions.at(-1);
+  const shown = final.over ? (final.winner === null ? 0 : 1 - 2 * final.winner) : null;
+  const result = ["0-1", "1/2-1/2", "1-0"][(lead ?? shown ?? NaN) + 1] ?? "unfinished";
+  const winner = lead ? Number(lead < 0) : null;
+  const verdict = `${winner === null ? "Draw" : `${seats[winner]} wins`}, as recorded`;
+  return {
+    title: `${place}: ${seats.join(" - ")}, ${result}`,
+    moves: positions.slice(1).map(({ action }) => rules.names[action]).join(" "),
+    hasNames: false,
+    recorded: lead === null || lead === shown ? null : { text: verdict, winner },
   };
 }
