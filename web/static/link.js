@@ -5,11 +5,9 @@ import { usual } from "./players.js";
 export const address = () => new URLSearchParams(location.hash.slice(1));
 
 export function readLink(link, game) {
-  // In a link with moves, no second player means the network at full strength, as it did in the first release.
-  const unnamed = (key) => (key === "second" && link.has("moves") && game.hasNetwork ? "dqn" : usual(key, game).spec);
   const player = (key) => {
     const checkpoint = link.get(`${key}-file`) ?? undefined;
-    return { spec: link.get(key) ?? (checkpoint ? "dqn" : unnamed(key)), checkpoint };
+    return { spec: link.get(key) ?? (checkpoint ? "dqn" : usual(key, game).spec), checkpoint };
   };
   return {
     game,
@@ -41,7 +39,7 @@ export function writeLink(table, isNew) {
   if (table.text(table.end)) link.set("moves", table.text(table.end));
   if (table.ply < table.end) link.set("ply", table.ply);
   for (const [key, player] of Object.entries({ first: table.seats[0], second: table.seats[1], hinter: table.hinter })) {
-    if (key === "second" || player.checkpoint || player.spec !== usual(key, table.game).spec) link.set(key, player.spec);
+    if (player.checkpoint || player.spec !== usual(key, table.game).spec) link.set(key, player.spec);
     if (player.checkpoint) link.set(`${key}-file`, player.checkpoint);
   }
   for (const flag of ["hints", "paused"]) if (table[flag]) link.set(flag, "1");
