@@ -21,7 +21,7 @@ from .networks.levels import LEVELS, LevelPlayer, ladder
 from .networks.storage import peek
 from .player import Analyst, Bot, Player
 from .python_bot import PythonBot
-from .search.alphabeta import MAX_DEPTH
+from .search.alphabeta import MAX_DEPTH, MAX_TURNS
 from .search.alphabeta_player import SearchPlayer
 from .search.guided_player import MAX_GUIDED, GuidedPlayer
 from .search.mcts_player import MAX_SIMULATIONS, MctsPlayer
@@ -39,6 +39,7 @@ class Order(NamedTuple):
 
 
 Depth = Annotated[int | None, 1, MAX_DEPTH]  # A number's annotation holds its range.
+Turns = Annotated[int | None, 1, MAX_TURNS]
 Seconds = Annotated[float | None, 0.001, 86_400.0]
 
 
@@ -51,26 +52,44 @@ def _check_limit(name: str, key: str, amount: int | None, seconds: float | None,
         raise PlygroundError(f"{name} needs {key}={either}, as in {name}:{key}={example}")
 
 
-def _heuristic_search(order: Order, name: str, depth: int | None, seconds: float | None, chosen: str | None) -> Bot:
+def _heuristic_search(
+    order: Order, name: str, depth: int | None, turns: int | None, seconds: float | None, chosen: str | None
+) -> Bot:
     knowledge = knowledge_of(order.game)
     heuristic = knowledge.heuristics.get(chosen or next(iter(knowledge.heuristics)))
     if heuristic is None:
         raise unknown(f"{order.game.name} evaluation function", chosen, knowledge.heuristics)
+    if turns is not None:
+        if depth is not None:
+            raise PlygroundError(f"{name} takes depth= or turns=, not both")
+        _check_limit(name, "turns", turns, seconds, example=None)
+        depth = turns
     if depth is None and seconds is None:
         depth = knowledge.default_depth
     _check_limit(name, "depth", depth, seconds, example=4)
     to_value = functools.partial(operator.mul, heuristic.unit)
-    bot = SearchPlayer(order.game, order.label, heuristic.make(), to_value, depth, seconds, prune=name == "alphabeta")
+    bot = SearchPlayer(
+        order.game,
+        order.label,
+        heuristic.make(),
+        to_value,
+        depth,
+        seconds,
+        prune=name == "alphabeta",
+        in_turns=turns is not None,
+    )
     bot.large_lead = heuristic.large_lead
     return bot
 
 
-def _minimax(order: Order, *, depth: Depth = None, eval: str | None = None) -> Player:
-    return _heuristic_search(order, "minimax", depth, None, eval)
+def _minimax(order: Order, *, depth: Depth = None, turns: Turns = None, eval: str | None = None) -> Player:
+    return _heuristic_search(order, "minimax", depth, turns, None, eval)
 
 
-def _alphabeta(order: Order, *, depth: Depth = None, time: Seconds = None, eval: str | None = None) -> Player:
-    return _heuristic_search(order, "alphabeta", depth, time, eval)
+def _alphabeta(
+    order: Order, *, depth: Depth = None, turns: Turns = None, time: Seconds = None, eval: str | None = None
+) -> Player:
+    return _heuristic_search(order, "alphabeta", depth, turns, time, eval)
 
 
 def _mcts(

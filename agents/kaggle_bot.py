@@ -1,8 +1,10 @@
-"""`kaggle:FILE`: a ConnectX submission, called as Kaggle calls it."""
+"""`kaggle:FILE`: a ConnectX submission, called as Kaggle calls it, and held to Kaggle's rules."""
 
 import contextlib
+import math
 import os
 import random
+import signal
 import sys
 import threading
 import time
@@ -12,14 +14,16 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import PlayerError, PlygroundError, one_line
+from ..core.errors import PlayerError, PlygroundError, one_line, quote
 from ..core.stand_ins import stand_in
 from ..games.game import Game
-from ..games.position import Position
-from .player import call_user_code, check_turn
+from ..games.position import Position, describe
+from .player import ForfeitError, check_turn
 
 _MAX_BYTES = 100 << 20  # Kaggle's own limit
-_ACT_SECONDS, _OVERAGE_SECONDS = 2, 60
+ACT_SECONDS = 2  # for each move
+OVERAGE_SECONDS = 60  # for all that a game's moves take beyond that
+_INSIST_SECONDS = 0.05  # between the interruptions of an agent that catches them
 _shared_state = threading.RLock()  # `sys.path` and the global random generators
 
 
@@ -56,8 +60,34 @@ def _as_on_kaggle(folder: str, seed: int) -> Iterator[None]:
             np.random.set_state(before[1])
 
 
+class _TimeIsUp(BaseException):
+    """It passes through an agent's `except Exception`."""
+
+
+@contextlib.contextmanager
+def _interrupted_after(seconds: float) -> Iterator[None]:
+    """Only the main thread can be interrupted, and not on Windows. Elsewhere, an agent is judged when it returns."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise _TimeIsUp
+
+    handler = signal.signal(signal.SIGALRM, interrupt)
+    started = time.monotonic()
+    delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _INSIST_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+        if delay:  # The caller's own alarm goes on.
+            signal.setitimer(signal.ITIMER_REAL, max(1e-6, delay - (time.monotonic() - started)), interval)
+
+
 class KaggleBot:
-    """The agent is the last callable that the file defines. The file is run afresh for each game."""
+    """The agent is the last callable that the file defines. The file is run once a game, within its first move."""
 
     def __init__(self, game: Game, name: str, target: str) -> None:
         if game.family != "connect4":
@@ -69,16 +99,49 @@ class KaggleBot:
         except (SyntaxError, ValueError) as error:
             raise PlayerError(f"player {name} is not Python source: {one_line(error)}") from None
         self.reset(random.SystemRandom().getrandbits(32))
-        self._agent = self._load()
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
             self._seeds = random.Random(seed)
-        self._agent, self._overage = None, float(_OVERAGE_SECONDS)
+        self._agent: Any = None
+        self._overage = float(OVERAGE_SECONDS)
 
     def act(self, position: Position) -> int:
+        """Raises `ForfeitError` wherever Kaggle would end the game as this agent's loss."""
         check_turn(self.game, position)
-        agent = self._agent = self._agent or self._load()
+        allowed = ACT_SECONDS + self._overage
+        with _as_on_kaggle(self._folder, self._seeds.getrandbits(32)):
+            started = time.perf_counter()
+            try:
+                with _interrupted_after(allowed):
+                    answer = self._answer(position)
+                seconds = time.perf_counter() - started
+            except _TimeIsUp:
+                seconds = math.inf
+        if seconds > allowed:
+            limits = f"{ACT_SECONDS:g} s a move, and {OVERAGE_SECONDS:g} s more in a game"
+            raise self._forfeit("it ran out of time", f"Kaggle allows {limits}", position)
+        self._overage -= max(0.0, seconds - ACT_SECONDS)
+        return self._column(answer, position)
+
+    def _answer(self, position: Position) -> Any:
+        if self._agent is None:
+            names: dict[str, Any] = {}
+            self._run(position, exec, self._code, names)
+            if not (callables := list(filter(callable, names.values()))):
+                raise PlayerError(f"player {self.name} defines no function: it needs one such as agent(obs, config)")
+            self._agent = callables[-1]
+        arguments = self._arguments(position)
+        taken = self._agent.__code__.co_argcount if hasattr(self._agent, "__code__") else len(arguments)
+        return self._run(position, self._agent, *arguments[:taken])
+
+    def _run(self, position: Position, function: Any, *arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except (Exception, SystemExit) as error:
+            raise self._forfeit("it failed", one_line(error), position) from error
+
+    def _arguments(self, position: Position) -> tuple[_Struct, _Struct]:
         board, game = position.board().ravel(), self.game
         observation = _Struct(
             remainingOverageTime=self._overage,
@@ -86,21 +149,21 @@ class KaggleBot:
             board=(board % 3).tolist(),
             mark=position.to_move + 1,
         )
-        limits = {"episodeSteps": 1000, "actTimeout": _ACT_SECONDS, "runTimeout": 1200}
-        obsolete = {"agentTimeout": _OVERAGE_SECONDS, "timeout": _ACT_SECONDS}
+        limits = {"episodeSteps": 1000, "actTimeout": ACT_SECONDS, "runTimeout": 1200}
+        obsolete = {"agentTimeout": OVERAGE_SECONDS, "timeout": ACT_SECONDS}
         sizes = {"columns": game.columns, "rows": game.rows, "inarow": len(game.lines[0])}
-        arguments = observation, _Struct(**limits, **sizes, **obsolete, __raw_path__=self._file)
-        taken = agent.__code__.co_argcount if hasattr(agent, "__code__") else len(arguments)
-        started = time.perf_counter()
-        with _as_on_kaggle(self._folder, self._seeds.getrandbits(32)):
-            action: int = call_user_code(self.name, "to move", lambda _: agent(*arguments[:taken]), position)
-        self._overage -= max(0.0, time.perf_counter() - started - _ACT_SECONDS)
-        return action
+        return observation, _Struct(**limits, **sizes, **obsolete, __raw_path__=self._file)
 
-    def _load(self) -> Any:
-        names: dict[str, Any] = {}
-        with _as_on_kaggle(self._folder, 0):
-            call_user_code(self.name, "to load", exec, self._code, names)
-        if not (callables := list(filter(callable, names.values()))):
-            raise PlayerError(f"player {self.name} defines no function: it needs one such as agent(obs, config)")
-        return callables[-1]
+    def _column(self, answer: Any, position: Position) -> int:
+        column = 0 if answer is None else answer  # Kaggle's default action
+        if isinstance(column, np.integer):
+            raise self._forfeit("it returned a NumPy integer", "Kaggle takes only an int, so use int()", position)
+        if not isinstance(column, int) or isinstance(column, bool) or not 0 <= column < self.game.columns:
+            wanted = f"an int from 0 to {self.game.columns - 1}"
+            raise self._forfeit("it returned no column", f"{quote(answer)} is not {wanted}", position)
+        if column not in position.legal_actions():
+            raise self._forfeit("it picked a full column", f"it returned {quote(answer)}", position)
+        return int(column)
+
+    def _forfeit(self, cause: str, details: str, position: Position) -> ForfeitError:
+        return ForfeitError(self.name, cause, f"in {describe(position)}: {details}")

@@ -1,5 +1,6 @@
 """What a player is, and what the built-in ones share."""
 
+import math
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 import numpy as np
 
 from ..core.bits import derive_seed
-from ..core.errors import IllegalActionError, PlayerError, PlygroundError, check_seed, one_line, quote
+from ..core.errors import IllegalActionError, PlayerError, PlygroundError, ResignedError, check_seed, one_line, quote
 from ..games.game import Game
 from ..games.position import Position, describe, must_pass, position_at, state_of
 from .search.slices import map_slices
@@ -20,6 +21,19 @@ class Player(Protocol):
     """Any object with `act`. It may also define `reset(seed)`, called before each game, and `close()`."""
 
     def act(self, position: Position) -> int: ...
+
+
+class ForfeitError(ResignedError):
+    """A player broke a rule that it plays under, and so loses that game. `details` are those of this one time."""
+
+    def __init__(self, player: str, cause: str, details: str) -> None:
+        super().__init__(player, cause, details)
+        self.player = player
+        self.cause = cause
+        self.details = details
+
+    def __str__(self) -> str:
+        return f"{self.player} forfeits, because {self.cause} ({self.details})"
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,7 @@ class Bot:
 
     gains_from_threads = False  # Every bot is safe under threads. These spend their time outside the GIL.
     remembers = False  # whether a move depends on the earlier ones of its game too, so that it is asked for one by one
+    most_copies = math.inf  # that the games in progress may have between them
 
     def __init__(self, game: Game, name: str) -> None:
         self.game = game

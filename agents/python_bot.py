@@ -1,5 +1,6 @@
 """`py:module:factory`: a user's own player."""
 
+import copy
 import inspect
 from typing import Any
 
@@ -29,9 +30,22 @@ class PythonBot:
                 f"player {name} takes the arguments of a ConnectX submission, and a factory takes only the game: "
                 f"play it as kaggle:{target.partition(':')[0].removesuffix('.py').replace('.', '/')}.py"
             )
-        self._player = call_user_code(name, "in its factory", factory, game)
-        if not callable(getattr(self._player, "act", None)):
-            raise PlygroundError(f"player {name}: the factory returned {quote(self._player)}, which has no act method")
+        self._factory = factory
+        self._player = self.new_player()
+
+    def unwrapped(self) -> Any:
+        return self._player
+
+    def new_player(self) -> Any:
+        player = call_user_code(self.name, "in its factory", self._factory, self.game)
+        if not callable(getattr(player, "act", None)):
+            raise PlygroundError(f"player {self.name}: the factory returned {quote(player)}, which has no act method")
+        return player
+
+    def with_player(self, player: Any) -> "PythonBot":
+        twin = copy.copy(self)
+        twin._player = player
+        return twin
 
     def act(self, position: Position) -> int:
         check_turn(self.game, position)

@@ -141,4 +141,7 @@ def usual_player(game: Game, spec: str) -> str:
 
 def _on_large_board(game: Game) -> str:
     """A playout takes long there, so the search goes by the clock."""
-    return (knowledge_of(game).yardstick or "mcts:time=1").replace("depth=2", "time=1")
+    known = knowledge_of(game)
+    if known.yardstick is None or known.turn_wide:
+        return "mcts:time=1"
+    return known.yardstick.replace("depth=2", "time=1")

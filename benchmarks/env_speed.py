@@ -32,7 +32,7 @@ def legal_actions(masks):
 
 
 def our_vector(name, boards, steps, **options):
-    envs = gymnasium.make_vec(f"plyground/{GAMES[name]}-v0", boards, **{"opponent": None, **options})
+    envs = gymnasium.make_vec(f"plyground/{GAMES[name]}-v1", boards, **{"opponent": None, **options})
     masks, clock = envs.step(legal_actions(envs.reset(seed=0)[1]["action_mask"]))[4]["action_mask"], Clock()
     for _ in range(steps):
         masks = clock.time(envs.step, legal_actions(masks), boards=boards)[4]["action_mask"]
@@ -59,7 +59,7 @@ def pgx_vector(name, boards):
 
 
 def our_single(name):
-    env, clock = gymnasium.make(f"plyground/{GAMES[name]}-v0", opponent=None), Clock()
+    env, clock = gymnasium.make(f"plyground/{GAMES[name]}-v1", opponent=None), Clock()
     env.step(legal_actions(env.reset()[1]["action_mask"]))
     while clock.steps < 5000:
         info, ended = env.reset()[1], False

@@ -37,7 +37,7 @@ def search(game, spec, plies, count):
 
 
 def environment(title, boards, steps):
-    name, generator, seconds = f"plyground/{title}-v0", np.random.default_rng(0), 0
+    name, generator, seconds = f"plyground/{title}-v1", np.random.default_rng(0), 0
     env = gymnasium.make_vec(name, boards, opponent=None) if boards else gymnasium.make(name, opponent=None)
     info = env.reset(seed=0)[1]
     for _ in range(steps):

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 
 from ..agents.human import QUIT, HumanPlayer, read_move
-from ..agents.player import Player, analysis_of, ask
+from ..agents.player import ForfeitError, Player, analysis_of, ask
 from ..agents.search.values import value_text
 from ..core.errors import PlygroundError, ResignedError
 from ..core.text import printable
@@ -52,8 +52,13 @@ class TerminalGame:
             started = time.perf_counter()
             try:
                 action = ask(self._players[position.to_move], position, self._names[position.to_move])
-            except ResignedError:
-                self._say(f"{seat} resigns, so {position.game.seat_names[1 - position.to_move]} wins.")
+            except ResignedError as error:
+                gives_up = (
+                    f"forfeits, because {error.cause} ({error.details})"
+                    if isinstance(error, ForfeitError)
+                    else "resigns"
+                )
+                self._say(f"{seat} {gives_up}, so {position.game.seat_names[1 - position.to_move]} wins.")
                 return False
             self._say(f"{seat} plays {position.game.action_name(action)} ({time.perf_counter() - started:.2f} s).")
         self._history.append(position.play(action))

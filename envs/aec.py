@@ -40,7 +40,7 @@ class BoardAecEnv(AECEnv):
         self.observation_spaces = {
             agent: spaces.Dict(
                 {
-                    "observation": common.observation_space(game, True),
+                    "observation": common.observation_space(game),
                     "action_mask": spaces.Box(0, 1, (game.num_actions,), np.int8),
                 }
             )

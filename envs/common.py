@@ -7,9 +7,14 @@ from typing import Any, TypeVar
 import gymnasium
 import numpy as np
 
-from ..core.errors import IllegalActionError, PlygroundError, quote, unknown, whole_number
+from ..agents.lineup import Lineup
+from ..agents.player import Player, is_batched
+from ..core.bits import derive_seed
+from ..core.errors import IllegalActionError, PlygroundError, quote, unknown
 from ..games.game import Game
+from ..games.openings import WholeTurns, opening_length, random_opening
 from ..games.position import Position, position_text, scene_of
+from .kernels import LENGTH_DRAW, OPENING_DRAW
 
 E = TypeVar("E")
 
@@ -47,12 +52,13 @@ def reject_unknown(arguments: dict[str, Any], known: tuple[str, ...]) -> None:
         raise UnknownOptionError(f"unexpected keyword argument {quote(name)}: {problem}")
 
 
-def observation_space(game: Game, as_box: bool) -> gymnasium.Space[np.ndarray]:
-    """Many libraries take only a `Box`. The -v0 ids keep `MultiBinary`, since saved models check their space."""
-    shape = (game.rows, game.columns, game.layout.channels)
-    if as_box or game.layout.bounds != (0, 1):
-        return gymnasium.spaces.Box(*game.layout.bounds, shape, np.int8)
-    return gymnasium.spaces.MultiBinary(shape)
+def observation_space(game: Game) -> gymnasium.spaces.Box:
+    return gymnasium.spaces.Box(*game.layout.bounds, (game.rows, game.columns, game.layout.channels), np.int8)
+
+
+def lineup_of(opponent: Player | None, boards: int) -> Lineup | None:
+    """None unless the opponent must be asked game by game."""
+    return None if opponent is None or is_batched(opponent) else Lineup(opponent, boards)
 
 
 def independent_copy(env: E, opponent: object) -> E:
@@ -65,8 +71,8 @@ def independent_copy(env: E, opponent: object) -> E:
 def opening_range(game: Game, plies: Any) -> tuple[int, int]:
     """A number of plies, or the (fewest, most) of a number drawn for each game."""
     low, high = plies if isinstance(plies, tuple | list) and len(plies) == 2 else (plies, plies)
-    low = whole_number("opening_plies", low, 0, game.most_opening_plies)
-    return low, whole_number("opening_plies", high, low, game.most_opening_plies)
+    low = opening_length(game, "opening_plies", low)
+    return low, opening_length(game, "opening_plies", high, least=low)
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,19 @@ class Start:
     position: Position
     opening_plies: tuple[int, int]
     seat: int  # the agent's; -1 to draw it
+
+    @property
+    def in_turns(self) -> bool:
+        return isinstance(self.opening_plies[1], WholeTurns)
+
+    def opening(self, game_seed: int) -> Position:
+        """Where the players take over, which is also where the vector environment's kernel starts that game."""
+        fewest, most = map(int, self.opening_plies)
+        if not most:
+            return self.position
+        length = fewest + derive_seed(game_seed, LENGTH_DRAW) % (most - fewest + 1)
+        seed = derive_seed(game_seed, OPENING_DRAW)
+        return random_opening(self.position, WholeTurns(length) if self.in_turns else length, seed)
 
     def with_options(self, options: Any, also: tuple[str, ...] = ()) -> "Start":
         """With the options of one `reset`. From a given position, an agent with no fixed seat moves first."""
@@ -107,7 +126,10 @@ def game_options(game: Game, seat: Any, opening_plies: Any, illegal: Any) -> tup
 
 
 def no_move_for_agent() -> PlygroundError:
-    return PlygroundError("the opponent ends the game before the agent's first move: start from an earlier position")
+    return PlygroundError(
+        "the opponent wins, resigns or forfeits every game before the agent's first move: start from an earlier "
+        "position, or give the agent the first seat"
+    )
 
 
 def render_position(position: Position, mode: str | None) -> str | np.ndarray | None:

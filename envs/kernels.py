@@ -67,6 +67,7 @@ class StartArgs(NamedTuple):
     plies: int  # those that led to this state
     fewest_opening_plies: int
     most_opening_plies: int
+    in_turns: bool  # whether those two count whole turns
     seat: int  # the agent's; -1 to draw it
 
 
@@ -110,11 +111,15 @@ def _begin_game(rules: Rules, batch: Batch, i: int, start: StartArgs) -> None:
     seed = slot.game_seed = draw(slot.stream, slot.games)
     slot.games += 1
     slot.seat = start.seat if start.seat >= 0 else draw(seed, SEAT_DRAW) & 1
-    for ply in range(fewest + draw(seed, LENGTH_DRAW) % (most - fewest + 1) if most else 0):
+    left = fewest + draw(seed, LENGTH_DRAW) % (most - fewest + 1) if most else 0
+    while left:
+        ply = slot.plies - start.plies
         action = opening_action(rules, state_at(rules, batch.states, i), draw(draw(seed, OPENING_DRAW), ply))
         if action < 0:
             break
         _move(rules, batch, i, action)
+        if slot.to_move != slot.mover or not start.in_turns:
+            left -= 1
 
 
 @kernel
@@ -184,7 +189,7 @@ def new_batch(game: Game, count: int) -> Batch:
 def bound_advance(game: Game) -> Callable[..., None]:
     """Without Numba's check of the arguments' types, which is slow for records."""
     batch, numbers = new_batch(game, 1), np.empty(1, np.int64)
-    return bind(advance, game.rules, batch, numbers, numbers, StartArgs(batch.states, 0, 0, 0, 0, 0), True)
+    return bind(advance, game.rules, batch, numbers, numbers, StartArgs(batch.states, 0, 0, 0, 0, False, 0), True)
 
 
 @functools.cache

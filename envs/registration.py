@@ -20,14 +20,13 @@ def pettingzoo_env(game: "Game | str", render_mode: str | None = None, **options
 
 
 def register_environments() -> None:
-    ids = {f"{title}-v{version}": {"game": game} for game, title in GAMES.items() for version in (0, 1)}
+    ids = {f"{title}-v1": {"game": game} for game, title in GAMES.items()}
     for name, arguments in {**ids, "Game-v1": {}}.items():
-        kind = "Board" if name.endswith("v0") else "BoxBoard"
         if f"plyground/{name}" not in gymnasium.registry:
             gymnasium.register(
                 f"plyground/{name}",
-                entry_point=f"{__package__}.single:{kind}Env",
-                vector_entry_point=f"{__package__}.vector:{kind}VectorEnv",
+                entry_point=f"{__package__}.single:BoardEnv",
+                vector_entry_point=f"{__package__}.vector:BoardVectorEnv",
                 kwargs=arguments,
                 order_enforce=False,  # The environment does that itself.
                 disable_env_checker=True,  # The tests run the full checker; this one would only slow each step.

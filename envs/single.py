@@ -7,19 +7,18 @@ from typing import Any, Self
 import gymnasium
 import numpy as np
 
-from ..agents.player import Bot, ask, close_player, reset_player
+from ..agents.player import Bot, close_player
 from ..agents.specs import PlayerLike, is_spec, load_player
 from ..core.bits import derive_seed
 from ..core.errors import IllegalActionError, ResignedError, check_seed
 from ..core.jit import bind
 from ..games.game import Game
-from ..games.openings import random_opening
 from ..games.position import Position, observe, state_of
 from ..games.registry import make_game
 from ..games.state import ONGOING
 from . import common
 from .common import InvalidActionError, ResetNeededError, Start
-from .kernels import LENGTH_DRAW, OPENING_DRAW, SEAT_DRAW, step_one
+from .kernels import SEAT_DRAW, step_one
 
 
 @functools.cache
@@ -34,7 +33,6 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     _position: Position
     _state: np.ndarray
     _to_move: int
-    _as_box = False
 
     def __init__(
         self,
@@ -48,11 +46,12 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     ) -> None:
         common.reject_unknown(unknown, ("opponent", "seat", "illegal", "opening_plies", "render_mode"))
         self.game = game = make_game(game)
-        self.observation_space = common.observation_space(game, self._as_box)
+        self.observation_space = common.observation_space(game)
         self.action_space = gymnasium.spaces.Discrete(game.num_actions)
         self.render_mode = common.check_render_mode(render_mode)
         self._start, self._raises = common.game_options(game, seat, opening_plies, illegal)
         self._opponent = None if opponent is None else load_player(opponent, game)
+        self._lineup = common.lineup_of(self._opponent, 1)
         self._owns_opponent = is_spec(opponent)
         self._stream: int | None = None
         self._games = self._game_seed = self._seat = 0
@@ -127,6 +126,8 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         return common.render_position(self.position, self.render_mode)
 
     def close(self) -> None:
+        if self._lineup is not None:
+            self._lineup.close()
         if self._owns_opponent and self._opponent is not None:
             close_player(self._opponent)
 
@@ -136,13 +137,10 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         seed = self._game_seed = derive_seed(self._stream, self._games)
         self._games += 1
         self._seat = start.seat if start.seat >= 0 else derive_seed(seed, SEAT_DRAW) & 1
-        position, (fewest, most) = start.position, start.opening_plies
-        if most:
-            plies = fewest + derive_seed(seed, LENGTH_DRAW) % (most - fewest + 1)
-            position = random_opening(position, plies, derive_seed(seed, OPENING_DRAW))
+        position = start.opening(seed)
         if self._opponent is not None:
-            if not isinstance(self._opponent, Bot):
-                reset_player(self._opponent, seed)
+            if self._lineup is not None:
+                self._lineup.begin(0, seed)
             while position.to_move != self._seat and not position.is_over:
                 position = position.play(self._reply(position))
         self._set_position(position)
@@ -153,10 +151,10 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self._unplayed: list[int] = []
 
     def _reply(self, position: Position) -> int:
-        assert self._opponent is not None
-        if isinstance(self._opponent, Bot):  # It may be shared with other environments, so the seed is ours.
-            return self._opponent.act_with_seed(position, derive_seed(self._game_seed, len(position.moves)))
-        return ask(self._opponent, position)
+        if self._lineup is not None:
+            return self._lineup.ask(0, position)
+        assert isinstance(self._opponent, Bot)  # It may be shared with other environments, so the seed is ours.
+        return self._opponent.act_with_seed(position, derive_seed(self._game_seed, len(position.moves)))
 
     def _in_space(self, action: Any) -> int:
         try:
@@ -176,9 +174,3 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         if self.render_mode == "human":
             self.render()
         return observation, {"action_mask": mask, "to_move": self._to_move, "illegal": illegal}
-
-
-class BoxBoardEnv(BoardEnv):
-    """The -v1 ids."""
-
-    _as_box = True

@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from ..agents.player import Bot, Player, ask, close_player, reset_player
+from ..agents.lineup import Lineup
+from ..agents.player import Bot, close_player
 from ..agents.specs import PlayerLike, is_spec, load_player
 from ..core.errors import IllegalActionError, PlygroundError, ResignedError, check_seed, whole_number
 from ..games.game import Game
@@ -44,7 +45,12 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 def _start_args(start: Start) -> kernels.StartArgs:
     position = start.position
     return kernels.StartArgs(
-        state_of(position), position.to_move, len(position.moves), *start.opening_plies, start.seat
+        state_of(position),
+        position.to_move,
+        len(position.moves),
+        *map(int, start.opening_plies),
+        start.in_turns,
+        start.seat,
     )
 
 
@@ -56,7 +62,6 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         "render_fps": common.RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
-    _as_box = False
 
     def __init__(
         self,
@@ -75,7 +80,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         common.reject_unknown(unknown, _OPTIONS)
         self.game = game = make_game(game)
         self.num_envs = count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self.single_observation_space = common.observation_space(game, self._as_box)
+        self.single_observation_space = common.observation_space(game)
         self.single_action_space = gymnasium.spaces.Discrete(game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
@@ -86,6 +91,7 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._start_args = _start_args(self._start)
         self._threads = whole_number("threads", threads, 1, 256)
         self._opponent = None if opponent is None else load_player(opponent, game)
+        self._lineup = common.lineup_of(self._opponent, count)
         self._owns_opponent = is_spec(opponent)
         self._batch = kernels.new_batch(game, count)
         self._states, self._slots, self._every = self._batch.states, self._batch.slots, np.arange(count)
@@ -150,6 +156,8 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         return None if frames[0] is None else frames
 
     def close_extras(self, **kwargs: Any) -> None:
+        if self._lineup is not None:
+            self._lineup.close()
         if self._owns_opponent and self._opponent is not None:
             close_player(self._opponent)
 
@@ -235,28 +243,28 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             self._origins.update({i: (int(self._slots["games"][i]), origin) for i in indices.tolist()})
 
     def _reset_opponent(self, indices: np.ndarray) -> None:
-        if self._opponent is not None and not isinstance(self._opponent, Bot):
-            for seed in self._slots["game_seed"][indices].tolist():
-                reset_player(self._opponent, seed)
+        if self._lineup is not None:
+            for index in indices.tolist():
+                self._lineup.begin(index, int(self._slots["game_seed"][index]))
 
     def _reply(self) -> None:
         slots, opponent = self._slots, self._opponent
-        assert opponent is not None
         while len(waiting := np.flatnonzero((slots["result"] == ONGOING) & (slots["to_move"] != slots["seat"]))):
-            if isinstance(opponent, Bot):
+            if self._lineup is None:
+                assert isinstance(opponent, Bot)
                 seeds = np.empty(len(waiting), np.int64)
                 kernels.reply_seeds(slots, waiting, seeds)
                 actions = opponent.act_on_states(self._states.take(waiting, axis=0), seeds, self._threads)
             else:
-                actions = np.array([self._ask(opponent, i) for i in waiting.tolist()], np.int64)
+                actions = np.array([self._ask(self._lineup, i) for i in waiting.tolist()], np.int64)
                 slots["result"][waiting[actions < 0]] = -1
                 waiting, actions = waiting[actions >= 0], actions[actions >= 0]
             self._advance(waiting, actions, trusted=True)
 
-    def _ask(self, opponent: Player, index: int) -> int:
-        """Its action, or -1 if it resigns."""
+    def _ask(self, lineup: Lineup, index: int) -> int:
+        """Its action, or -1 if it resigns or forfeits."""
         try:
-            return ask(opponent, self.position(index))
+            return lineup.ask(index, self.position(index))
         except ResignedError:
             return -1
 
@@ -301,15 +309,14 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         return observations, rewards, terminated, truncated, info
 
 
-class BoxBoardVectorEnv(BoardVectorEnv):
-    """The -v1 ids."""
-
-    _as_box = True
-
-
 def batch_of(env: BoardVectorEnv) -> kernels.Batch:
     """The environment's live state, for the trainer, which moves bots itself and saves games in progress."""
     return env._batch
+
+
+def opening_plies_on(env: BoardVectorEnv, index: int) -> int:
+    """How many random plies began the game on this board."""
+    return len(env._start.opening(int(env._slots["game_seed"][index])).moves)
 
 
 def advance_unseen(env: BoardVectorEnv, indices: np.ndarray, actions: np.ndarray) -> None:

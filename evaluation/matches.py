@@ -1,14 +1,17 @@
 """Matches of paired games: each opening is played twice, with the seats swapped."""
 
+import collections
 import contextlib
 import itertools
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ..agents.knowledge.contract import knowledge_of
+from ..agents.knowledge.contract import alphabeta_spec, knowledge_of
+from ..agents.player import ForfeitError
 from ..agents.specs import PlayerLike, check_network_is_used, is_spec
 from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, check_seed, whole_number
@@ -20,7 +23,7 @@ from ..games.registry import GAMES, make_game
 from .formats.records import GameRecord, RecordWriter
 from .intervals import effective_games, score_interval
 from .openings import OpeningList, Openings, make_openings
-from .playing import GameTask, play_game
+from .playing import GameTask, referee
 from .sequential import SequentialTest, SprtResult
 from .sharing.jobs import Workers
 from .sharing.roster import Roster, shown_name
@@ -114,6 +117,15 @@ def _tally(
     )
 
 
+def _note_forfeits(forfeits: Iterable[ForfeitError]) -> None:
+    alike = collections.defaultdict(list)
+    for forfeit in forfeits:
+        alike[forfeit.player, forfeit.cause].append(forfeit)
+    for first, *others in alike.values():
+        lost = f"{1 + len(others):,} games" if others else "one game"
+        logging.getLogger("plyground").warning("%s. It lost %s in that way.", first, lost)
+
+
 def play_matches(
     game: Game,
     players: Sequence[PlayerLike],
@@ -139,10 +151,13 @@ def play_matches(
             _tasks(starts, keys[a], keys[b], pairs, seed if shared_openings else derive_seed(seed, -2 - number))
             for number, (a, b) in enumerate(pairings)
         )
-        played = stack.enter_context(contextlib.closing(workers.run(play_game, tasks, roster, total)))
+        played = stack.enter_context(contextlib.closing(workers.run(referee, tasks, roster, total)))
+        forfeits: list[ForfeitError] = []
 
         def next_match() -> Iterator[GameRecord]:
-            for finished in itertools.islice(played, 2 * pairs):
+            for finished, forfeit in itertools.islice(played, 2 * pairs):
+                if forfeit is not None:
+                    forfeits.append(forfeit)
                 writer.write(finished)
                 bar.advance()
                 yield finished
@@ -150,7 +165,8 @@ def play_matches(
         results = [_tally(next_match(), game, keys[a], keys[b], pairs, test) for a, b in pairings]
         if results[-1].games == 2 * pairs:
             next(played, None)  # Lets the workers close their players and leave by themselves.
-        return results
+    _note_forfeits(forfeits)
+    return results
 
 
 def _usual_opponents(game: Game) -> Sequence[str]:
@@ -159,8 +175,12 @@ def _usual_opponents(game: Game) -> Sequence[str]:
         return DEFAULT_OPPONENTS
     known = knowledge_of(game)
     is_slow = known.slowness * known.plies > 1000  # At a thousand simulations, a match would take many minutes.
-    strongest = known.yardstick or f"mcts:sims={100 if is_slow else 1000}"
-    return *DEFAULT_OPPONENTS[: 4 if known.wide <= 20 else 3], strongest
+    searches = [
+        alphabeta_spec(game, turns) for turns in ((1, 2, 4) if (known.turn_wide or known.wide) <= 20 else (1, 2))
+    ]
+    if known.yardstick and known.yardstick not in searches:
+        return "random", *searches, known.yardstick
+    return "random", *searches, f"mcts:sims={100 if is_slow else 1000}"
 
 
 @keywords_of(MatchOptions)

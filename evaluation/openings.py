@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.bits import derive_seed
-from ..core.errors import PlygroundError, whole_number
+from ..core.errors import PlygroundError
 from ..games.game import Game
-from ..games.openings import random_opening
+from ..games.openings import opening_length, random_opening
 from ..games.position import Position, position_text, rewind
 from .formats.game_files import StoredGame, read_games
 
@@ -56,4 +56,4 @@ def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> O
     if given is not None and not listed:
         raise PlygroundError("the list of openings is empty")
     plies = (0 if listed else game.opening_plies) if plies is None else plies
-    return Openings(game, whole_number("opening plies", plies, 0, game.most_opening_plies), listed)
+    return Openings(game, opening_length(game, "opening plies", plies), listed)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.knowledge.contract import knowledge_of
-from ..agents.player import ask, reset_player
+from ..agents.player import ForfeitError, ask, reset_player
 from ..agents.specs import PlayerLike, check_network_is_used
 from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, ResignedError, check_seed, whole_number
@@ -96,7 +96,9 @@ def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
         reset_player(player, task.seed)
         try:
             action = ask(player, position, shown_name(task.player))
-        except ResignedError:
+        except ResignedError as error:
+            if isinstance(error, ForfeitError):
+                roster.forfeits.note(error)
             lost = -knowledge_of(game).solvable.max_score
             return (
                 None

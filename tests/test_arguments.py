@@ -25,11 +25,23 @@ def own_run(tmp_path_factory):
     return plyground.train(GAME, network=plain, out=tmp_path_factory.mktemp("own"), **SHORT).run
 
 
+TALLIES = []
+
+
 class Last:
-    moves, closed = 0, False
+    closed = False
+
+    def __init__(self):
+        self.tally = len(TALLIES)
+        TALLIES.append(0)
+
+    @property
+    def moves(self):
+        """Its own, and those of its copies."""
+        return TALLIES[self.tally]
 
     def act(self, position):
-        self.moves += 1
+        TALLIES[self.tally] += 1
         return position.legal_actions()[-1]
 
     def reset(self, seed):

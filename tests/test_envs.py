@@ -265,13 +265,11 @@ def test_a_shallow_copy_has_its_own_game():
         assert data_equivalence([env.step(action) for _ in range(2)], [twin.step(action) for _ in range(2)])
 
 
-def test_v1_has_a_box_and_v0_keeps_its_space(game):
-    old, new = (gymnasium.make(env_id(game)[:-1] + version) for version in "01")
+def test_observations_are_a_box(game):
+    new = gymnasium.make(env_id(game))
     shape = (game.rows, game.columns, 2)
-    assert old.observation_space == gymnasium.spaces.MultiBinary(shape)
     assert new.observation_space == gymnasium.spaces.Box(0, 1, shape, np.int8)
     assert gymnasium.make_vec("plyground/Game-v1", 2, game=game.name).single_observation_space == new.observation_space
-    assert data_equivalence(old.reset(seed=1), new.reset(seed=1))
     assert gymnasium.wrappers.ReshapeObservation(new, (np.prod(shape),)).reset()[0].ndim == 1
 
 

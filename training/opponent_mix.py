@@ -60,13 +60,16 @@ def seconds_a_move(game: Game, spec: str) -> float:
         return 1e-6 * options["nodes"] + 0.02 if "nodes" in options else options.get("clock", 20) / 20
     if name in ("solver", "gtp", "human"):
         return 0.05
+    if name == "kaggle":  # Each game in progress runs the file for itself, which takes time and memory.
+        return 0.005
     if name == "mcts" and "path" in options:
         return 2e-5 * int(options.get("sims", 0))
     if name == "mcts":
         return 5e-8 * known.plies * known.slowness * int(options.get("sims", 0))
-    if "depth" in options:
-        plies = min(options["depth"], 20) * (0.85 if name == "minimax" else 0.6)  # Alpha-beta skips most of the tree.
-        return float((5e-7 if name == "dqn" else 3e-8) * known.slowness * known.wide**plies)
+    if depth := options.get("depth") or options.get("turns"):
+        wide = (known.turn_wide or known.wide) if "turns" in options else known.wide
+        plies = min(depth, 20) * (0.85 if name == "minimax" else 0.6)  # Alpha-beta skips most of the tree.
+        return float((5e-7 if name == "dqn" else 3e-8) * known.slowness * wide**plies)
     return 0.0
 
 

@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.knowledge.contract import alphabeta_spec
+from ..agents.lineup import Lineup
 from ..agents.networks.greedy_player import NetworkPlayer
 from ..agents.networks.network import Network
 from ..agents.networks.storage import section
-from ..agents.player import Bot, Player, ask, close_player, reset_player
+from ..agents.player import Bot, ForfeitError, Player, close_player, is_batched
 from ..agents.search.watch import TimeCapError, check_time_cap
 from ..agents.specs import load_one_of, load_player
 from ..core.errors import ResignedError
 from ..envs.kernels import reply_seeds
-from ..envs.vector import MAX_ENVS, BoardVectorEnv, batch_of
+from ..envs.vector import MAX_ENVS, BoardVectorEnv, advance_unseen, batch_of, opening_plies_on
 from ..games.game import Game
+from ..games.position import rewind
 from .config import group_count
 from .opponent_mix import CURRICULUM, POOL, SELF, seconds_a_move, split_weight
 from .settings import Config
@@ -52,6 +55,8 @@ class Opponents:
         self.group_sizes = [len(owners), *[size] * further]
         self._slots = {name: np.flatnonzero(owners == name) for name in names if name != SELF}
         self._players: dict[str, Player] = {}
+        self._lineups: dict[str, Lineup] = {}  # of the players that are asked game by game
+        self._joined = np.full(len(owners), -1)  # by slot, the number of the game that its lineup has begun
         self._pool: list[NetworkPlayer] = []
         self._games = self._half_points = 0
         self._seconds_left, self._overran = 0.0, False
@@ -59,15 +64,19 @@ class Opponents:
         try:
             for name in self._slots.keys() - {POOL, CURRICULUM}:
                 self._players[name] = load_one_of(self._objects.get(name, name), game, user_network)
+                if not is_batched(self._players[name]):
+                    self._lineups[name] = Lineup(self._players[name], len(self._slots[name]))
         except BaseException:
             self.close()
             raise
         self._at_once = {
-            name: max(1, int(_SLICE_SECONDS / max(1e-6, seconds_a_move(game, name)))) if isinstance(player, Bot) else 1
+            name: max(1, int(_SLICE_SECONDS / max(1e-6, seconds_a_move(game, name)))) if is_batched(player) else 1
             for name, player in self._players.items()
         }
 
     def close(self) -> None:
+        for lineup in self._lineups.values():
+            lineup.close()
         for name in self._players.keys() - self._objects.keys():
             close_player(self._players[name])
 
@@ -85,7 +94,10 @@ class Opponents:
         self._seconds_left = seconds
 
     def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """Put the opponents' moves into `actions`. Returns which boards still wait for one, because time is up."""
+        """Put the opponents' moves into `actions`. Returns the boards that make no move in this ply.
+
+        They wait because time is up, or their opponent has forfeited, and they have begun a new game.
+        """
         slots, waiting = batch_of(env).slots, np.zeros(len(live), bool)
         deadline = time.perf_counter() + self._seconds_left
         for player, owned, at_once in self._line_up():
@@ -97,8 +109,13 @@ class Opponents:
                     if time.perf_counter() > deadline:
                         self._report_overrun()
                         break
-                    self._answer(player, env, due[start : start + at_once], actions)
-                    waiting[due[start : start + at_once]] = False
+                    indices = due[start : start + at_once]
+                    try:
+                        self._answer(player, env, indices, actions)
+                        waiting[indices] = False
+                    except ForfeitError:  # No move led to this loss, so the values of the positions stand.
+                        slots["result"][indices] = -1
+                        advance_unseen(env, indices, indices)
         self._seconds_left = deadline - time.perf_counter()
         return waiting
 
@@ -110,17 +127,27 @@ class Opponents:
                 "repeatable. A smaller envs setting cures that."
             )
 
-    @staticmethod
-    def _answer(player: Player, env: BoardVectorEnv, indices: np.ndarray, actions: np.ndarray) -> None:
-        batch, seeds = batch_of(env), np.empty(len(indices), np.int64)
-        reply_seeds(batch.slots, indices, seeds)
+    def _answer(self, player: Bot | Lineup, env: BoardVectorEnv, indices: np.ndarray, actions: np.ndarray) -> None:
+        """A lineup gets one board at a time."""
+        batch = batch_of(env)
         if isinstance(player, Bot):
+            seeds = np.empty(len(indices), np.int64)
+            reply_seeds(batch.slots, indices, seeds)
             actions[indices] = player.act_on_states(batch.states[indices], seeds)
             return
-        for index, seed in zip(indices.tolist(), seeds.tolist(), strict=True):
-            reset_player(player, seed)  # It plays many games at once, so each move is a fresh start.
-            with contextlib.suppress(ResignedError):  # The agent plays the move instead: it learns from endings too.
-                actions[index] = ask(player, env.position(index))
+        index = int(indices[0])
+        slot, position = batch.slots[index], env.position(index)
+        if self._joined[index] != slot["games"]:
+            # A resumed run has games in which the opponent has moved already.
+            earlier = (rewind(position, ply) for ply in range(opening_plies_on(env, index), len(position.moves)))
+            player.begin(index, int(slot["game_seed"]), [one for one in earlier if one.to_move != slot["seat"]])
+            self._joined[index] = slot["games"]
+        try:
+            actions[index] = player.ask(index, position)
+        except ForfeitError:
+            raise
+        except ResignedError:  # The agent plays the move instead: it learns from endings too.
+            return
 
     def note_results(self, slots: np.ndarray, ended: np.ndarray) -> None:
         """Deepen the curriculum's search once the agent beats it."""
@@ -153,12 +180,14 @@ class Opponents:
     def _set_depth(self, depth: int) -> None:
         self._depth = depth
         if CURRICULUM in self._slots:
-            self._players[CURRICULUM] = load_player(f"alphabeta:depth={depth}", self._game)
+            self._players[CURRICULUM] = load_player(alphabeta_spec(self._game, depth), self._game)
 
-    def _line_up(self) -> list[tuple[Player, np.ndarray, int]]:
+    def _line_up(self) -> list[tuple[Any, np.ndarray, int]]:
         """Each player, its slots, and how many boards it gets at once. An empty pool is self-play."""
         named = [
-            (self._players[name], owned, self._at_once[name]) for name, owned in self._slots.items() if name != POOL
+            (self._lineups.get(name, self._players[name]), owned, self._at_once[name])
+            for name, owned in self._slots.items()
+            if name != POOL
         ]
         pool = [(player, self._slots[POOL][k :: len(self._pool)], MAX_ENVS) for k, player in enumerate(self._pool)]
         return [*named, *pool]

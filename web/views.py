@@ -9,8 +9,9 @@ import numpy as np
 from ..agents.engine.player import Engine
 from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import Analysis, check_turn
+from ..agents.search.alphabeta_player import most_turns
 from ..agents.search.values import value_text
-from ..agents.specs import usual_player
+from ..agents.specs import parse_spec, usual_player
 from ..evaluation.formats.game_files import StoredGame
 from ..evaluation.review import best_action, standings
 from ..games.drawing.scene import Cell
@@ -21,6 +22,15 @@ from ..games.registry import GAMES
 Json = dict[str, Any]
 
 FIRST_OPPONENT = "dqn:level=2"
+
+
+def _searches_by_turns(game: Game) -> Json:
+    """Where a turn has several steps: how many whole turns each search starts with, and the most that it may take."""
+    usual = parse_spec(knowledge_of(game).yardstick or "").options["turns"]
+    return {
+        "alphabeta": {"usual": usual, "most": most_turns(game, prune=True)},
+        "minimax": {"usual": 2, "most": most_turns(game, prune=False)},
+    }
 
 
 def game_view(game: Game) -> Json:
@@ -48,6 +58,7 @@ def game_view(game: Game) -> Json:
         "about": game.about,
         "solverReach": min(knowledge.solvable.max_empty, math.ceil(knowledge.solvable.usual_reach[0]) + 2),
         "maxDepths": {"minimax": knowledge.max_minimax_depth, "alphabeta": deepest, "dqn": deepest},
+        "turns": _searches_by_turns(game) if knowledge.turn_wide else None,
         "hasNetwork": game.name in GAMES,
         "evaluations": list(knowledge.heuristics),
     }

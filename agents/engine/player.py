@@ -29,6 +29,7 @@ from .search import MAX_PLY, THREAD, expected_action, search_root
 MAX_THREADS = 64
 _FIRST_LOOK, _SOLVER_UNTIL = 0.2, 0.75  # shares of a move's budget; the search gets what the solver leaves
 _SOLVER_SPEED = 20  # the solver's nodes in the time of one of the search's
+_BYTES_FOR_COPIES = 1 << 30  # for the tables of all the engines that play one opponent's games
 _BOLDNESS = 0.65  # scales the search's margins where the network predicts a lead, as matches at Othello chose
 
 
@@ -70,6 +71,7 @@ class Engine(Analyst):
         )
         self._memory = new_memory(min(MOST_PAIRS, 1 << limits.nodes.bit_length() + 2))
         self._prover, self._lock = Prover(solvable), threading.Lock()
+        self.most_copies = max(1, _BYTES_FOR_COPIES // (self._memory.nbytes + 8 * solvable.table_words))
         self._threads = [np.zeros(1, THREAD) for _ in range(threads)]
         for thread in self._threads:
             thread["shared"], thread["by_margin"] = threads > 1, bool(margin_scale)

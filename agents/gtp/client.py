@@ -56,6 +56,7 @@ class GtpEngine:
                 f"cannot start the engine {quote(command)}: {getattr(error, 'strerror', error)}"
             ) from None
         self._process, self._finish = process.child, weakref.finalize(self, process.end)
+        self._parent = os.getpid()
         self._turn = threading.RLock()  # The engine has one board, so threads take turns.
         self._lines: queue.Queue[str] = queue.Queue(10_000)
         self._complaints: collections.deque[str] = collections.deque(maxlen=2)
@@ -72,6 +73,9 @@ class GtpEngine:
         return GtpEngine, (self.game, self.name, self._command)
 
     def reset(self, seed: int) -> None:
+        if self._parent != os.getpid():  # A forked process has the same pipes, and must leave that engine alone.
+            self._finish.detach()
+            GtpEngine.__init__(self, self.game, self.name, self._command)
         with self._turn:
             self._sent = None
             if self._takes_seed:

@@ -86,6 +86,7 @@ class Knowledge:
     plane_count: int = MAX_PLANES
     flag_planes: tuple[int, ...] = ()  # planes that hold one fact about the whole board, in square 0
     default_depth: int | None = None
+    turn_wide: int | None = None  # if a turn may take several steps: roughly, the ways to play a whole one
     slowness: float = 1.0  # roughly, what a ply of its rules costs beside one on bitboards
     pace: float = 1.0  # roughly, the speed of its training beside a standard game's
     plies: int = 40  # in a game of random moves, roughly
@@ -102,6 +103,11 @@ def knowledge_of(game: Game) -> Knowledge:
     module = importlib.import_module(f".{game.knowledge}", __package__)
     knowledge: Knowledge = module.KNOWLEDGE if hasattr(module, "KNOWLEDGE") else module.make_knowledge(game)
     return knowledge
+
+
+def alphabeta_spec(game: Game, turns: int) -> str:
+    """The alpha-beta that looks this many whole turns ahead."""
+    return f"alphabeta:{'turns' if knowledge_of(game).turn_wide else 'depth'}={turns}"
 
 
 def plane_words(game: Game) -> int:

@@ -11,6 +11,7 @@ from ...games.defined.bridge import EVALUATION_STEPS
 from ...games.defined.cells import CHUNK, Shape, cells_in, lead_in, negated_sizes, pieces_in, player_in
 from ...games.defined.rules import EVALUATE, PLANES, DefinedRules, ask_rules
 from ...games.game import Game
+from ...games.openings import WholeTurns
 from ...games.position import state_of
 from .contract import Heuristic, Knowledge, depth_limits, evaluate, plane_words, write_planes
 from .patterns import MAX_PLANES, OTHER, OWN, Pattern
@@ -24,6 +25,7 @@ _WIDE_TRAINING = {"temperature": 0.008, "epsilon": 0.01, "replay_rounds": 2, "ta
 # A game like Othello runs until the board is full, so all games keep in step. Short rounds would then fill the replay
 # buffer with one phase of the game, and the shared tables would forget the others.
 _LONG_ROUNDS = {"round_length": 96, "envs": 128}
+_MOST_WAYS = 1e6  # to play one turn, which keeps the estimate of a very long one finite
 _MOST_PLACED = 36  # cells of a board on which shapes have a table for each place
 _MEMORY_BITS = 9  # that a pattern reads of each number, which is enough for any square
 
@@ -92,6 +94,26 @@ def _sampled(game: Game) -> tuple[int, int]:
     return int(np.percentile(counts, 90)), max(1, len(counts) // games)
 
 
+def _ways_to_play_a_turn(game: Game) -> int:
+    """Knuth's estimate, from random games: the mean of the product of the choices at each step of a turn."""
+    generator, games = np.random.default_rng(0), 32
+    ways, sides = np.ones(games), np.zeros(games, np.int64)
+    whole_turns: list[float] = []
+
+    def choose(turns: Turns) -> np.ndarray:
+        changed = turns.games[turns.sides != sides[turns.games]]
+        whole_turns.extend(ways[changed])
+        ways[changed] = 1
+        sides[turns.games] = turns.sides
+        actions, facts = game.survey(turns.states)
+        choices = facts[:, 0]
+        ways[turns.games] = np.minimum(ways[turns.games] * choices, _MOST_WAYS)
+        return np.asarray(actions[range(len(actions)), generator.integers(choices)], np.int64)
+
+    play_out(game, state_of(game.start()).repeat(games, axis=0), choose)
+    return int(np.mean([*whole_turns, *ways]))
+
+
 def _recipe(game: Game, given: list[int], is_plain: bool) -> Recipe:
     """docs/benchmarks.md has the experiments that chose these."""
     shape, own, sizes = game.definition.shape, game.definition.patterns, _FIRST_GIVEN + len(given)
@@ -121,8 +143,10 @@ def make_knowledge(game: Game) -> Knowledge:
     memory_planes = -(-(shape.words - shape.head - 1) // plane_words(game))
     planes = _FIRST_GIVEN + len(given) + shape.size_bits + memory_planes
     solvable = tree_solver(game.rules, max_empty=64 if puts_down else cells, is_slow=not is_plain)
-    # With many moves and rules that are not on bitboards, a third ply would take longer than the network's play.
-    training: dict[str, float] = {"curriculum_depth": 3 if wide <= 20 else 2 if game.is_small else 1}
+    turn_wide = max(wide, _ways_to_play_a_turn(game)) if isinstance(game.opening_plies, WholeTurns) else None
+    is_narrow = (turn_wide or wide) <= 20
+    # With many moves and rules that are not on bitboards, a third turn would take longer than the network's play.
+    training: dict[str, float] = {"curriculum_depth": 3 if is_narrow else 2 if game.is_small else 1}
     training |= {} if is_plain else _WIDE_TRAINING | (_LONG_ROUNDS if game.has_pass and shape.channels == 2 else {})
     return Knowledge(
         heuristics={
@@ -139,6 +163,8 @@ def make_knowledge(game: Game) -> Knowledge:
         slowness=4 + cells / 8,
         pace=min(1.0, 14 / wide),  # Every legal move is valued at every ply.
         plies=plies,
+        turn_wide=turn_wide,
+        yardstick=f"alphabeta:turns={4 if is_narrow else 2}" if turn_wide else None,
         training=training,
         **depth_limits(wide),
     )

@@ -2,6 +2,9 @@
 
 Values are integers for the side to move. A finished game is worth `WIN` plus the depth still left, so a sooner win
 ranks higher, and a value means the same wherever in the tree it is found.
+
+A search may count whole turns instead of plies. A turn is then worth `TURN_STEPS` of depth: each of its steps uses one,
+and its end uses the rest. So even a turn that never ends cannot make the search endless.
 """
 
 from typing import Any, NamedTuple
@@ -31,6 +34,8 @@ from .table import EXACT, LOWER, TABLE_FIELDS, UPPER, Entry, begin_search, look_
 
 WIN = 1 << 24
 MAX_DEPTH = 128
+TURN_STEPS = 16  # a power of two
+MAX_TURNS = MAX_DEPTH // TURN_STEPS
 INFINITY = 1 << 26
 
 # One search's memory. A record reaches a recursive kernel as one pointer, where each array would be seven words.
@@ -40,6 +45,7 @@ WORKSPACE = np.dtype(
         ("nodes", np.int64),
         ("limit", np.int64),  # the search unwinds once `nodes` passes this; another thread may lower it
         ("prune", np.int64),
+        ("spare_steps", np.int64),  # what a turn may take after its first step; 0 if the search counts plies
         ("killers", np.int64, (MAX_DEPTH + 1,)),  # by depth: the action that last caused a cut-off
         ("trial_values", np.int64, (MAX_LEGAL,)),
         # The deepest finished result:
@@ -57,6 +63,11 @@ class Depths(NamedTuple):
     first: int
     last: int
     step: int
+
+
+@inline
+def _depth_after(work: Workspace, depth: int, sign: int) -> int:
+    return (depth - 1) & ~work.spare_steps if sign < 0 else depth - 1
 
 
 @subroutine
@@ -88,11 +99,13 @@ def _last_ply(rules: Rules, evaluator: Evaluator, work: Workspace, state: State,
 def _negamax(
     rules: Rules, evaluator: Evaluator, work: Workspace, state: State, depth: int, alpha: int, beta: int
 ) -> int:
-    """The minimax value if it lies between alpha and beta, or else a bound on it. `depth` is at least 1."""
+    """The minimax value if it lies between alpha and beta, or else a bound on it."""
     work.nodes += 1
     result = result_of(rules, state)
     if result != ONGOING:
         return result * (WIN + depth)
+    if depth == 0:
+        return evaluate(evaluator, rules, state)
     legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
     if depth == 1:
         return _last_ply(rules, evaluator, work, state, legal, beta)
@@ -108,20 +121,22 @@ def _negamax(
     # The hint goes first, and often cuts off before the others have cost an evaluation each.
     ranks, hinted = scratch(np.int64, MAX_LEGAL), 1 if hint in legal else 0
     best, best_action, floor, ranks[0] = -INFINITY, hint, alpha, hint
+    is_worth_ordering = work.prune and depth > work.spare_steps + 1
     for index in range(len(legal)):
         if index == hinted:
             place = hinted
             for other in legal:
                 if other != hint:
-                    promise = _value_after(rules, evaluator, state, other) if work.prune else 0
+                    promise = _value_after(rules, evaluator, state, other) if is_worth_ordering else 0
                     insert_rank(ranks, hinted, place, ranked(promise, other))
                     place += 1
         action = action_of(ranks[index])
         after, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
-        ceiling = floor + 1 if index > 0 and depth > 2 and work.prune else beta
-        value = sign * _negamax(rules, evaluator, work, after, depth - 1, *window(sign, floor, ceiling))
+        below = _depth_after(work, depth, sign)
+        ceiling = floor + 1 if index > 0 and below > 1 and work.prune else beta
+        value = sign * _negamax(rules, evaluator, work, after, below, *window(sign, floor, ceiling))
         if ceiling <= value < beta:
-            value = sign * _negamax(rules, evaluator, work, after, depth - 1, *window(sign, value - 1, beta))
+            value = sign * _negamax(rules, evaluator, work, after, below, *window(sign, value - 1, beta))
         if work.nodes > work.limit:
             return 0
         if value > best:
@@ -156,10 +171,11 @@ def _search_root(
             after, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
             floor = to_beat if work.prune and not every else -INFINITY
             ceiling = INFINITY if floor == -INFINITY else floor + 1
-            value = sign * _negamax(rules, evaluator, work, after, depth - 1, *window(sign, floor, ceiling))
+            below = _depth_after(work, depth, sign)
+            value = sign * _negamax(rules, evaluator, work, after, below, *window(sign, floor, ceiling))
             if value >= ceiling:
                 value = sign * _negamax(
-                    rules, evaluator, work, after, depth - 1, *window(sign, floor, floor + 2 * INFINITY)
+                    rules, evaluator, work, after, below, *window(sign, floor, floor + 2 * INFINITY)
                 )
         work.trial_values[place] = value
         if value > to_beat:
@@ -171,10 +187,12 @@ def _search_root(
 def _trace_line(rules: Rules, evaluator: Evaluator, work: Workspace, state: State) -> None:
     """Follow the best actions through the table. The line ends early if time runs out."""
     action, work.line_length, floor = work.action, 0, -INFINITY
-    for depth in range(work.depth - 1, -1, -1):
+    depth = work.depth
+    while depth:
         work.line[work.line_length] = action
         work.line_length += 1
-        state = play(rules, state, action, scratch(np.int64, STATE_WORDS))[0]
+        state, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
+        depth = _depth_after(work, depth, sign)
         if depth == 0 or result_of(rules, state) != ONGOING:
             return
         _negamax(rules, evaluator, work, state, depth, floor, -floor)  # At once, unless the table has lost it.

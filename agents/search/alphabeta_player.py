@@ -12,9 +12,9 @@ import numpy as np
 from ...core.errors import OutOfReachError
 from ...games.game import Game
 from ...games.position import Position, empty_squares, state_of
-from ..knowledge.contract import Evaluator, knowledge_of
+from ..knowledge.contract import Evaluator, depth_limits, knowledge_of
 from ..player import Analysis, Analyst
-from .alphabeta import MAX_DEPTH, WIN, WORKSPACE, Depths, search_states
+from .alphabeta import MAX_DEPTH, MAX_TURNS, TURN_STEPS, WIN, WORKSPACE, Depths, search_states
 from .every_value import value_states
 from .values import WIN_VALUE
 from .watch import NO_LIMIT, run_watched
@@ -26,7 +26,7 @@ _spare_workspaces: list[np.ndarray] = []
 
 
 @contextlib.contextmanager
-def _workspaces(count: int, prune: bool) -> Iterator[list[np.ndarray]]:
+def _workspaces(count: int, prune: bool, unit: int) -> Iterator[list[np.ndarray]]:
     """Players borrow their memory, so they stay small, picklable and safe to share between threads."""
     borrowed = []
     for _ in range(count):
@@ -35,6 +35,7 @@ def _workspaces(count: int, prune: bool) -> Iterator[list[np.ndarray]]:
         except IndexError:
             workspace = np.zeros(1, WORKSPACE)
         workspace["nodes"], workspace["limit"], workspace["prune"] = 0, NO_LIMIT, prune
+        workspace["spare_steps"] = unit - 1
         borrowed.append(workspace)
     yield borrowed
     _spare_workspaces.extend(borrowed)
@@ -47,6 +48,12 @@ def plies_left(game: Game, empty: int) -> int:
     return 2 * empty if game.has_pass else empty
 
 
+def most_turns(game: Game, prune: bool) -> int:
+    """The deepest search in whole turns that is within reach."""
+    limits = depth_limits(knowledge_of(game).turn_wide or knowledge_of(game).wide)
+    return min(MAX_TURNS, int(limits["max_alphabeta_depth" if prune else "max_minimax_depth"]))
+
+
 def check_reach(name: str, depth: int, empty: int, max_depth: int) -> None:
     if min(depth, empty) > max_depth:
         raise OutOfReachError(
@@ -55,7 +62,10 @@ def check_reach(name: str, depth: int, empty: int, max_depth: int) -> None:
 
 
 class SearchPlayer(Analyst):
-    """Searches to `depth`, or for `seconds`. `to_value` turns the evaluator's integers into the values shown."""
+    """Searches to `depth`, or for `seconds`. `to_value` turns the evaluator's integers into the values shown.
+
+    With `in_turns`, the depth counts whole turns, and so does the distance to a win.
+    """
 
     gains_from_threads = True
 
@@ -68,6 +78,7 @@ class SearchPlayer(Analyst):
         depth: int | None,
         seconds: float | None,
         prune: bool = True,
+        in_turns: bool = False,
     ) -> None:
         super().__init__(game, name)
         knowledge = knowledge_of(game)
@@ -75,7 +86,12 @@ class SearchPlayer(Analyst):
         self._depth, self._seconds = depth or MAX_DEPTH, seconds
         self._max_depth = knowledge.max_alphabeta_depth if prune else knowledge.max_minimax_depth
         self._wide = knowledge.wide
-        with _workspaces(1, prune) as workspaces:  # Compile now, so that no timed move pays for it.
+        self._unit = 1  # the kernel's depth for one of ours
+        if in_turns and knowledge.turn_wide:
+            self._wide = knowledge.turn_wide
+            self._unit = TURN_STEPS
+            self._max_depth = most_turns(game, prune)
+        with _workspaces(1, prune, self._unit) as workspaces:  # Compile now, so that no timed move pays for it.
             self._search(workspaces, state_of(game.start())[:0], np.empty(0, np.int64), every=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -85,7 +101,7 @@ class SearchPlayer(Analyst):
     def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         if self._seconds is not None and len(states) > 1:
             return super().act_on_states(states, seeds, threads)
-        with _workspaces(max(1, min(threads, len(states))), self._prune) as workspaces:
+        with _workspaces(max(1, min(threads, len(states))), self._prune, self._unit) as workspaces:
             return self._search(workspaces, states, seeds, every=False)
 
     def values_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
@@ -105,7 +121,7 @@ class SearchPlayer(Analyst):
                 row, place = np.nonzero(np.arange(self.game.most_legal) < listed[1][:, :1])
                 values[rows][row, listed[0][row, place]] = self._all_shown(found[row, 1 + place], found[row, 0])
 
-        with _workspaces(min(threads, len(states)), self._prune) as workspaces:
+        with _workspaces(min(threads, len(states)), self._prune, self._unit) as workspaces:
             none = np.empty((0, 1), np.int64)  # Only this thread can take Ctrl-C during a compile.
             value_states(self.game.rules, self._evaluator, workspaces[0], states[:0], seeds[:0], depths, none)
             run_watched([functools.partial(work, one) for one in workspaces], workspaces, math.inf)
@@ -118,7 +134,7 @@ class SearchPlayer(Analyst):
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
         started = time.perf_counter()
-        with _workspaces(1, self._prune) as workspaces:
+        with _workspaces(1, self._prune, self._unit) as workspaces:
             self._search(workspaces, state_of(position), np.array([seed]), every=True)
             work = workspaces[0][0]
             depth, action = int(work["depth"]), int(work["action"])
@@ -130,7 +146,8 @@ class SearchPlayer(Analyst):
                 action_values=values,
                 depth=depth if self._seconds is not None else self._depth,
                 nodes=int(work["nodes"]),
-                exact=abs(found[action]) >= WIN or depth >= plies_left(self.game, empty_squares(position)),
+                exact=abs(found[action]) >= WIN
+                or depth // self._unit >= plies_left(self.game, empty_squares(position)),
                 line=tuple(work["line"][: work["line_length"]].tolist()),
                 seconds=time.perf_counter() - started,
             )
@@ -138,7 +155,8 @@ class SearchPlayer(Analyst):
     def _shown(self, value: int, depth: int) -> float:
         if abs(value) < WIN:
             return self._to_value(value)
-        return math.copysign(WIN_VALUE - (depth - (abs(value) - WIN)), value)
+        depth_used = depth - (abs(value) - WIN)
+        return math.copysign(WIN_VALUE - math.ceil(depth_used / self._unit), value)
 
     def _depths(self, states: np.ndarray) -> Depths:
         last = self._depth
@@ -150,14 +168,15 @@ class SearchPlayer(Analyst):
         if self._seconds is not None:
             return Depths(1, last, 1)
         # Values swing between odd and even depths, so every second depth orders the moves best.
-        return Depths(last if not self._prune or last <= 2 else 2 - last % 2, last, 2)
+        first = last if not self._prune or last <= 2 else 2 - last % 2
+        return Depths(first * self._unit, last * self._unit, 2 * self._unit)
 
     def _search(self, workspaces: list[np.ndarray], states: np.ndarray, seeds: np.ndarray, every: bool) -> np.ndarray:
         deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
         actions = np.empty(len(states), np.int64)
         depths = self._depths(states)
         search = functools.partial(search_states, self.game.rules, self._evaluator)
-        surely_quick = len(states) * self._wide**depths.last <= _QUICK_NODES
+        surely_quick = len(states) * self._wide ** (depths.last // self._unit) <= _QUICK_NODES
         if len(workspaces) == 1 and (surely_quick or (len(states) == 1 and self._seconds is None)):
             # Most searches end before Ctrl-C could matter, and a thread for each would keep other jobs waiting.
             work = workspaces[0][0]

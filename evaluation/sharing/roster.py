@@ -4,7 +4,8 @@ import contextlib
 from typing import Any
 
 from ...agents.builders import RUNS_PROGRAMS
-from ...agents.player import Player, close_player
+from ...agents.lineup import Forfeits, call_away, close_copy, copy_player
+from ...agents.player import Player, close_player, is_batched
 from ...agents.specs import PlayerLike, is_spec, label_of, load_one_of, load_player, parse_spec, spec_text
 from ...core.keywords import as_list
 from ...core.user_code import names_code
@@ -19,12 +20,14 @@ class Roster:
         self._network = network
         self._given: dict[str, Player] = {}
         self._loaded: dict[tuple[Game, str, int], Player] = {}
+        self._copies: dict[str, Player] = {}  # of the objects that play against themselves
+        self.forfeits = Forfeits()
         self._kinds: set[str] = set()
         # Every spec whose file or code the work may load, which a cluster's workers must be sent.
         self.specs = {spec for spec in as_list(network) if isinstance(spec, str) and names_code(spec)}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_loaded": {}}
+        return {**self.__dict__, "_loaded": {}, "_copies": {}}
 
     def __enter__(self) -> "Roster":
         return self
@@ -45,12 +48,18 @@ class Roster:
             key += "'"
         self._given[key] = load_player(player, game)
         self._kinds.add("object")
+        call_away(self._given[key])  # It may be in the middle of a game in an environment or a run.
         return key
 
     def get(self, game: Game, key: str, copy: int = 0) -> Any:
-        """A spec that plays against itself needs a second `copy`, since a player may keep state."""
+        """A player that plays against itself needs a second `copy`, since a player may keep state."""
         if key in self._given:
-            return self._given[key]
+            player = self._given[key]
+            if not copy or is_batched(player) or not hasattr(player, "reset"):
+                return player
+            if key not in self._copies:
+                self._copies[key] = copy_player(player)
+            return self._copies[key]
         if (game, key, copy) not in self._loaded:
             self._loaded[game, key, copy] = load_one_of(key, game, self._network)
         return self._loaded[game, key, copy]
@@ -68,7 +77,10 @@ class Roster:
         with contextlib.ExitStack() as stack:
             for player in self._loaded.values():
                 stack.callback(close_player, player)
+            for twin in self._copies.values():
+                stack.callback(close_copy, twin)
             self._loaded = {}
+            self._copies = {}
 
 
 def shown_name(key: str) -> str:

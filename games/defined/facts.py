@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core.errors import RulesError, quote, unknown, whole_number
 from ..geometry import match_opening_plies
+from ..openings import WholeTurns
 from ..registry import DEFINED_NAME
 from ..state import MAX_PLIES, MAX_SIDE
 from .bridge import ALWAYS, FORCED, NEVER, Actions
@@ -34,6 +35,7 @@ def checked_facts(given: dict[str, Any]) -> tuple[dict[str, Any], Shape, Actions
     memory = whole_number("memory", given["memory"], 0, MAX_MEMORY)
     # Where the players only put down pieces in turn, an observation needs no plane for the seat.
     shows_turn = kind in ("moves", "names") or most > 1 or memory or given["goes_again"] or passing == ALWAYS
+    opening = min(2, match_opening_plies(rows, columns))
     facts = {
         "name": name,
         "title": given["name"][:1].upper() + given["name"][1:],
@@ -47,7 +49,7 @@ def checked_facts(given: dict[str, Any]) -> tuple[dict[str, Any], Shape, Actions
         "seat_names": (str(seats[0]), str(seats[1])),
         "pieces": pieces,
         "max_plies": MAX_PLIES,
-        "opening_plies": min(2, match_opening_plies(rows, columns)),
+        "opening_plies": WholeTurns(opening) if given["goes_again"] else opening,
         "fills_up": False,
         "symmetries": symmetry_group(given["symmetries"], rows, columns),
         "start_board": start_board(given["start"], rows, columns, most),

@@ -22,8 +22,9 @@ function nearest(player, role, game, setup, position) {
   if (choice.evaluation && !game.evaluations.includes(choice.evaluation)) {
     return changed({ evaluation: undefined }, `${game.title} has no evaluation by ${choice.evaluation}`);
   }
+  if (choice.limit === "turns" && !game.turns) return changed({ limit: "depth" }, `a turn of ${game.title} is one move`);
   const { max } = rangeOf(choice, game, setup);
-  return choice.limit === "depth" && choice.amount > max ? changed({ amount: max }, "a deeper search would take too long") : [player];
+  return ["depth", "turns"].includes(choice.limit) && choice.amount > max ? changed({ amount: max }, "a deeper search would take too long") : [player];
 }
 
 /** A stand-in remembers the player that was `wanted`, who comes back as soon as it can work again. */

@@ -13,6 +13,7 @@ export class Picker {
   #amount = html("input", { class: "amount", type: "number", required: "" });
   #evaluation = html("select", { class: "evaluation" });
   #choice;
+  #game;
   #strengths;
   #earlier = new Map(); // the last choice for each entry of the list, so that going back to one keeps its strength
   #amounts = new Map(); // the same for each entry's limits
@@ -22,7 +23,7 @@ export class Picker {
     const change = (changes) => onchange(format({ ...this.#choice, ...changes }));
     root.append(this.#title, this.#kind, html("div", { class: "options" }, this.#limit, this.#amount, this.#evaluation));
     this.#kind.onchange = ({ target: { value } }) => {
-      const choice = value.startsWith("file:") ? fresh("dqn", value.slice(5)) : fresh(value);
+      const choice = value.startsWith("file:") ? fresh("dqn", value.slice(5)) : fresh(value, undefined, this.#game);
       onchange(format(this.#earlier.get(value) ?? { ...choice, ...(choice.kind === "dqn" && this.#networkStrength) }));
     };
     this.#limit.onchange = ({ target: { value } }) => {
@@ -48,6 +49,7 @@ export class Picker {
     const choice = parse(player);
     const changed = JSON.stringify(choice) !== JSON.stringify(this.#choice);
     this.#remember(choice);
+    this.#game = game;
     this.#title.replaceChildren(...title);
     const works = ([kind, { seatOnly, usesNetwork }]) =>
       kind === choice.kind && !choice.checkpoint ||
@@ -58,7 +60,7 @@ export class Picker {
     offer(this.#kind, [...kinds, ...missing, ...files.map((file) => [`file:${file.name}`, file.label, file.run])], entryOf(choice));
     this.#kind.title = choice.checkpoint ?? "";
 
-    this.#strengths = strengthsOf(choice, setup).filter(({ limit }) => isSeat || limit !== "level");
+    this.#strengths = strengthsOf(choice, game, setup).filter(({ limit }) => isSeat || limit !== "level");
     const chosen = this.#strengths.find(({ kind, limit }) => kind === choice.kind && limit === choice.limit);
     offer(this.#limit, this.#strengths.map(({ value, label }) => [value, label]), chosen?.value);
     const evaluations = kindsOf(setup)[choice.kind]?.evaluates && game.evaluations.length > 1 ? game.evaluations : [];

@@ -14,7 +14,7 @@ const KINDS = {
 };
 const WITHOUT_SERVER = { human: KINDS.human, dqn: { ...KINDS.dqn, limits: { none: 0, level: 10 } }, random: KINDS.random };
 export const kindsOf = (setup) => (setup.hasServer ? KINDS : WITHOUT_SERVER);
-const LIMIT_LABELS = { none: "best move, no search", level: "level", depth: "depth", time: "seconds", sims: "playouts" };
+const LIMIT_LABELS = { none: "best move, no search", level: "level", depth: "depth", turns: "whole turns", time: "seconds", sims: "playouts" };
 // The further searches that a checkpoint can guide.
 const GUIDED = [
   { value: "engine", label: "engine, seconds", kind: "engine", limit: "time", amount: 1, needsPattern: true },
@@ -26,10 +26,13 @@ const isTorch = (checkpoint, setup) => setup.checkpoints.some((file) => file.nam
 
 export const limitLabel = ({ limit, checkpoint }) => (checkpoint && limit === "sims" ? "simulations" : LIMIT_LABELS[limit]);
 
+/** Where a turn has several steps, a search counts whole turns unless it is told otherwise. */
+const turnsOf = (kind, game) => (game?.turns?.[kind] ? { turns: game.turns[kind].usual } : {});
+
 /** The ways to set this player's strength, each with its `kind`, `limit` and starting `amount`. */
-export function strengthsOf({ kind, checkpoint }, setup) {
+export function strengthsOf({ kind, checkpoint }, game, setup) {
   const own = checkpoint ? "dqn" : kind;
-  const limits = Object.entries(kindsOf(setup)[own]?.limits ?? {});
+  const limits = Object.entries({ ...turnsOf(own, game), ...kindsOf(setup)[own]?.limits });
   const guided = checkpoint ? GUIDED.filter(({ needsPattern }) => !needsPattern || !isTorch(checkpoint, setup)) : [];
   return [...limits.map(([limit, amount]) => ({ value: limit, label: LIMIT_LABELS[limit], kind: own, limit, amount })), ...guided];
 }
@@ -46,15 +49,15 @@ export function format({ kind, checkpoint, limit, amount, evaluation }) {
   return { spec: options.length ? `${kind}:${options}` : kind, checkpoint };
 }
 
-export function fresh(kind, checkpoint) {
-  const [limit, amount] = Object.entries(KINDS[kind].limits ?? { none: 0 })[0];
+export function fresh(kind, checkpoint, game) {
+  const [limit, amount] = Object.entries({ ...turnsOf(kind, game), ...(KINDS[kind].limits ?? { none: 0 }) })[0];
   return { kind, checkpoint, limit, amount };
 }
 
 export function rangeOf({ kind, limit, checkpoint }, game, setup) {
   if (limit === "time") return { min: 0.01, max: setup.maxSeconds, step: "any" };
   const depth = Math.floor(game.maxDepths[kind] / (isTorch(checkpoint, setup) ? 2 : 1));
-  return { min: 1, max: { level: 10, sims: checkpoint ? setup.maxGuided : 1e6, depth }[limit] };
+  return { min: 1, max: { level: 10, sims: checkpoint ? setup.maxGuided : 1e6, depth, turns: game.turns?.[kind]?.most }[limit] };
 }
 
 export const canSolve = (game, position) => position.cells.filter((cell) => !cell).length <= game.solverReach;
