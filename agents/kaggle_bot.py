@@ -98,11 +98,17 @@ class KaggleBot:
             self._code = compile(submission_source(target), target, "exec")
         except (SyntaxError, ValueError) as error:
             raise PlayerError(f"player {name} is not Python source: {one_line(error)}") from None
+        self._names: dict[str, Any] = {}  # the file's variables in this game
         self.reset(random.SystemRandom().getrandbits(32))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy runs the file for itself."""
+        return {**self.__dict__, "_agent": None, "_names": {}}
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
             self._seeds = random.Random(seed)
+        self._names.clear()  # They and their functions refer to each other, so a game's weights would linger.
         self._agent: Any = None
         self._overage = float(OVERAGE_SECONDS)
 
@@ -126,9 +132,9 @@ class KaggleBot:
 
     def _answer(self, position: Position) -> Any:
         if self._agent is None:
-            names: dict[str, Any] = {}
-            self._run(position, exec, self._code, names)
-            if not (callables := list(filter(callable, names.values()))):
+            self._names = {}
+            self._run(position, exec, self._code, self._names)
+            if not (callables := list(filter(callable, self._names.values()))):
                 raise PlayerError(f"player {self.name} defines no function: it needs one such as agent(obs, config)")
             self._agent = callables[-1]
         arguments = self._arguments(position)

@@ -1,9 +1,11 @@
 """`kaggle:FILE`, with Kaggle's own environment as the referee."""
 
+import copy
 import json
 import random
 import signal
 import time
+import weakref
 
 import gymnasium
 import pytest
@@ -120,6 +122,18 @@ def test_overage_time_lasts_one_game_and_pays_for_loading(load, move, plies, tmp
     plyground.match("connect4", f"kaggle:{tmp_path}/slow.py", "first", 4, opening_plies=0, record=tmp_path / "g")
     assert [len(json.loads(line)["moves"]) for line in (tmp_path / "g").read_text().splitlines()[::2]] == [plies] * 2
     assert ("ran out of time" in caplog.text) == (plies < 19)
+
+
+def test_what_a_game_loaded_is_freed_when_the_next_begins(tmp_path):
+    (tmp_path / "sent.py").write_text("import numpy\nweights = numpy.zeros(3)\ndef agent(obs): return 3")
+    game = make_game("connect4")
+    player = load_player(f"kaggle:{tmp_path}/sent.py", game)
+    player.act(game.start())
+    weights = weakref.ref(player._agent.__globals__["weights"])
+    copy.copy(player).reset(0)
+    assert weights() is not None
+    player.reset(0)
+    assert weights() is None
 
 
 def test_an_agent_that_never_answers_is_stopped(tmp_path, monkeypatch):

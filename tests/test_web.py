@@ -472,6 +472,17 @@ def test_a_move_is_made_by_its_name_or_its_pit(page):
     expect(page.locator("#message")).to_have_text("Black passed.")
 
 
+def test_a_search_counts_whole_turns_where_a_turn_has_several_steps(page):
+    play(page, "game=kalah&second=human")
+    page.locator("select.kind").nth(1).select_option("alphabeta")
+    expect(page.locator("select.limit").nth(1)).to_have_value("turns")
+    expect(page.locator("input.amount").nth(1)).to_have_value("4")
+    page.locator("#named button").nth(0).click()
+    expect(page.locator("body")).to_contain_text("depth 4")
+    play(page, "game=connect4&second=alphabeta:turns=2")
+    expect(page.locator("select.limit").nth(1)).to_have_value("depth")
+
+
 def test_small_cells_take_two_taps_on_a_phone(tab, url):
     with tab.context.browser.new_context(
         base_url=url, viewport={"width": 360, "height": 740}, has_touch=True
