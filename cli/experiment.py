@@ -97,7 +97,7 @@ def experiment(
     ] = None,
     against: Annotated[
         list[str] | None,
-        Option(metavar="SPEC", help="Who scores each run; repeat for more.  [default: alphabeta:depth=4; fourline: 2]"),
+        Option(metavar="SPEC", help="Who scores each run; repeat for more.  [default: alpha-beta, as in train]"),
     ] = None,
     games: Annotated[int, Option(metavar="N", help="Games that score each run, against each opponent.")] = 400,
     opening_plies: Annotated[

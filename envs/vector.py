@@ -44,11 +44,13 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
 
 def _start_args(start: Start) -> kernels.StartArgs:
     position = start.position
+    fewest, most = map(int, start.opening_plies)
     return kernels.StartArgs(
         state_of(position),
         position.to_move,
         len(position.moves),
-        *map(int, start.opening_plies),
+        fewest,
+        most,
         start.in_turns,
         start.seat,
     )

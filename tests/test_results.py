@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, fake_engine
+from helpers import DATA, fake_engine, metrics
 
 import plyground
 from plyground import PlygroundError, make_game
+from plyground.agents.networks.storage import unpack
 from plyground.evaluation.formats.game_files import games_in_text, read_files, read_games
 from plyground.evaluation.formats.records import GameRecord, record_line
 from plyground.evaluation.formats.suite_files import read_problems
@@ -245,7 +246,12 @@ def test_records_of_the_earlier_draw_keep_it(earlier):
 @pytest.mark.slow
 @pytest.mark.parametrize("run", ["dqn", "alphazero", "data"])
 def test_runs_of_the_earlier_draw_resume(earlier, run):
+    header, _ = unpack(Path(run, "resume.safetensors"), "training state", 3)
     assert plyground.train(earlier, resume=run, steps=200).steps == 200
+    assert all(
+        before.items() - {("seconds", before["seconds"])} <= now.items()
+        for before, now in zip(header["metrics"], metrics(run), strict=False)
+    )
 
 
 def test_a_board_that_the_earlier_draw_had_just_ended_begins_a_new_game(earlier):

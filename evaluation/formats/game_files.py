@@ -261,7 +261,7 @@ def _row(game: Game, row: Row) -> PlayedGame | Coded:
         raise PlygroundError("each row must hold all the moves of a game, in a column that the header names 'moves'")
     played = _line(game, moves)
     pieces = _pieces_in(game, row)
-    if pieces and pieces not in (np.count_nonzero(one.board()) for one in (played.final, game.start())):
+    if pieces and pieces not in [int(np.count_nonzero(one.board())) for one in (played.final, game.start())]:
         raise PlygroundError(f"its moves do not lead to its board, so {_NOT_GAMES}")
     return with_row_result(played, row)
 

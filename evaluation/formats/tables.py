@@ -67,7 +67,7 @@ def cell_columns(names: Iterable[str], cells: int) -> list[str]:
         if len(numbered) == len(set(numbered)) == cells:  # A tool may have sorted them as text.
             return sorted(numbered, key=lambda name: list(map(int, re.findall(r"\d{1,9}", name))))
     squares = [found for found in parts if len(found[1]) == 1 and not found[3]]
-    lines = [[found[1] for found in squares], [int(found[2]) for found in squares]]
+    lines: list[list[object]] = [[found[1] for found in squares], [int(found[2]) for found in squares]]
     is_in_order = any(len(list(itertools.groupby(line))) == len(set(line)) for line in lines)  # unlike a game's moves
     listed = [found[0] for found in squares]
     return listed if is_in_order and len(listed) == len(set(listed)) == cells else []

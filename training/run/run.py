@@ -80,7 +80,11 @@ class Run:
         if self._written is not best.network:
             self._folder.write_model(self._checkpoint(best.network, best.steps))
             self._written = best.network
-        self._folder.write_metrics([*COLUMNS, *map(score_column, self._judge.names)], self._standing.metrics)
+        rows = self._standing.metrics
+        earlier = [name for row in rows for name in row]  # An earlier release may have scored against other bots.
+        self._folder.write_metrics(
+            list(dict.fromkeys([*COLUMNS, *map(score_column, self._judge.names), *earlier])), rows
+        )
 
     def _play_rounds(self, monitor: Monitor) -> None:
         algorithm, budget = self._algorithm, self._budget
