@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .games.defined.definition import define_game
     from .games.game import Game
     from .games.position import Position
-    from .training.trainer import TrainResult, train
+    from .training.train import TrainResult, train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -83,7 +83,7 @@ _LAZY = {
     ".games.defined.definition": ("define_game",),
     ".games.game": ("Game",),
     ".games.position": ("Position",),
-    ".training.trainer": ("TrainResult", "train"),
+    ".training.train": ("TrainResult", "train"),
 }
 
 

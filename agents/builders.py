@@ -9,25 +9,21 @@ from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 from ..core.errors import PlygroundError, real_number, unknown, whole_number
+from ..core.threads import NO_LIMIT
 from ..games.game import Game
+from ..games.knowledge import Solvable
 from .engine.player import MAX_THREADS, Engine, Limits
-from .gtp.client import GtpEngine
-from .kaggle_bot import KaggleBot
-from .knowledge.contract import Solvable, knowledge_of
 from .networks.checkpoint import Checkpoint, read_checkpoint, shipped_path
-from .networks.greedy_player import NetworkPlayer
-from .networks.guides import guide_of
-from .networks.levels import LEVELS, LevelPlayer, ladder
+from .networks.players import LEVELS, LevelPlayer, NetworkPlayer, guide_of, ladder
 from .networks.storage import peek
-from .player import Analyst, Bot, Player
-from .python_bot import PythonBot
+from .player import Analyst, Bot, FirstPlayer, Player, RandomPlayer
+from .programs import KaggleBot, PythonBot
+from .protocols.gtp_client import GtpEngine
 from .search.alphabeta import MAX_DEPTH, MAX_TURNS
 from .search.alphabeta_player import SearchPlayer
-from .search.guided_player import MAX_GUIDED, GuidedPlayer
-from .search.mcts_player import MAX_SIMULATIONS, MctsPlayer
-from .search.solver_player import SolverPlayer, SolvingPlayer
-from .search.watch import NO_LIMIT
-from .simple import FirstPlayer, RandomPlayer
+from .search.forest import MAX_GUIDED, GuidedPlayer
+from .search.mcts import MAX_SIMULATIONS, MctsPlayer
+from .search.solver import SolverPlayer, SolvingPlayer
 
 
 class Order(NamedTuple):
@@ -55,7 +51,7 @@ def _check_limit(name: str, key: str, amount: int | None, seconds: float | None,
 def _heuristic_search(
     order: Order, name: str, depth: int | None, turns: int | None, seconds: float | None, chosen: str | None
 ) -> Bot:
-    knowledge = knowledge_of(order.game)
+    knowledge = order.game.knowledge
     heuristic = knowledge.heuristics.get(chosen or next(iter(knowledge.heuristics)))
     if heuristic is None:
         raise unknown(f"{order.game.name} evaluation function", chosen, knowledge.heuristics)
@@ -116,7 +112,7 @@ def _mcts(
 @functools.cache
 def _best_solver(game: Game) -> Solvable:
     """A network only orders the solver's moves, so it changes the speed and never a score."""
-    solvable = knowledge_of(game).solvable
+    solvable = game.knowledge.solvable
     if solvable.guided is None:
         return solvable
     network: Any = read_checkpoint(shipped_path(game)).network(game)
@@ -129,7 +125,7 @@ def _solver(order: Order, *, time: Seconds = None) -> Player:
 
 def _margin_scale(game: Game, checkpoint: Checkpoint) -> float:
     """What the network's values are the tanh of a lead over, or 0 if they are not."""
-    scale = checkpoint.header["config"].get("margin_scale") if knowledge_of(game).final_margins else None
+    scale = checkpoint.header["config"].get("margin_scale") if game.knowledge.final_margins else None
     return real_number("the checkpoint's margin_scale", scale or 0, 0, 1000)
 
 
@@ -145,7 +141,8 @@ def _dqn(
     level: Annotated[int | None, 1, LEVELS] = None,
     path: str | None = None,
 ) -> Player:
-    game, label = order.game, order.label
+    game = order.game
+    label = order.label
     _check_limit("dqn", "depth", depth, time, example=None)
     if level and (depth or time or solve):
         raise PlygroundError("dqn takes level= alone: a level plays with no search")
@@ -164,9 +161,7 @@ def _dqn(
     bot.margin_scale = _margin_scale(game, checkpoint)
     if not solve:
         return bot
-    return SolvingPlayer(
-        bot, whole_number("solve", solve, 0, knowledge_of(game).solvable.max_empty), _best_solver(game)
-    )
+    return SolvingPlayer(bot, whole_number("solve", solve, 0, game.knowledge.solvable.max_empty), _best_solver(game))
 
 
 def _engine(
@@ -180,7 +175,8 @@ def _engine(
 ) -> Player:
     if [time, clock, nodes].count(None) < 2:
         raise PlygroundError("engine takes one of time=, clock= and nodes=")
-    game, checkpoint = order.game, read_checkpoint(shipped_path(order.game) if path is None else path)
+    game = order.game
+    checkpoint = read_checkpoint(shipped_path(order.game) if path is None else path)
     if not checkpoint.kind.is_compiled:
         raise PlygroundError(f"engine needs a pattern network, and {checkpoint.path} holds a torch one: use dqn:time=")
     network: Any = checkpoint.network(game)

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..core.bits import draw
 from ..core.errors import PlygroundError, check_seed, quote
-from ..core.jit import kernel
+from ..core.kernels.bits import draw
+from ..core.kernels.jit import kernel
 from ..core.machine import core_count
+from ..core.threads import map_slices
 from ..games.game import Game
 from ..games.observations import Seen, checked_observations, checked_seats, read_observations
 from ..games.position import Position, describe, position_at, state_of
 from ..games.registry import make_game
 from .player import Analyst, analysis_of, ask, check_gives_values, close_player, is_batched
-from .search.slices import map_slices
 from .specs import PlayerLike, is_spec, label_of, load_player
 
 _SLICE_CELLS = 1 << 18  # of the boards that a thread reads at a time, so that they stay in its cache
@@ -103,7 +103,8 @@ class _Batch:
     """What a caller gave, checked. `rows` are those of the unfinished games, and `states` are theirs."""
 
     def __init__(self, game: Game, positions: Any, to_move: Any) -> None:
-        self._game, self.given = game, _listed(game, positions)
+        self._game = game
+        self.given = _listed(game, positions)
         if self.given is None:
             self._seen = _read(game, positions, to_move)
         elif to_move is not None:
@@ -111,7 +112,8 @@ class _Batch:
         else:
             states = np.concatenate([state_of(game.start())[:0], *map(state_of, self.given)])
             self._seen = Seen(states, np.empty(0), np.array([not one.is_over for one in self.given], bool))
-        self.is_ongoing, self.rows = self._seen.is_ongoing, np.flatnonzero(self._seen.is_ongoing)
+        self.is_ongoing = self._seen.is_ongoing
+        self.rows = np.flatnonzero(self._seen.is_ongoing)
         self.states = self._seen.states if self.is_ongoing.all() else self._seen.states[self.rows]
 
     def position(self, row: int | np.integer) -> Position:
@@ -121,11 +123,13 @@ class _Batch:
 
     def seeds(self, seed: int) -> np.ndarray:
         """Those that a bot would draw from its stream, in which a forced pass takes none."""
-        game, draws = self._game, np.ones(len(self.states), np.int64)
+        game = self._game
+        draws = np.ones(len(self.states), np.int64)
 
         def leave_out_passes(rows: slice) -> None:
-            actions, facts = game.survey(self.states[rows])
-            draws[rows] = (facts[:, 0] > 1) | (actions[:, 0] != game.pass_action)
+            facts = game.inspect(self.states[rows])
+            actions = facts.actions
+            draws[rows] = (facts.counts > 1) | (actions[:, 0] != game.pass_action)
 
         _in_slices(game, len(draws) * game.has_pass, leave_out_passes)
         return derive_seeds(check_seed(seed), np.cumsum(draws))
@@ -140,7 +144,7 @@ def _listed(game: Game, given: Any) -> list[Position] | None:
     if not hasattr(given, "__iter__") or isinstance(given, dict):
         return None
     listed = list(given)
-    if listed and not isinstance(listed[0], str | Position):
+    if listed and not isinstance(listed.actions, str | Position):
         return None
     for number, one in enumerate(listed):
         try:
@@ -155,8 +159,9 @@ def _listed(game: Game, given: Any) -> list[Position] | None:
 
 def _read(game: Game, given: Any, to_move: Any) -> Seen:
     observations = checked_observations(game, given)
-    count, seats = len(observations), checked_seats(to_move, len(observations))
-    seen = Seen(np.empty((count, game.layout.words), np.int64), np.empty(count, np.int64), np.empty(count, bool))
+    count = len(observations)
+    seats = checked_seats(to_move, len(observations))
+    seen = Seen(np.empty((count, game.encoding.words), np.int64), np.empty(count, np.int64), np.empty(count, bool))
 
     def read(rows: slice) -> None:
         part = read_observations(game, observations[rows], None if seats is None else seats[rows], rows.start)

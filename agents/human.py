@@ -7,10 +7,10 @@ from rich.console import Console
 
 from ..core.errors import PlayerError, PlygroundError
 from ..core.text import printable
+from ..games.drawing.terminal import show
 from ..games.game import Game
 from ..games.notation import MAX_TEXT
 from ..games.position import Position, move_list, play_written
-from ..games.terminal import show
 from .player import check_turn
 
 QUIT = "quit"
@@ -18,7 +18,8 @@ QUIT = "quit"
 
 def read_move(position: Position, console: Console, commands: Sequence[str] = ()) -> int | str:
     """Ask until the answer is a legal action, one of `commands`, or `QUIT`. The end of input is `QUIT`."""
-    game, words = position.game, [*commands, QUIT]
+    game = position.game
+    words = [*commands, QUIT]
     legal = position.legal_actions()
     names = {game.action_names[action].lower() for action in legal}
     choices = move_list(game, legal)

@@ -20,14 +20,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.bits import derive_seed
 from ..core.errors import PlayerError, ResignedError, one_line
+from ..core.kernels.bits import derive_seed
 from ..games.game import Game
 from ..games.position import Position
-from .gtp.client import GtpEngine
-from .kaggle_bot import KaggleBot
 from .player import Bot, ForfeitError, Player, ask, close_player, player_name, reset_player
-from .python_bot import PythonBot
+from .programs import KaggleBot, PythonBot
+from .protocols.gtp_client import GtpEngine
 
 _MOST_PROCESSES = 16  # that the copies of one player may start
 _MOST_PARTS = 2000  # of a player, that are looked at

@@ -1,4 +1,4 @@
-"""What a player is, and what the built-in ones share."""
+"""The players that do not think."""
 
 import math
 import secrets
@@ -8,12 +8,14 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
-from ..core.bits import derive_seed
 from ..core.errors import IllegalActionError, PlayerError, PlygroundError, ResignedError, check_seed, one_line, quote
+from ..core.kernels.bits import derive_seed
+from ..core.threads import check_time_cap, map_slices
 from ..games.game import Game
+from ..games.kernels import random_actions
 from ..games.position import Position, describe, must_pass, position_at, state_of
-from .search.slices import map_slices
-from .search.watch import check_time_cap
+
+# --- What a player is, and what the built-in ones share.
 
 
 @runtime_checkable
@@ -71,7 +73,8 @@ class Bot:
 
     def reset(self, seed: int | None = None) -> None:
         if seed is not None:
-            self._seed, self._draws = check_seed(seed), 0
+            self._seed = check_seed(seed)
+            self._draws = 0
 
     def close(self) -> None:
         pass
@@ -218,3 +221,22 @@ def reset_player(player: Player, seed: int) -> None:
 def close_player(player: Player) -> None:
     if hasattr(player, "close"):
         call_user_code(player_name(player), "in close", player.close)
+
+
+# --- The players that do not think.
+
+
+class RandomPlayer(Bot):
+    """A uniformly random legal action."""
+
+    def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+        actions = np.empty(len(states), np.int64)
+        random_actions(self.game.rules, states, seeds, actions)
+        return actions
+
+
+class FirstPlayer(RandomPlayer):
+    """The lowest legal action."""
+
+    def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+        return super().act_on_states(states, 0 * seeds)

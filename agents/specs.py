@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 from ..core.errors import PlygroundError, check_seed, quote, unknown
 from ..core.files import file_name
-from ..core.keywords import as_list
-from ..core.options import parse_options
+from ..core.options import as_list, parse_options
 from ..games.game import Game
 from ..games.registry import GAMES, make_game
 from .builders import BUILDERS, RUNS_PROGRAMS, Order, options_of
-from .knowledge.contract import knowledge_of
 from .networks.checkpoint import read_checkpoint, shipped_path
 from .networks.kinds import KINDS
 from .player import Bot, Player, call_user_code, player_name
@@ -141,7 +139,30 @@ def usual_player(game: Game, spec: str) -> str:
 
 def _on_large_board(game: Game) -> str:
     """A playout takes long there, so the search goes by the clock."""
-    known = knowledge_of(game)
-    if known.yardstick is None or known.turn_wide:
+    known = game.knowledge
+    if known.yardstick is None or known.turn_branching_factor:
         return "mcts:time=1"
     return known.yardstick.replace("depth=2", "time=1")
+
+
+def seconds_a_move(game: Game, spec: str) -> float:
+    """A guess from the spec alone, so that what depends on it is the same on every machine."""
+    name, options = parse_spec(spec)
+    known = game.knowledge
+    if "time" in options:
+        return float(options["time"])
+    if name == "engine":
+        return 1e-6 * options["nodes"] + 0.02 if "nodes" in options else options.get("clock", 20) / 20
+    if name in ("solver", "gtp", "human"):
+        return 0.05
+    if name == "kaggle":  # Each game in progress runs the file for itself, which takes time and memory.
+        return 0.005
+    if name == "mcts" and "path" in options:
+        return 2e-5 * int(options.get("sims", 0))
+    if name == "mcts":
+        return 5e-8 * known.game_length * known.ply_cost * int(options.get("sims", 0))
+    if depth := options.get("depth") or options.get("turns"):
+        wide = (known.turn_branching_factor or known.branching_factor) if "turns" in options else known.branching_factor
+        plies = min(depth, 20) * (0.85 if name == "minimax" else 0.6)  # Alpha-beta skips most of the tree.
+        return float((5e-7 if name == "dqn" else 3e-8) * known.ply_cost * wide**plies)
+    return 0.0

@@ -13,11 +13,11 @@ from open_spiel.python.algorithms import mcts
 
 import plyground
 from plyground.agents.networks.kinds import KINDS
-from plyground.agents.networks.torch_networks import TorchNetwork
+from plyground.agents.networks.torch.network import TorchNetwork
 from plyground.games.position import state_of
-from plyground.training.alphazero.self_play import Share
+from plyground.training.alphazero import Share
 from plyground.training.boards import Boards
-from plyground.training.config import make_config
+from plyground.training.request import resolve
 
 ALPHAZERO = ("--algorithm", "alphazero")
 
@@ -94,7 +94,7 @@ def own_speed(boards, network, config, seconds=2):
     TimedNetwork.inside, rounds, spent = 0.0, 0, 0.0
     while spent < seconds:
         rounds += 1
-        spent += seconds_for(Share(boards, network, config, rounds).play)
+        spent += seconds_for(Share(boards, network, config, rounds).self_play)
     return rounds * config.round_length * config.envs * config.sims / spent, TimedNetwork.inside / spent
 
 
@@ -104,10 +104,10 @@ def search():
     for name in ("connect4", "othello"):
         for kind in ("policy-mlp", "resnet"):
             game = plyground.make_game(name)
-            config = make_config(game, {"algorithm": "alphazero", "network": kind, "workers": 1, "steps": 10**9})
+            config = resolve(game, {"algorithm": "alphazero", "network": kind, "workers": 1, "steps": 10**9}).config
             network, boards = KINDS[kind].fresh(game, config.width, 0), Boards(game, config)
             network.__class__ = TimedNetwork
-            Share(boards, network, config, 0).play()
+            Share(boards, network, config, 0).self_play()
             turns = np.array([(*own_speed(boards, network, config), peer_speed(network)) for _ in range(5)])
             (ours, inside, peer), ratios = np.median(turns, axis=0), turns[:, 0] / turns[:, 2]
             print(

@@ -9,8 +9,8 @@ from pathlib import Path
 from common import GRHINO, PLYGROUND, command, main
 
 import plyground
-from plyground.evaluation.formats import wthor
-from plyground.evaluation.formats.game_files import read_games
+from plyground.games.formats import othello as wthor
+from plyground.games.formats.game_files import read_games
 
 OTHELLO = plyground.make_game("othello")
 

@@ -6,7 +6,7 @@ from common import main
 
 import plyground
 from plyground.games.registry import GAMES
-from plyground.training.run.scoring import pair_scores
+from plyground.training.run.judging import pair_scores
 
 
 def ladders():

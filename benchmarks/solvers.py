@@ -6,7 +6,7 @@ from bitbully import BitBully, Board
 from common import main, use_one_core
 
 import plyground
-from plyground.evaluation.formats.suite_files import read_problems
+from plyground.games.formats.suite_files import read_problems
 
 
 def problems(name, path):

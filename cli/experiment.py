@@ -10,9 +10,8 @@ from typer import Option
 
 from ..core.errors import PlygroundError, quote
 from ..core.text import printable
-from ..training.settings import help_line
-from .options import Cluster, GameName, Json
-from .output import print_json, print_table, quiet_stdout
+from ..training.defaults import help_line
+from .common import Cluster, GameName, Json, print_json, print_table, quiet_stdout
 from .train import given_settings
 
 if TYPE_CHECKING:
@@ -21,12 +20,13 @@ if TYPE_CHECKING:
 
 def _choices(items: list[str]) -> dict[str, list[Any]]:
     """From each KEY=A,B. In a setting that holds specs, + joins a mix, and a spec keeps its own commas."""
-    from ..training.config import LISTS, setting_name
+    from ..training.settings import LISTS, setting_name
 
     choices: dict[str, list[Any]] = {}
     for item in items:
         key, _, text = item.partition("=")
-        name, values = setting_name(key), list[str]()
+        name = setting_name(key)
+        values = list[str]()
         for part in re.split(r"[,;]", text):
             if values and name in LISTS and re.match(r"\s*\w+\s*=", part):
                 values[-1] += f",{part}"

@@ -17,24 +17,19 @@ from ..core.machine import is_out_of_memory
 from ..core.progress import Forgiving
 from ..core.signals import stop_signals
 from ..core.text import printable
-from . import (
-    analyze,
-    check,
-    dataset,
-    draw,
-    experiment,
-    export,
-    gtp,
-    info,
-    matches,
-    play,
-    review,
-    serve,
-    suite,
-    tournament,
-    train,
-)
-from .command import Command
+from . import analyze, experiment, play, train
+from . import analyze as draw
+from . import analyze as review
+from . import evaluate as matches
+from . import evaluate as suite
+from . import evaluate as tournament
+from . import play as gtp
+from . import play as serve
+from . import tools as check
+from . import tools as dataset
+from . import tools as export
+from . import tools as info
+from .common import Command
 
 app = typer.Typer(
     help="Train, evaluate and play agents for two-player board games.",
@@ -94,7 +89,8 @@ class _Notices(logging.Handler):
 
 def run(arguments: list[str]) -> int:
     """Run a command, and return its exit status."""
-    log, notices = logging.getLogger("plyground"), _Notices()
+    log = logging.getLogger("plyground")
+    notices = _Notices()
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     try:

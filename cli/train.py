@@ -9,11 +9,10 @@ from typer import Exit, Option
 
 from ..core.errors import PlygroundError, quote
 from ..core.text import printable
-from ..training.settings import SETTINGS, help_line
-from .command import Command
-from .matches import print_matches
-from .options import GameName, Json
-from .output import print_json, quiet_stdout
+from ..training.defaults import help_line, shown
+from ..training.settings import SETTINGS, as_dict
+from .common import Command, GameName, Json, print_json, quiet_stdout
+from .evaluate import print_matches
 
 
 class ListsSettings(Command):
@@ -21,15 +20,18 @@ class ListsSettings(Command):
 
     def format_epilog(self, ctx: Any, formatter: Any) -> None:
         flags = {parameter.name for parameter in self.params} - {"game"}
-        with formatter.section("Settings, for --set and --config (a game or a network may change a default)"):
+        with formatter.section(
+            "Settings, for --set and --config (--dry-run shows the defaults of any other game or network)"
+        ):
             formatter.write_dl([(name, help_line(name)) for name in SETTINGS if name not in flags])
 
 
 def given_settings(items: list[str] | None, flags: dict[str, Any]) -> dict[str, Any]:
     """From --set, and from the flags that are settings. A setting that holds a list gets every value given for it."""
-    from ..training.config import LISTS, checked_settings, setting_name
+    from ..training.settings import LISTS, checked_settings, setting_name
 
-    pairs, lists = [], collections.defaultdict(list)
+    pairs = []
+    lists = collections.defaultdict(list)
     for item in items or ():
         if "=" not in item:
             raise PlygroundError(f"--set takes KEY=VALUE, not {quote(item)}")
@@ -39,6 +41,14 @@ def given_settings(items: list[str] | None, flags: dict[str, Any]) -> dict[str, 
     if "game" in given:
         raise PlygroundError("the game is the command's first argument, not a --set")
     return given
+
+
+def _print_settings(planned: Any) -> None:
+    values = {name: shown(value) for name, value in planned.values.items() if name not in planned.unused}
+    width = min(24, max(map(len, values.values())))
+    for name, value in values.items():
+        print(printable(f"{name:<17}{value:<{width}}  {planned.origins[name]}"))
+    print(f"Not used by this run: {', '.join(name for name in SETTINGS if name in planned.unused)}")
 
 
 def train(
@@ -64,12 +74,15 @@ def train(
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run AlphaZero's self-play on this Dask scheduler's workers.")
     ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the settings that the run would use, and their origins. Train nothing.")
+    ] = False,
     evaluate: Annotated[bool, Option("--evaluate", help="Print the evaluation table afterwards.")] = False,
     json: Json = False,
 ) -> None:
     """Train a DQN or AlphaZero, by self-play, against other players, or from stored games."""
     from ..evaluation import matches
-    from ..training import trainer
+    from ..training import train as trainer
 
     flags = {
         "minutes": minutes,
@@ -82,6 +95,10 @@ def train(
         "data": data or None,
     }
     given = given_settings(settings, flags)
+    if dry_run:
+        with quiet_stdout():
+            planned = trainer.dry_run(game, given, config, out, resume)
+        return print_json(as_dict(planned.config)) if json else _print_settings(planned)
     try:
         with quiet_stdout():
             result = trainer.train(

@@ -106,7 +106,8 @@ def _narrowed(value: Any, names: frozenset[str]) -> Any:
 
 
 def _function(function: types.FunctionType) -> Any:
-    code, scope = function.__code__, function.__globals__
+    code = function.__code__
+    scope = function.__globals__
     is_librarys = is_library(scope.get("__name__", ""))  # `functools.wraps` may have given it another's `__module__`.
     if is_librarys and is_library(function.__module__ or "") and "<" not in function.__qualname__:
         return function.__module__, function.__qualname__
@@ -140,7 +141,8 @@ def _members(owner: Any) -> dict[str, Any]:
 
 class _Walk:
     def __init__(self, weights: bool) -> None:
-        self._weights, self._depth = weights, 0
+        self._weights = weights
+        self._depth = 0
         self._seen: dict[int, tuple[str, Any]] = {}  # Holding each value keeps its id from being used again.
 
     def digest(self, value: Any) -> str:
@@ -156,7 +158,8 @@ class _Walk:
         return self._seen.get(id(value), ("too deep",))[0]
 
     def _parts(self, value: Any) -> Any:
-        kind, torch = type(value), sys.modules.get("torch")
+        kind = type(value)
+        torch = sys.modules.get("torch")
         if kind in (list, tuple):
             return kind.__name__, *value
         if kind is dict:

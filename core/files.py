@@ -1,16 +1,21 @@
-"""Writing files so that each is whole or absent, and so that none of another kind is lost."""
+"""CSV for spreadsheets and pandas, in which users' text stays text."""
 
 import contextlib
+import csv
+import io
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
 from .errors import PlygroundError
 
+# --- Writing files so that each is whole or absent, and so that none of another kind is lost.
+
 File = str | os.PathLike[str]
 
+MAX_FILES = 10_000  # that one command reads
 _REPLACE_WAITS = (0.01, 0.05, 0.2, 0.5, 1.0, 2.0)  # seconds
 
 
@@ -66,3 +71,25 @@ def check_output(path: Path, kind: str, is_that_kind: Callable[[bytes], object])
 def file_name(path: str) -> str:
     """A path's last part, whichever system wrote it: a Windows path takes both kinds of slash."""
     return PureWindowsPath(path).name or path.strip("/\\")
+
+
+# --- CSV for spreadsheets and pandas, in which users' text stays text.
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r")) else name
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
+    """None is an empty cell."""
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(
+            _as_text(cell) if isinstance(cell, str) else cell for cell in row
+        )
+        yield line.getvalue()
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    write_whole(path, (line.encode(errors="replace") for line in csv_lines(rows)))

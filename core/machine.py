@@ -1,11 +1,16 @@
-"""What this machine has."""
+"""What tells this copy of Plyground from another: two checkouts may share a version number and differ in their code."""
 
 import contextlib
+import functools
+import hashlib
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
-_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# --- What this machine has.
+
+_OWN_GROUPS = Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
 
 
 def core_count() -> int:
@@ -34,3 +39,21 @@ def is_out_of_memory(error: BaseException) -> bool:
     """Libraries written in other languages report it with classes of their own, so their words must tell."""
     signs = ("allocate memory", "out of memory", "can't start new thread", "failed to map segment", "bad_alloc")
     return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
+
+
+# --- What tells this copy of Plyground from another: two checkouts may share a version number and differ in their code.
+
+_ROOT = Path(__file__).parent.parent
+_FOLDERS = ("core", "games", "agents", "envs", "evaluation", "training", "experiments")
+
+
+@functools.cache
+def fingerprint() -> str:
+    digest = hashlib.sha256()
+    for folder in _FOLDERS:
+        for path in sorted((_ROOT / folder).rglob("*.py")):
+            digest.update(path.read_text(encoding="utf-8").encode())
+    for path in sorted(_ROOT.glob("checkpoints/*.safetensors")):
+        with path.open("rb") as file:
+            digest.update(file.read(4096))  # The header, which holds the weights' checksum.
+    return digest.hexdigest()[:8]

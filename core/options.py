@@ -1,9 +1,13 @@
-"""The options of a spec, for players and games alike: `key=value,key=value`."""
+"""Options that several functions share, declared once as a dataclass."""
 
+import inspect
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
 from .errors import PlygroundError, quote, real_number, unknown, whole_number
+
+# --- The options of a spec, for players and games alike: `key=value,key=value`.
 
 
 def parse_options(name: str, text: str, known: dict[str, tuple[Any, ...]]) -> dict[str, Any]:
@@ -33,3 +37,26 @@ def _parse_value(key: str, text: str, limits: tuple[Any, ...]) -> Any:
     except ValueError:
         number = text
     return whole_number(key, number, *limits) if is_whole else real_number(key, number, *limits)
+
+
+# --- Options that several functions share, declared once as a dataclass.
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def keywords_of(options: type) -> Callable[[F], F]:
+    """Show the dataclass's fields in place of a function's `**keywords`, to `help` and to the command line."""
+
+    def decorate(function: F) -> F:
+        signature = inspect.signature(function)
+        named = [one for one in signature.parameters.values() if one.kind is not one.VAR_KEYWORD]
+        shared = [one.replace(kind=one.KEYWORD_ONLY) for one in inspect.signature(options).parameters.values()]
+        cast(Any, function).__signature__ = signature.replace(parameters=[*named, *shared])
+        return function
+
+    return decorate
+
+
+def as_list(given: Any) -> list[Any]:
+    """For a keyword that takes nothing, one thing, or a list of them."""
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]

@@ -27,7 +27,8 @@ class _Cells(list[int]):
 class BoardAecEnv(AECEnv):
     def __init__(self, game: Game, render_mode: str | None) -> None:
         super().__init__()
-        self.game, self.position = game, game.start()
+        self.game = game
+        self.position = game.start()
         self.metadata = {
             "name": f"plyground_{game.name}_v0",
             "render_modes": common.RENDER_MODES,
@@ -71,15 +72,18 @@ class BoardAecEnv(AECEnv):
         plies = int(self._generator.integers(*start.opening_plies, endpoint=True))
         self.position = random_opening(start.position, plies, int(self._generator.integers(2**63)))
         self.agents = list(self.possible_agents)
-        self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0), dict.fromkeys(self.agents, 0)
-        self.terminations, self.truncations = dict.fromkeys(self.agents, False), dict.fromkeys(self.agents, False)
+        self.rewards = dict.fromkeys(self.agents, 0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self.agent_selection = self.possible_agents[self.position.to_move]
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         observation, mask = observe(self.position)
         if agent != self.possible_agents[self.position.to_move]:
-            observation, mask = self.game.layout.from_other_side(observation), np.zeros_like(mask)
+            observation = self.game.encoding.from_other_side(observation)
+            mask = np.zeros_like(mask)
         return {"observation": observation, "action_mask": mask}
 
     def step(self, action: Any) -> None:

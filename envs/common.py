@@ -9,8 +9,8 @@ import numpy as np
 
 from ..agents.lineup import Lineup
 from ..agents.player import Player, is_batched
-from ..core.bits import derive_seed
 from ..core.errors import IllegalActionError, PlygroundError, quote, unknown
+from ..core.kernels.bits import derive_seed
 from ..games.game import Game
 from ..games.openings import WholeTurns, opening_length, random_opening
 from ..games.position import Position, position_text, scene_of
@@ -53,7 +53,7 @@ def reject_unknown(arguments: dict[str, Any], known: tuple[str, ...]) -> None:
 
 
 def observation_space(game: Game) -> gymnasium.spaces.Box:
-    return gymnasium.spaces.Box(*game.layout.bounds, (game.rows, game.columns, game.layout.channels), np.int8)
+    return gymnasium.spaces.Box(*game.encoding.bounds, (game.rows, game.columns, game.encoding.channels), np.int8)
 
 
 def lineup_of(opponent: Player | None, boards: int) -> Lineup | None:
@@ -105,14 +105,18 @@ class Start:
         known = ("position", "opening_plies", *also)
         for key in options.keys() - set(known):
             raise unknown("reset option", key, known)
-        game, position, plies, seat = self.position.game, self.position, self.opening_plies, self.seat
+        game = self.position.game
+        position = self.position
+        plies = self.opening_plies
+        seat = self.seat
         if options.get("position") is not None:
             given = options["position"]
             position = given if isinstance(given, Position) else game.parse(given)
             if position.game is not game or position.is_over:
                 raise PlygroundError(f"the position option must be an unfinished game of {game.name}")
             position = game.parse(position_text(position))  # Kernels trust only what the rules have produced.
-            plies, seat = (0, 0), position.to_move if seat < 0 else seat
+            plies = (0, 0)
+            seat = position.to_move if seat < 0 else seat
         if "opening_plies" in options:
             plies = opening_range(game, options["opening_plies"])
         return Start(position, plies, seat)
@@ -138,7 +142,7 @@ def render_position(position: Position, mode: str | None) -> str | np.ndarray | 
 
         return np.array(picture(scene_of(position)))
     if mode == "human":
-        from ..games.terminal import show
+        from ..games.drawing.terminal import show
 
         show(position)
     elif mode is None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.bits import draw
-from ..core.jit import bind, inline, kernel, subroutine
-from ..core.lanes import scratch, viewed
+from ..core.kernels.bits import draw
+from ..core.kernels.jit import bind, inline, kernel, subroutine
+from ..core.kernels.lanes import scratch, viewed
 from ..games.game import Game
 from ..games.kernels import opening_action
 from ..games.state import (
@@ -31,7 +31,9 @@ from ..games.state import (
 
 # Each random choice in a game is `draw(game seed, index)`, with these indices or, for the opponent's move, the ply.
 # Both environments use them, so board i of a vector seeded with s plays as a single environment seeded with s + i.
-SEAT_DRAW, LENGTH_DRAW, OPENING_DRAW = -2, -3, -4
+SEAT_DRAW = -2
+LENGTH_DRAW = -3
+OPENING_DRAW = -4
 _ANY_INDEX = (1 << 62) - 1  # It tells the compiler that an index is not negative, which saves a test at each use.
 
 SLOT = np.dtype(
@@ -103,11 +105,16 @@ def _move(rules: Rules, batch: Batch, i: int, action: int) -> None:
 
 @subroutine
 def _begin_game(rules: Rules, batch: Batch, i: int, start: StartArgs) -> None:
-    slot, state = batch.slots[i], state_at(rules, start.state, 0)
+    slot = batch.slots[i]
+    state = state_at(rules, start.state, 0)
     put_state(rules, batch.states, i, state)
-    slot.to_move, slot.plies, slot.illegal = start.to_move, start.plies, False
-    slot.result, slot.note = result_of(rules, state), legal_note(rules, state)
-    fewest, most = start.fewest_opening_plies, start.most_opening_plies
+    slot.to_move = start.to_move
+    slot.plies = start.plies
+    slot.illegal = False
+    slot.result = result_of(rules, state)
+    slot.note = legal_note(rules, state)
+    fewest = start.fewest_opening_plies
+    most = start.most_opening_plies
     seed = slot.game_seed = draw(slot.stream, slot.games)
     slot.games += 1
     slot.seat = start.seat if start.seat >= 0 else draw(seed, SEAT_DRAW) & 1
@@ -135,7 +142,9 @@ def advance(
         elif trusted or actions[k] in _legal(rules, batch, i, scratch(np.int32, MAX_LEGAL)):
             _move(rules, batch, i, actions[k])
         else:
-            slot.result, slot.illegal, slot.mover = -1, True, slot.to_move
+            slot.result = -1
+            slot.illegal = True
+            slot.mover = slot.to_move
 
 
 @kernel
@@ -162,7 +171,9 @@ def report(
         write_observation(rules, state_at(rules, batch.states, i), self_play or agent_to_move, observations, i)
         write_mask(rules, _legal(rules, batch, i, scratch(np.int32, MAX_LEGAL)), masks, i)
         rewards[i] = 0 if slot.result == ONGOING else slot.result if agent_to_move else -slot.result
-        terminated[i], to_move[i], illegal[i] = slot.result != ONGOING, slot.to_move, slot.illegal
+        terminated[i] = slot.result != ONGOING
+        to_move[i] = slot.to_move
+        illegal[i] = slot.illegal
 
 
 @kernel
@@ -170,7 +181,8 @@ def step_one(
     rules: Rules, states: np.ndarray, action: int, observation: np.ndarray, mask: np.ndarray
 ) -> tuple[int, int]:
     """The single environment's whole step: `games.kernels.step` in place, and then the observation and the mask."""
-    state, listed = state_at(rules, states, 0), scratch(np.int32, MAX_LEGAL)
+    state = state_at(rules, states, 0)
+    listed = scratch(np.int32, MAX_LEGAL)
     if action not in legal_actions(rules, state, listed):
         return ONGOING, 0
     state, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
@@ -181,19 +193,21 @@ def step_one(
 
 
 def new_batch(game: Game, count: int) -> Batch:
-    history: np.ndarray = np.zeros((count, game.max_plies), game.layout.action_type)
-    return Batch(np.zeros((count, game.layout.words), np.int64), np.zeros(count, SLOT), history)
+    history: np.ndarray = np.zeros((count, game.max_plies), game.encoding.action_type)
+    return Batch(np.zeros((count, game.encoding.words), np.int64), np.zeros(count, SLOT), history)
 
 
 @functools.cache
 def bound_advance(game: Game) -> Callable[..., None]:
     """Without Numba's check of the arguments' types, which is slow for records."""
-    batch, numbers = new_batch(game, 1), np.empty(1, np.int64)
+    batch = new_batch(game, 1)
+    numbers = np.empty(1, np.int64)
     return bind(advance, game.rules, batch, numbers, numbers, StartArgs(batch.states, 0, 0, 0, 0, False, 0), True)
 
 
 @functools.cache
 def bound_report(game: Game) -> Callable[..., None]:
-    numbers, flags = np.empty(1, np.int64), np.empty(1, bool)
+    numbers = np.empty(1, np.int64)
+    flags = np.empty(1, bool)
     observed = np.empty((1, 1, 1, 1), np.int8), np.empty((1, 1), np.int8)
     return bind(report, game.rules, new_batch(game, 1), True, *observed, Outcomes(np.empty(1), flags, numbers, flags))

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..agents.player import Bot, close_player
 from ..agents.specs import PlayerLike, is_spec, load_player
-from ..core.bits import derive_seed
 from ..core.errors import IllegalActionError, ResignedError, check_seed
-from ..core.jit import bind
+from ..core.kernels.bits import derive_seed
+from ..core.kernels.jit import bind
 from ..games.game import Game
 from ..games.position import Position, observe, state_of
 from ..games.registry import make_game
@@ -75,7 +75,8 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         start = self._start.with_options(options)
         if seed is not None:
-            self._stream, self._games = check_seed(seed), 0
+            self._stream = check_seed(seed)
+            self._games = 0
             super().reset(seed=int(seed))
         elif self._stream is None:
             self._stream = int(self.np_random.integers(2**63))
@@ -94,7 +95,8 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
             raise ResetNeededError("call reset() first: no game is in progress")
         if type(action) is not int or not 0 <= action < self.game.num_actions:
             action = self._in_space(action)
-        observation, mask = self._blank_observation.copy(), self._blank_mask.copy()
+        observation = self._blank_observation.copy()
+        mask = self._blank_mask.copy()
         result, sign = _compiled_step(self.game)(self._state, action, observation, mask)
         if not sign:
             return self._forfeit(action)
@@ -105,13 +107,15 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
             try:
                 reply = self._reply(self.position)
             except ResignedError:
-                result, mask = -1, 0 * mask
+                result = -1
+                mask = 0 * mask
                 break
             result, turn = _compiled_step(self.game)(self._state, reply, observation, mask)
             self._unplayed.append(reply)
-            self._to_move, sign = self._to_move ^ (turn < 0), sign * turn
+            self._to_move = self._to_move ^ (turn < 0)
+            sign = sign * turn
         if self._opponent is not None and sign < 0:
-            observation = self.game.layout.from_other_side(observation)
+            observation = self.game.encoding.from_other_side(observation)
         self._running = going_on = result == ONGOING
         if self.render_mode == "human":
             self.render()
@@ -147,7 +151,8 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
 
     def _set_position(self, position: Position) -> None:
         self._position = position
-        self._to_move, self._state = position.to_move, state_of(position).copy()
+        self._to_move = position.to_move
+        self._state = state_of(position).copy()
         self._unplayed: list[int] = []
 
     def _reply(self, position: Position) -> int:

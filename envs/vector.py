@@ -96,7 +96,9 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._lineup = common.lineup_of(self._opponent, count)
         self._owns_opponent = is_spec(opponent)
         self._batch = kernels.new_batch(game, count)
-        self._states, self._slots, self._every = self._batch.states, self._batch.slots, np.arange(count)
+        self._states = self._batch.states
+        self._slots = self._batch.slots
+        self._every = np.arange(count)
         self._origins: dict[int, tuple[int, Position]] = {}  # by board: (game number, where its history starts)
         self._all = np.ones(count, bool)
         self._seeded = self._running = False
@@ -178,7 +180,8 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             super().reset(seed=int(seed))
         else:
             return
-        slots["stream"][chosen], slots["games"][chosen] = streams[chosen], 0
+        slots["stream"][chosen] = streams[chosen]
+        slots["games"][chosen] = 0
 
     def _checked(self, actions: Any) -> np.ndarray:
         """Refuse a bad array before any board changes."""
@@ -225,7 +228,8 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._running = True
 
     def _begin_games(self, indices: np.ndarray, start: Start) -> None:
-        self._steps[indices], self._truncated[indices] = 0, False
+        self._steps[indices] = 0
+        self._truncated[indices] = False
         for _ in range(common.MAX_RESTARTS):
             if len(indices) == 0:
                 return
@@ -250,7 +254,8 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
                 self._lineup.begin(index, int(self._slots["game_seed"][index]))
 
     def _reply(self) -> None:
-        slots, opponent = self._slots, self._opponent
+        slots = self._slots
+        opponent = self._opponent
         while len(waiting := np.flatnonzero((slots["result"] == ONGOING) & (slots["to_move"] != slots["seat"]))):
             if self._lineup is None:
                 assert isinstance(opponent, Bot)
@@ -260,7 +265,8 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             else:
                 actions = np.array([self._ask(self._lineup, i) for i in waiting.tolist()], np.int64)
                 slots["result"][waiting[actions < 0]] = -1
-                waiting, actions = waiting[actions >= 0], actions[actions >= 0]
+                waiting = waiting[actions >= 0]
+                actions = actions[actions >= 0]
             self._advance(waiting, actions, trusted=True)
 
     def _ask(self, lineup: Lineup, index: int) -> int:
@@ -271,11 +277,14 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             return -1
 
     def _report(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        count, game = self.num_envs, self.game
-        observations = np.empty((count, game.rows, game.columns, game.layout.channels), np.int8)
+        count = self.num_envs
+        game = self.game
+        observations = np.empty((count, game.rows, game.columns, game.encoding.channels), np.int8)
         masks = np.empty((count, game.num_actions), np.int8)
-        rewards, terminated = np.empty(count), np.empty(count, bool)
-        to_move, illegal = np.empty(count, np.int64), np.empty(count, bool)
+        rewards = np.empty(count)
+        terminated = np.empty(count, bool)
+        to_move = np.empty(count, np.int64)
+        illegal = np.empty(count, bool)
         kernels.bound_report(game)(
             game.rules,
             self._batch,

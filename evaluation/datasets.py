@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,22 +12,170 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.knowledge.contract import knowledge_of
-from ..agents.player import Analyst, check_gives_values
+from ..agents.bulk import derive_seeds, values_one_by_one
+from ..agents.engine.player import Engine
+from ..agents.player import Analyst, check_gives_values, is_batched, reset_player
+from ..agents.search.solver import SolverPlayer
 from ..agents.specs import PlayerLike, check_network_is_used
-from ..core.errors import PlygroundError, check_seed, whole_number
+from ..core.errors import OutOfReachError, PlygroundError, check_seed, whole_number
 from ..core.files import File, check_output
-from ..core.keywords import as_list
+from ..core.kernels.bits import derive_seed
+from ..core.options import as_list
 from ..core.progress import Bar
+from ..games.batches import Turns, play_out
+from ..games.formats.dataset_files import LABELS, SCALES, SUFFIX, DatasetWriter, LabelScale, Rows
+from ..games.formats.game_files import checked_files, read_files
 from ..games.game import Game
-from ..games.histories import Histories
+from ..games.histories import Histories, Plies, replayed
+from ..games.openings import random_opening
+from ..games.position import Position, position_at, position_text, state_of
 from ..games.registry import make_game
-from .dataset_rows import Fixtures, RowsTask, make_rows
-from .formats.dataset_files import LABELS, SCALES, SUFFIX, DatasetWriter, Rows
-from .formats.game_files import checked_files, read_files
-from .openings import OpeningList, Openings, make_openings
-from .sharing.jobs import AUTO, Workers
-from .sharing.roster import Roster, shown_name
+from .parallel.jobs import AUTO, Workers
+from .parallel.pools import Roster, shown_name
+from .playing import GameTask, OpeningList, Openings, make_openings, play_game
+
+# --- The unit of work for a dataset: some games, played or given, turned into rows.
+
+_OPENING, _LABELS = -1, -2  # A game's random choices are draws from its seed: by these indices, or else by the ply.
+_VALUES_AT_ONCE = 1 << 21
+
+
+@dataclass(frozen=True)
+class Fixtures:
+    """Games that are still to be played."""
+
+    players: tuple[str, ...]
+    starts: tuple[str, ...]  # one for each game, before its random plies
+    opening_plies: int
+
+
+@dataclass(frozen=True)
+class RowsTask:
+    game: Game
+    first: int  # the number of its first game
+    games: Fixtures | Histories
+    seed: int
+    label: str | None
+    max_empty: int | None
+
+
+def make_rows(task: RowsTask, roster: Roster) -> tuple[int, Rows]:
+    """The number of games, and their rows. Each game depends on its own number and the seed alone."""
+    game = task.game
+    count = len(task.games.starts)
+    seeds = derive_seeds(task.seed, task.first + np.arange(count))
+    histories = task.games if isinstance(task.games, Histories) else _play(task, task.games, seeds, roster)
+    plies = replayed(game, histories)
+    kept = np.arange(len(plies.games))
+    if task.max_empty is not None:  # Captures may empty the board again, and a game's rows still go on to its end.
+        is_late = np.where(game.empty_squares(plies.states) <= task.max_empty, plies.games, -1)
+        kept = kept[np.maximum.accumulate(is_late) == plies.games]
+    values = scales = np.empty(0, np.float32)
+    if task.label is not None:
+        judge = roster.get(game, task.label)
+        if isinstance(judge, Analyst):
+            scales = _scales(game, judge, plies.states[kept])
+        try:
+            values = _labels(game, judge, histories, plies, kept, derive_seeds(seeds, _LABELS))
+        except OutOfReachError as error:
+            raise OutOfReachError(f"{error}; --max-empty N keeps only the plies with at most N empty squares") from None
+    games = plies.games[kept]
+    seats = plies.seats[kept].astype(np.int8)
+    results = histories.results[games] * (1 - 2 * seats) + 0.0  # A draw is 0, never -0.
+    actions = plies.actions[kept].astype(game.encoding.action_type)
+    numbers = (task.first + games).astype(np.uint32)
+    return count, Rows(plies.states[kept], actions, results, numbers, seats, values, scales)
+
+
+def _play(task: RowsTask, fixtures: Fixtures, seeds: np.ndarray, roster: Roster) -> Histories:
+    game = task.game
+    keys = fixtures.players
+    pairings = np.array(list(itertools.permutations(range(len(keys)), 2)) or [(0, 0)])
+    seating = pairings[(task.first + np.arange(len(seeds))) % len(pairings)]
+    starts = {text: game.parse(text) for text in set(fixtures.starts)}
+    openings = [
+        random_opening(starts[text], fixtures.opening_plies, derive_seed(seed, _OPENING))
+        for text, seed in zip(fixtures.starts, seeds.tolist(), strict=True)
+    ]
+    players = [roster.get(game, key) for key in keys]
+    if all(map(is_batched, players)):
+        return _play_together(game, players, seating, openings, seeds)
+
+    def play_alone(opening: Position, first: int, second: int, seed: int) -> tuple[Position, float]:
+        record = play_game(GameTask(game, (keys[first], keys[second]), position_text(opening), seed), roster)
+        final = game.parse(f"{record.start} {game.notation.separator.join(record.moves)}")
+        return final, 0 if record.winner is None else 1 - 2 * record.winner
+
+    return Histories.of(game, map(play_alone, openings, *seating.T.tolist(), seeds.tolist()))
+
+
+def _play_together(
+    game: Game, players: list, seating: np.ndarray, openings: list[Position], seeds: np.ndarray
+) -> Histories:
+    begun = Histories.of(game, ((one, math.nan) for one in openings))
+    seats = np.array([p.to_move for p in openings])
+    games = [np.repeat(np.arange(len(openings)), begun.lengths)]
+    actions = [begun.actions]
+
+    def choose(turns: Turns) -> np.ndarray:
+        movers = seating[turns.games, turns.sides ^ seats[turns.games]]
+        chosen = np.empty_like(turns.games)
+        draws = derive_seeds(seeds[turns.games], turns.ply)
+        for number, player in enumerate(players):
+            if len(due := np.flatnonzero(movers == number)):
+                chosen[due] = player.act_on_states(turns.states[due], draws[due])
+        games.append(turns.games)
+        actions.append(chosen)
+        return chosen
+
+    results = play_out(game, np.concatenate(list(map(state_of, openings))), choose) * (1 - 2 * seats)
+    owners = np.concatenate(games)
+    return begun._replace(
+        bounds=np.cumsum([0, *np.bincount(owners)]),
+        actions=np.concatenate(actions)[np.argsort(owners, kind="stable")].astype(game.encoding.action_type),
+        results=results.astype(np.float32),
+    )
+
+
+def _scales(game: Game, player: Analyst, states: np.ndarray) -> np.ndarray:
+    """A player may hand over to the solver, and the number of empty squares tells where."""
+    _, firsts, places = np.unique(game.empty_squares(states), return_index=True, return_inverse=True)
+    scales = [_scale_of(player.judge_of(position_at(game, states[row]))) for row in firsts]
+    return np.array(scales, np.float32)[places]
+
+
+def _scale_of(judge: Analyst) -> LabelScale:
+    unit = judge.large_lead or 0.0
+    if isinstance(judge, SolverPlayer):
+        return LabelScale(unit, unit if judge.game.knowledge.final_margins else 0.0, is_exact=True)
+    shows_discs = isinstance(judge, Engine) and judge.shows_discs
+    return LabelScale(unit, unit if shows_discs else judge.margin_scale, is_exact=False)
+
+
+def _labels(
+    game: Game, judge: Any, histories: Histories, plies: Plies, kept: np.ndarray, seeds: np.ndarray
+) -> np.ndarray:
+    """The values of the legal actions, for the rows that are kept."""
+    found = [np.empty(0, np.float32)]
+    owners = plies.games[kept]
+    draws = derive_seeds(seeds[owners], kept - histories.bounds[owners])
+    size = 1 + _VALUES_AT_ONCE // game.num_actions
+    cuts = np.arange(size, len(kept), size) if is_batched(judge) else 1 + np.flatnonzero(np.diff(owners))
+    for rows, row_seeds in zip(np.split(kept, cuts), np.split(draws, cuts), strict=True) if len(kept) else ():
+        if is_batched(judge):
+            values = judge.values_on_states(plies.states[rows], row_seeds)
+        else:
+            number = plies.games[rows[0]]
+            *origin, seat = histories.origins[histories.starts[number]]
+            moves = plies.actions[histories.bounds[number] : rows[-1]].tolist()
+            positions = list(itertools.accumulate(moves, Position.play, initial=position_at(game, origin, int(seat))))
+            reset_player(judge, int(seeds[number]))
+            values = values_one_by_one(game, judge, positions[-len(rows) :])
+        found.append(values[game.observe(plies.states[rows])[1].view(bool)])
+    return np.concatenate(found)
+
+
+# --- `dataset`: a row for each ply, from games that are played for it or read from files.
 
 DEFAULT_GAMES = 1000
 MAX_GAMES = 1_000_000_000
@@ -70,17 +219,21 @@ def dataset(
     The games are those in `files`, or else `games` new ones (1,000) between the players (random). `label` is a player
     whose action values are stored too. With `max_empty`, a game's rows begin once that few squares are empty.
     """
-    game, seed, path = make_game(game), check_seed(seed), Path(out)
+    game = make_game(game)
+    seed = check_seed(seed)
+    path = Path(out)
     workers = Workers(1 if jobs == AUTO and files is not None and label is None else jobs, cluster)
     games = None if games is None else whole_number("games", games, 1, MAX_GAMES)
     max_empty = None if max_empty is None else whole_number("max_empty", max_empty, 0, game.squares.size)
     if files is None:
-        players, games = as_list("random" if player is None else player), games or DEFAULT_GAMES
+        players = as_list("random" if player is None else player)
+        games = games or DEFAULT_GAMES
         whole_number("the number of players", len(players), 1, MAX_PLAYERS)
     elif any(given is not None for given in (player, opening_plies, openings)):
         raise PlygroundError("games from files are already played: drop --player, --opening-plies and --openings")
     else:
-        players, sources = [], checked_files(files)
+        players = []
+        sources = checked_files(files)
     _check_path(path, force)
     check_network_is_used([*players, *as_list(label)], game, network)
     with Roster(network) as roster, contextlib.ExitStack() as stack:
@@ -95,14 +248,14 @@ def dataset(
         most = _most_at_once(game, judge is not None)
         if files is None and games is not None:
             size = min(most, 1 + games // _LEAST_TASKS)
-            batches, total = (
-                _fixtures(keys, make_openings(game, opening_plies, openings), games, size),
-                -(-games // size),
-            )
+            batches = _fixtures(keys, make_openings(game, opening_plies, openings), games, size)
+            total = -(-games // size)
         else:
-            batches, total = _stored(game, sources, games, most), None
+            batches = _stored(game, sources, games, most)
+            total = None
         tasks = (RowsTask(game, first, batch, seed, judge, max_empty) for first, batch in batches)
-        done, tally = 0, _Tally()
+        done = 0
+        tally = _Tally()
         with (
             Bar("Playing" if files is None else "Reading", games, progress and not roster.has_human) as bar,
             contextlib.closing(workers.run(make_rows, tasks, roster, total)) as results,
@@ -130,14 +283,15 @@ def _check_path(path: Path, force: bool) -> None:
 
 
 def _most_at_once(game: Game, is_labelled: bool) -> int:
-    known = knowledge_of(game)
-    row = 8 * game.layout.words + 4 * known.wide * is_labelled
-    return max(1, min(_MOST_AT_ONCE, _TASK_BYTES // (row * max(known.plies, game.squares.size))))
+    known = game.knowledge
+    row = 8 * game.encoding.words + 4 * known.branching_factor * is_labelled
+    return max(1, min(_MOST_AT_ONCE, _TASK_BYTES // (row * max(known.game_length, game.squares.size))))
 
 
 def _fixtures(keys: tuple[str, ...], openings: Openings, games: int, size: int) -> Iterator[tuple[int, Any]]:
     """A listed opening is played by each pairing of the players before the next one is."""
-    listed, pairings = openings.listed or ("",), max(1, len(keys) * (len(keys) - 1))
+    listed = openings.listed or ("",)
+    pairings = max(1, len(keys) * (len(keys) - 1))
     for first in range(0, games, size):
         starts = tuple(listed[number // pairings % len(listed)] for number in range(first, min(games, first + size)))
         yield first, Fixtures(keys, starts, openings.plies)
@@ -156,7 +310,9 @@ class _Tally:
     """What a user should hear about the games."""
 
     def __init__(self) -> None:
-        self._unfinished, self._compared, self._distinct = 0, 0, set[int]()
+        self._unfinished = 0
+        self._compared = 0
+        self._distinct = set[int]()
 
     def add(self, rows: Rows) -> None:
         firsts = np.flatnonzero(np.diff(rows.games.astype(np.int64), prepend=-1))

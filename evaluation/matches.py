@@ -10,23 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.knowledge.contract import alphabeta_spec, knowledge_of
 from ..agents.player import ForfeitError
 from ..agents.specs import PlayerLike, check_network_is_used, is_spec
-from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, check_seed, whole_number
 from ..core.files import File
-from ..core.keywords import keywords_of
+from ..core.kernels.bits import derive_seed
+from ..core.options import keywords_of
 from ..core.progress import Bar
+from ..games.formats.records import GameRecord, RecordWriter
 from ..games.game import Game
+from ..games.knowledge import alphabeta_spec
 from ..games.registry import GAMES, make_game
-from .formats.records import GameRecord, RecordWriter
-from .intervals import effective_games, score_interval
-from .openings import OpeningList, Openings, make_openings
-from .playing import GameTask, referee
-from .sequential import SequentialTest, SprtResult
-from .sharing.jobs import Workers
-from .sharing.roster import Roster, shown_name
+from .parallel.jobs import Workers
+from .parallel.pools import Roster, shown_name
+from .playing import GameTask, OpeningList, Openings, make_openings, referee
+from .statistics import SequentialTest, SprtResult, effective_games, score_interval
 
 MAX_GAMES = 10_000_000
 DEFAULT_GAMES = 200
@@ -86,7 +84,8 @@ def _tasks(openings: Openings, a: str, b: str, pairs: int, seed: int) -> Iterato
 def _tally(
     records: Iterable[GameRecord], game: Game, a: str, b: str, pairs: int, test: SequentialTest | None
 ) -> MatchResult:
-    scores, fingerprints = np.empty((pairs, 2)), np.empty((pairs, 2), np.int64)
+    scores = np.empty((pairs, 2))
+    fingerprints = np.empty((pairs, 2), np.int64)
     seen: set[bytes] = set()
     for index, record in enumerate(records):
         pair, seat = divmod(index, 2)
@@ -96,9 +95,11 @@ def _tally(
             seen.add(fingerprints[pair].tobytes())
             test.add(float(scores[pair].mean()))
             if test.result().decision != "undecided":
-                scores, fingerprints = scores[: pair + 1], fingerprints[: pair + 1]
+                scores = scores[: pair + 1]
+                fingerprints = fingerprints[: pair + 1]
                 break
-    pair_scores, distinct_pairs = scores.mean(axis=1), len(np.unique(fingerprints, axis=0))
+    pair_scores = scores.mean(axis=1)
+    distinct_pairs = len(np.unique(fingerprints, axis=0))
     return MatchResult(
         game=game.name,
         player=shown_name(a),
@@ -136,7 +137,8 @@ def play_matches(
     test: SequentialTest | None = None,
 ) -> list[MatchResult]:
     """One match for each pairing of indices into `players`. A `test` may stop a single match early."""
-    seed, workers = check_seed(options.seed), Workers(options.jobs, options.cluster)
+    seed = check_seed(options.seed)
+    workers = Workers(options.jobs, options.cluster)
     starts = make_openings(game, options.opening_plies, options.openings)
     games = 2 * len(starts.listed) or (MOST_TESTED_GAMES if test else DEFAULT_GAMES) if games is None else games
     pairs = (whole_number("games", games, 1, MAX_GAMES) + 1) // 2
@@ -173,10 +175,11 @@ def _usual_opponents(game: Game) -> Sequence[str]:
     """A game that is not a standard one may be too wide for a deep search, or have no evaluation function."""
     if game.name in GAMES:
         return DEFAULT_OPPONENTS
-    known = knowledge_of(game)
-    is_slow = known.slowness * known.plies > 1000  # At a thousand simulations, a match would take many minutes.
+    known = game.knowledge
+    is_slow = known.ply_cost * known.game_length > 1000  # At a thousand simulations, a match would take many minutes.
     searches = [
-        alphabeta_spec(game, turns) for turns in ((1, 2, 4) if (known.turn_wide or known.wide) <= 20 else (1, 2))
+        alphabeta_spec(game, turns)
+        for turns in ((1, 2, 4) if (known.turn_branching_factor or known.branching_factor) <= 20 else (1, 2))
     ]
     if known.yardstick and known.yardstick not in searches:
         return "random", *searches, known.yardstick

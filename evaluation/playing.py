@@ -1,15 +1,71 @@
 """The unit of work in matches and tournaments: one game, from plain data to plain data."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from ..agents.player import ForfeitError, ask, reset_player
-from ..core.bits import derive_seed
-from ..core.errors import ResignedError
+from ..core.errors import PlygroundError, ResignedError
+from ..core.kernels.bits import derive_seed
+from ..games.formats.game_files import StoredGame, read_games
+from ..games.formats.records import GameRecord
 from ..games.game import Game
-from ..games.position import position_text, rewind
-from .formats.records import GameRecord
-from .sharing.roster import Roster, shown_name
+from ..games.openings import opening_length, random_opening
+from ..games.position import Position, position_text, rewind
+from .parallel.pools import Roster, shown_name
+
+# --- The openings of a match: random plies, or a user's own list.
+
+OpeningList = str | os.PathLike[str] | Iterable[str | Position]
+STORED_PLIES = 12  # of a whole game
+
+
+@dataclass(frozen=True)
+class Openings:
+    game: Game
+    plies: int
+    listed: tuple[str, ...]
+
+    def text(self, pair: int, seed: int) -> str:
+        """A list is played in order, and again from its top if it runs out. Random plies follow it, if any."""
+        start = self.game.parse(self.listed[pair % len(self.listed)]) if self.listed else self.game.start()
+        return position_text(random_opening(start, self.plies, derive_seed(derive_seed(seed, -1), pair)))
+
+
+def _stored_opening(stored: StoredGame) -> str:
+    """A list of openings is played as it is. A whole game gives its first plies."""
+    final = stored.final
+    if stored.is_whole_game and len(final.moves) > STORED_PLIES:
+        final = rewind(final, STORED_PLIES)
+    elif stored.is_whole_game and final.is_over and final.moves:
+        final = rewind(final, len(final.moves) // 2)
+    if final.is_over:
+        raise PlygroundError(
+            f"{stored.file}, {stored.place}: an opening must be an unfinished game of {final.game.name}"
+        )
+    return position_text(final)
+
+
+def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> Openings:
+    def checked(opening: str | Position) -> str:
+        position = opening if isinstance(opening, Position) else game.parse(opening)
+        if position.is_over or position.game is not game:
+            raise PlygroundError(f"an opening must be an unfinished game of {game.name}")
+        return position_text(position)
+
+    if isinstance(given, str | os.PathLike):
+        listed = tuple(_stored_opening(stored) for stored in read_games(game, Path(given)))
+    else:
+        listed = tuple(map(checked, given or ()))
+    if given is not None and not listed:
+        raise PlygroundError("the list of openings is empty")
+    plies = (0 if listed else game.opening_plies) if plies is None else plies
+    return Openings(game, opening_length(game, "opening plies", plies), listed)
+
+
+# --- The unit of work in matches and tournaments: one game, from plain data to plain data.
 
 
 @dataclass(frozen=True)
@@ -52,7 +108,8 @@ def referee(task: GameTask, roster: Roster) -> Played:
     except ResignedError as error:
         if isinstance(error, ForfeitError):
             forfeit = ForfeitError(*error.args)  # without the traceback, which holds the whole player
-    start, resigned = position_text(rewind(opening, 0)), not position.is_over
+    start = position_text(rewind(opening, 0))
+    resigned = not position.is_over
     winner = 1 - position.to_move if resigned else position.winner
     moves = tuple(game.action_names[action] for action in position.moves)
     return Played(GameRecord(game.name, names, task.seed, start, len(opening.moves), moves, winner, resigned), forfeit)

@@ -6,12 +6,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import Analysis, Analyst, analysis_of, reset_player
 from ..agents.search.values import plies_to_end
 from ..agents.specs import load_player
+from ..games.formats.game_files import StoredGame
 from ..games.position import Position, empty_squares, rewind, state_of, turn_sign
-from .formats.game_files import StoredGame
 
 _NEAR_END = 18  # empty squares
 _LEAST_LOSS = 0.05  # A smaller one is within a judge's own noise, and marks no move.
@@ -35,7 +34,8 @@ def standings(player: Any, position: Position, view: Analysis) -> dict[int, floa
     large_lead = judge.large_lead if judge else 1.0
     found = {}
     for action, value in view.action_values.items():
-        after, plies = position.play(action), plies_to_end(value)
+        after = position.play(action)
+        plies = plies_to_end(value)
         if judge and judge.margin_scale and (plies or after.is_over):  # Its other values are margins, not results.
             sign = turn_sign(position, after)
             found[action] = math.tanh(sign * _final_lead(after, sign * value) / judge.margin_scale)
@@ -49,7 +49,7 @@ def standings(player: Any, position: Position, view: Analysis) -> dict[int, floa
 def _final_lead(position: Position, value: float) -> float:
     """For the side to move, in a game whose end a search has seen. Far from a full board, that is a wipe-out."""
     if position.is_over:
-        margins: Any = knowledge_of(position.game).final_margins
+        margins: Any = position.game.knowledge.final_margins
         return float(margins(state_of(position))[0])
     if empty_squares(position) > _NEAR_END:
         return math.copysign(position.game.rows * position.game.columns, value)
@@ -58,10 +58,13 @@ def _final_lead(position: Position, value: float) -> float:
 
 def judged_moves(final: Position, player: Any, seed: int) -> list[MarkedMove]:
     reset_player(player, seed)
-    position, names, judged = rewind(final, 0), final.game.action_names, []
+    position = rewind(final, 0)
+    names = final.game.action_names
+    judged = []
     for ply, action in enumerate(final.moves, start=1):
         view = analysis_of(player, position)
-        values, standing = view.action_values, standings(player, position, view)
+        values = view.action_values
+        standing = standings(player, position, view)
         best = best_action(view, standing)
         loss = standing[best] - standing[action]
         best = best if loss else action
@@ -76,10 +79,8 @@ def best_action(view: Analysis, standing: dict[int, float]) -> int:
 
 def summary(stored: StoredGame, judged: list[MarkedMove], count: int) -> dict[str, Any]:
     """`worst` holds up to `count` of the moves that lost the most, and enough to matter, in the order of play."""
-    final, worst = (
-        stored.final,
-        heapq.nlargest(count, (move for move in judged if move.loss >= _LEAST_LOSS), key=lambda move: move.loss),
-    )
+    final = stored.final
+    worst = heapq.nlargest(count, (move for move in judged if move.loss >= _LEAST_LOSS), key=lambda move: move.loss)
     board = final.board()
     return {
         "file": stored.file,

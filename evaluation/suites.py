@@ -9,23 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import ForfeitError, ask, reset_player
 from ..agents.specs import PlayerLike, check_network_is_used
-from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, ResignedError, check_seed, whole_number
 from ..core.files import File
+from ..core.kernels.bits import derive_seed
 from ..core.progress import Bar
+from ..games.formats.suite_files import Problem, read_problems
 from ..games.game import Game
 from ..games.position import Position, turn_sign
 from ..games.registry import make_game
-from .formats.suite_files import Problem, read_problems
-from .sharing.jobs import Workers
-from .sharing.roster import Roster, shown_name
+from .parallel.jobs import Workers
+from .parallel.pools import Roster, shown_name
 
 MAX_POSITIONS = 1_000_000
 # The solver's nodes for checking a file's score: of every position, and of one where the file alone shows a mistake.
-_QUICK_CHECK, _CLOSE_CHECK = 10_000, 300_000
+_QUICK_CHECK = 10_000
+_CLOSE_CHECK = 300_000
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,10 @@ def _check_score(roster: Roster, position: Position, score: int, nodes: int, sig
 
 
 def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
-    game, problem = task.game, task.problem
-    position, player = game.parse(problem.position), roster.get(game, task.player)
+    game = task.game
+    problem = task.problem
+    position = game.parse(problem.position)
+    player = roster.get(game, task.player)
     try:
         _check_score(roster, position, problem.score, _QUICK_CHECK)
         reset_player(player, task.seed)
@@ -99,13 +101,14 @@ def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
         except ResignedError as error:
             if isinstance(error, ForfeitError):
                 roster.forfeits.note(error)
-            lost = -knowledge_of(game).solvable.max_score
+            lost = -game.knowledge.solvable.max_score
             return (
                 None
                 if problem.score < 0
                 else Mistake(task.file, task.line, problem.position, "resign", lost, problem.score)
             )
-        score, after = problem.action_scores.get(action), position.play(action)
+        score = problem.action_scores.get(action)
+        after = position.play(action)
         sign = turn_sign(position, after)
         if score is None:
             if problem.score < 0:  # In a lost position nothing is a mistake.
@@ -144,7 +147,9 @@ def suite(
     cluster: Any = None,
 ) -> SuiteResult:
     """Every file is read before any move is asked for. The solver supplies the scores that a file lacks."""
-    game, seed, workers = make_game(game), check_seed(seed), Workers(jobs, cluster)
+    game = make_game(game)
+    seed = check_seed(seed)
+    workers = Workers(jobs, cluster)
     check_network_is_used([player], game, network)
     worst = whole_number("worst", worst, 0, MAX_POSITIONS)
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]

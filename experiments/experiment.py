@@ -2,34 +2,81 @@
 
 import contextlib
 import itertools
+import math
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from ..agents.specs import is_spec, parse_spec, spec_text
 from ..core.errors import PlygroundError, quote
-from ..core.files import File, write_whole
-from ..core.keywords import as_list
+from ..core.files import File, write_csv, write_whole
 from ..core.machine import core_count
-from ..core.spreadsheets import write_csv
-from ..evaluation.sharing.jobs import MAX_JOBS, Workers
-from ..evaluation.sharing.roster import Roster
+from ..core.options import as_list
+from ..core.progress import Bar
+from ..evaluation.parallel.jobs import MAX_JOBS, Workers
+from ..evaluation.parallel.pools import Roster
 from ..games.game import Game
 from ..games.openings import WholeTurns
 from ..games.registry import make_game
-from ..training.config import setting_name
 from ..training.run.folder import claim_new_path
-from ..training.run.judging import yardstick
+from ..training.settings import USERS_OWN, setting_name
+from ..training.sizes import yardstick
+from .files import curve_rows, curves_picture, public_names, public_result, result_rows
 from .folder import CURVES_FILE, PLOT_FILE, RESULTS_FILE, ExperimentFolder
-from .own_code import CodeDigests
-from .plan import Base, Plan, make_plan
-from .plot import curves_picture
-from .progress import RunsBar
+from .plan import Base, CodeDigests, Plan, make_plan
 from .results import Experiment, summarise
-from .runs import RunTask, begun_files, do_run, is_done, read_result, store
-from .tables import curve_rows, public_names, public_result, result_rows
+from .runs import RunResult, RunTask, begun_files, do_run, is_done, read_metrics, read_result, store
 
-DEFAULT_SEEDS, DEFAULT_GAMES = 5, 400
+# --- One progress bar for all of an experiment's runs.
+
+_LEEWAY = 0.1  # of a budget
+
+
+class RunsBar(Bar):
+    """Runs in other processes report nothing, so it counts the milestones in their folders."""
+
+    def __init__(self, runs: int, shown: bool) -> None:
+        super().__init__("Experiment", runs, shown)
+        self._runs = runs
+        self._done = 0
+        self._begun: dict[Path, tuple[str, dict[str, Any]]] = {}
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, daemon=True).start()
+        return super().__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        self._closed.set()
+        super().__exit__(*error)
+
+    def begin(self, folder: Path, name: str, settings: dict[str, Any]) -> None:
+        self._begun[folder] = name, settings
+
+    def finish(self, folder: Path, result: RunResult) -> None:
+        self._done += 1
+        name, settings = self._begun.pop(folder)
+        self.note(f"{self._done}/{self._runs}  {name}: {result.score:.3f}{', diverged' * result.diverged}")
+        spent = max(
+            result.steps / settings.get("steps", math.inf), result.seconds / 60 / settings.get("minutes", math.inf)
+        )
+        if settings["algorithm"] == USERS_OWN and abs(spent - 1) > _LEEWAY:
+            advice = "let it yield more often" if spent > 1 else "it ended by itself"
+            self.note(f"That run used {spent:.0%} of its budget, so the comparison is not even: {advice}.")
+
+    def _watch(self) -> None:
+        while not self._closed.wait(1):
+            with contextlib.suppress(PlygroundError):
+                begun = self._begun.copy().items()
+                shares = [len(read_metrics(path)) / (settings["milestones"] + 1) for path, (_, settings) in begun]
+                self.update(self._done + sum(shares), f"{self._done} of {self._runs} runs")
+
+
+# --- `experiment`: every combination of some settings, for each seed.
+
+DEFAULT_SEEDS = 5
+DEFAULT_GAMES = 400
 
 
 def experiment(
@@ -53,7 +100,8 @@ def experiment(
     runs that are missing. `match_opening_plies` is `match`'s `opening_plies` for the games that score each run, since
     `opening_plies` here is the setting of `train`. See docs/experiments.md.
     """
-    game, workers = make_game(game), Workers(jobs, cluster)
+    game = make_game(game)
+    workers = Workers(jobs, cluster)
     if vary is not None and not isinstance(vary, Mapping):
         raise PlygroundError(f"vary must be a dict from a setting to its values, not {quote(vary)}")
     opponents = as_list(_default_opponent(game, out) if against is None else against)

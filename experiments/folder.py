@@ -24,15 +24,17 @@ from ..core.files import write_whole
 from ..core.text import reading_json
 from ..core.user_code import import_named
 from ..games.openings import WholeTurns
-from ..training.config import checked_settings
-from ..training.run.starting import check_repeated
-from ..training.settings import FIRST_RELEASE
-from .own_code import is_module
-from .plan import Arm, Plan, label
+from ..training.opponents import check_repeated
+from ..training.run.state import FIRST_RELEASE
+from ..training.settings import checked_settings
+from .plan import Arm, Plan, is_module, label
 
 VERSION = 2
-_FORMAT, _PLAN_FILE = "plyground-experiment", "plan.json"
-RESULTS_FILE, CURVES_FILE, PLOT_FILE = "results.csv", "curves.csv", "curves.png"
+_FORMAT = "plyground-experiment"
+_PLAN_FILE = "plan.json"
+RESULTS_FILE = "results.csv"
+CURVES_FILE = "curves.csv"
+PLOT_FILE = "curves.png"
 
 
 def _source_digest(code: Any) -> str | None:
@@ -120,9 +122,12 @@ class ExperimentFolder:
 
     def _as_stored(self, plan: Plan) -> Plan:
         """A plan of version 1 is stored again, so that from now on an edit of the rules is noticed too."""
-        file, log = self.path / _PLAN_FILE, logging.getLogger("plyground")
+        file = self.path / _PLAN_FILE
+        log = logging.getLogger("plyground")
         with reading_json(file, _FORMAT, VERSION) as stored:
-            is_first, before, now = stored["version"] == 1, stored["plan"], _described(plan, stored["version"])
+            is_first = stored["version"] == 1
+            before = stored["plan"]
+            now = _described(plan, stored["version"])
             plies = int(plan.game.opening_plies) if is_first else _stored_opening(stored)
             changed = [part for part in now | before if before.get(part) != now.get(part)]
             if plan.opening_plies is not None and (type(plan.opening_plies), plan.opening_plies) != (

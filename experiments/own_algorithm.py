@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.specs import is_spec
-from ..core.bits import derive_seed
 from ..core.errors import PlygroundError, one_line, quote
-from ..core.spreadsheets import write_csv
+from ..core.files import write_csv
+from ..core.kernels.bits import derive_seed
 from ..core.user_code import import_named
 from ..envs.vector import BoardVectorEnv
 from ..evaluation.matches import evaluate
 from ..games.game import Game
-from ..training.config import DEFAULT_MINUTES
+from ..training.defaults import DEFAULT_MINUTES
 from ..training.request import Request
 from ..training.run.budget import Budget
 from ..training.run.folder import METRICS_FILE
-from ..training.run.metrics import COLUMNS, score_column
+from ..training.run.monitor import COLUMNS, score_column
 from ..training.settings import Config
 
 _FORM = "a generator function learn(game, seed) that yields (steps, player) as it trains"
@@ -82,10 +82,11 @@ def _warm_up(game: Game) -> None:
 @contextlib.contextmanager
 def own_run(game: Game, request: Request, settings: dict[str, Any], seed: int, folder: Path) -> Iterator[Trained]:
     """Follow the generator to its budget, and write metrics.csv. The generator stays open while its player is used."""
-    from ..agents.networks.torch_state import torch_threads
+    from ..agents.networks.torch.network import torch_threads
 
     config = Config(**settings)
-    budget, against = Budget(game, config), config.score_against or ()
+    budget = Budget(game, config)
+    against = config.score_against or ()
     rows: list[list[Any]] = [[*COLUMNS, *map(score_column, against)]]
 
     def score(now: Trained, milestones: int) -> None:
@@ -98,7 +99,9 @@ def own_run(game: Game, request: Request, settings: dict[str, Any], seed: int, f
     folder.mkdir(parents=True, exist_ok=True)
     yields: Any = _yields(_function(request.user_algorithm), game, seed)
     with torch_threads(1), contextlib.closing(yields):
-        now, scored, started = Trained(None, 0, 0.0), None, time.perf_counter()
+        now = Trained(None, 0, 0.0)
+        scored = None
+        started = time.perf_counter()
         for found in yields:
             now = _checked(found, now, time.perf_counter() - started)
             if passed := budget.passed(now.steps, now.seconds) - (len(rows) - 1):

@@ -7,30 +7,92 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..agents.kaggle_bot import submission_source
 from ..agents.networks.checkpoint import init_path
 from ..agents.player import Bot, close_player
+from ..agents.programs import submission_source
 from ..agents.specs import load_one_of, parse_spec
 from ..core.digests import digest
 from ..core.errors import PlygroundError, quote, whole_number
 from ..core.files import File
-from ..core.user_code import names_code
+from ..core.kernels.bits import derive_seed
+from ..core.user_code import import_named, names_code
 from ..evaluation.matches import MAX_GAMES
 from ..games.game import Game
-from ..games.openings import opening_length
-from ..training.config import as_dict, setting_name
-from ..training.opponent_mix import CURRICULUM, POOL, SELF, is_object, split_weight
+from ..games.openings import opening_length, random_opening
+from ..games.position import Position
+from ..training.opponents import CURRICULUM, POOL, SELF, is_object, split_weight
 from ..training.request import Request, check_used
-from ..training.run.judging import can_score_against, yardstick
-from ..training.settings import SETTINGS
-from ..training.trainer import checked_config
-from .openings import default_opening_plies
+from ..training.run.judging import can_score_against
+from ..training.settings import SETTINGS, as_dict, setting_name
+from ..training.sizes import yardstick
+from ..training.train import checked_config
 from .own_algorithm import own_settings
-from .own_code import CodeDigests, is_module
+
+# --- How many random plies open the games that score an experiment's runs.
+
+_UNLIKE = 0.95  # the share of the openings that must differ from one another
+_MOST_PAIRS = 2000  # that are tried
+_MOST_PLIES = 12  # More would decide many games before they begin.
+
+
+def default_opening_plies(game: Game, against: Sequence[str], games: int) -> int:
+    """A match's default, unless an opponent may always answer alike, and so replay a game from a repeated opening."""
+    if all(name in ("random", "alphabeta", "mcts") and "path" not in given for name, given in map(parse_spec, against)):
+        return game.opening_plies
+    pairs = min((games + 1) // 2, _MOST_PAIRS)
+    plies = game.opening_plies
+    while plies < min(_MOST_PLIES, game.rows * game.columns // 2, game.most_opening_plies):
+        shapes = {_shape(random_opening(game.start(), plies, derive_seed(0, pair))) for pair in range(pairs)}
+        if len(shapes) >= _UNLIKE * pairs:
+            break
+        plies += 1
+    return plies
+
+
+def _shape(position: Position) -> bytes:
+    """The same for a board's mirror images and turns, which a network may play alike."""
+    board = position.board()
+    return min(np.rot90(side, turns).tobytes() for side in (board, board.T) for turns in range(4))
+
+
+# --- Telling whether the user's hooks, networks and bots are still those that an experiment began with.
+
+# A hook may change what it holds, as one that keeps a log does. This maps what each became to what it first was.
+_origins: dict[str, str] = {}
+
+
+class CodeDigests:
+    """Each digest is of the code before the experiment first calls it. What the calls then change is no edit."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[int, bool], tuple[Any, str]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for (_, weights), (code, first) in self._first.items():
+            _origins[digest(code, weights=weights)] = first
+
+    def of(self, code: Any, weights: bool = True) -> str:
+        """`code` may be a py: spec."""
+        code = import_named(code) if isinstance(code, str) else code
+        if (id(code), weights) not in self._first:
+            found = digest(code, weights=weights)
+            self._first[id(code), weights] = code, _origins.get(found, found)
+        return self._first[id(code), weights][1]
+
+
+def is_module(network: Any) -> bool:
+    """Whether it is a torch module itself, and not what makes one."""
+    return hasattr(network, "state_dict") and not isinstance(network, type)
+
+
+# --- An experiment's plan: its arms, each a combination of settings, and how their runs are scored.
 
 MAX_RUNS = 10_000
 _SCORING = {"milestones": 10, "score_games": 200}  # enough for a smooth curve
@@ -137,7 +199,8 @@ def _request(base: Base, varied: dict[str, Any], common: dict[str, Any]) -> Requ
 
 def _digests(request: Request, against: Sequence[str], digests: CodeDigests) -> tuple[dict[str, str], str | None]:
     """An arm's `code` and `weights`."""
-    network, sparring = request.user_network, [split_weight(one)[0] for one in request.settings.get("opponent", ())]
+    network = request.user_network
+    sparring = [split_weight(one)[0] for one in request.settings.get("opponent", ())]
     code = {f"{name} hook": digests.of(getattr(request.hooks, name)) for name in request.hooks.names}
     code |= {f"opponent {spec}": digests.of(spec) for spec in (*against, *sparring) if names_code(spec)}
     for spec in (*against, *sparring):
@@ -172,7 +235,8 @@ def make_plan(
     digests: CodeDigests,
 ) -> Plan:
     """Every arm is checked as `train` would check it, so that a bad value stops the experiment before it starts."""
-    choices, seeds = _checked_choices(vary), whole_number("seeds", seeds, 1, MAX_RUNS)
+    choices = _checked_choices(vary)
+    seeds = whole_number("seeds", seeds, 1, MAX_RUNS)
     runs = max(1, len(bases)) * math.prod(map(len, choices.values())) * seeds
     if runs > MAX_RUNS:
         raise PlygroundError(f"this plan has {runs:,} runs, and an experiment may have at most {MAX_RUNS:,}")

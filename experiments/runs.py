@@ -13,18 +13,20 @@ from ..agents.specs import is_spec
 from ..core.errors import PlygroundError
 from ..core.files import write_whole
 from ..core.text import numbered_lines, reading_json
-from ..evaluation.intervals import Z
 from ..evaluation.matches import evaluate
-from ..evaluation.sharing.roster import Roster
+from ..evaluation.parallel.pools import Roster
+from ..evaluation.statistics import Z
 from ..games.game import Game
 from ..training.run.folder import METRICS_FILE, holds_a_run, state_header
-from ..training.run.metrics import Metrics
+from ..training.run.monitor import Metrics
 from ..training.run.run import DivergedError
-from ..training.trainer import TrainingInterrupted, train
+from ..training.train import TrainingInterrupted, train
 from .own_algorithm import Trained, own_run
 from .plan import Arm
 
-_VERSION, _FORMAT, _RESULT_FILE = 1, "plyground-run-result", "result.json"
+_VERSION = 1
+_FORMAT = "plyground-run-result"
+_RESULT_FILE = "result.json"
 
 Files = dict[str, bytes]  # by their paths within a run's folder
 
@@ -89,7 +91,9 @@ def store(folder: Path, files: Files) -> None:
 
 
 def _train_and_score(task: RunTask, folder: Path) -> bytes:
-    request, settings, diverged = task.arm.request, task.arm.settings, False
+    request = task.arm.request
+    settings = task.arm.settings
+    diverged = False
     if request.user_algorithm is not None:
         with own_run(task.game, request, settings, task.seed, folder) as trained:
             return _scored(task, trained, diverged)
@@ -106,7 +110,8 @@ def _train_and_score(task: RunTask, folder: Path) -> bytes:
 
 
 def _scored(task: RunTask, trained: Trained, diverged: bool) -> bytes:
-    started, network = time.perf_counter(), task.arm.request.user_network if is_spec(trained.player) else None
+    started = time.perf_counter()
+    network = task.arm.request.user_network if is_spec(trained.player) else None
     results = evaluate(
         task.game, trained.player, task.against, task.games, opening_plies=task.opening_plies, network=network
     ).results

@@ -1,16 +1,50 @@
 """Writing a network for other programs to run."""
 
+import base64
+import io
 import os
+import re
 from pathlib import Path
 from typing import Any
 
-from ..agents.networks.checkpoint import MODEL_FILE, checkpoint_path, read_checkpoint, shipped_path
+import numpy as np
+
+from ..agents.networks.checkpoint import MODEL_FILE, Checkpoint, checkpoint_path, read_checkpoint, shipped_path
 from ..agents.networks.storage import peek
 from ..agents.specs import check_network_is_used
 from ..core.errors import PlygroundError, import_extra
 from ..core.files import check_output, write_whole
-from ..evaluation.formats.records import holds_records
+from ..games.formats.records import holds_records
 from ..games.game import Game
+
+# --- A Connect4 checkpoint as one Python file for Kaggle's ConnectX.
+
+
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def kaggle_source(checkpoint: Checkpoint, search: bool) -> str:
+    game = checkpoint.game
+    if game.family != "connect4":
+        raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
+    if checkpoint.kind.is_users:
+        raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
+    if search and not checkpoint.kind.is_compiled:
+        raise PlygroundError(
+            f"only a pattern network is quick enough to search, and {checkpoint.path} holds a torch one"
+        )
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
+    template = _source("kaggle_agent.py")
+    if search:
+        searching = re.sub(r"from \.kaggle_agent import .*\n", "", _source("kaggle_search.py"))
+        template = template.partition("def agent(")[0] + searching
+    template = template.replace("= 6, 7, 4", f"= {game.rows}, {game.columns}, {len(game.lines[0])}", 1)
+    return template.replace('WEIGHTS = ""', f'WEIGHTS = "{base64.b64encode(archive.getvalue()).decode()}"')
+
+
+# --- Writing a network for other programs to run.
 
 _PAGES = (".html", ".htm")
 
@@ -29,7 +63,8 @@ def export(
     spec, for a checkpoint trained with one. `force` replaces a file.
     With `search`, the Kaggle agent looks ahead for as long as Kaggle allows.
     """
-    path, suffix = Path(out), Path(out).suffix.lower()
+    path = Path(out)
+    suffix = Path(out).suffix.lower()
     if suffix not in (*_PAGES, ".onnx", ".py"):
         raise PlygroundError(f"{path} must end in .html for a page, in .onnx, or in .py for a Kaggle ConnectX agent")
     if search and suffix != ".py":
@@ -45,7 +80,7 @@ def export(
         checkpoint = checkpoint_path(checkpoint)
     found = read_checkpoint(checkpoint)
     if suffix in _PAGES:
-        from .html_export import check_html_export, html_source
+        from .html import check_html_export, html_source
 
         check_html_export(found)
         check_network_is_used([found.path], found.game, network)
@@ -58,11 +93,9 @@ def export(
     found.kind.check_export(found.tensors)
     check_network_is_used([found.path], found.game, network)
     if suffix == ".py":
-        from .kaggle_export import kaggle_source
-
         write_whole(path, kaggle_source(found, search).encode())
     else:
         import_extra("onnxscript", "onnx")
-        from .onnx_export import onnx_bytes
+        from .onnx import onnx_bytes
 
         write_whole(path, onnx_bytes(found.network(found.game, network)))

@@ -12,10 +12,9 @@ from ..agents.player import analysis_of, player_name
 from ..agents.specs import public_name
 from ..core.errors import PlygroundError
 from ..core.files import check_output
-from ..evaluation.formats.game_files import StoredGame
-from ..games.drawing.animation import animation
-from ..games.drawing.picture import picture, vector_picture
+from ..games.drawing.picture import animation, picture, vector_picture
 from ..games.drawing.scene import Scene
+from ..games.formats.game_files import StoredGame
 from ..games.position import Position, rewind, scene_of, squares_of
 from ..web.views import short_value_text
 
@@ -34,7 +33,8 @@ def check_figure_path(path: Path, force: bool) -> None:
 
 def _with_values(scene: Scene, position: Position, judge: Any) -> Scene:
     """A piece that can move shows its best move's value. The footer names the choice, which may have no square."""
-    view, names = analysis_of(judge, position), position.game.action_names
+    view = analysis_of(judge, position)
+    names = position.game.action_names
     ranked = sorted(view.action_values, key=lambda action: (action != view.action, -view.action_values[action]))
     texts = {action: short_value_text(value) for action, value in view.action_values.items()}
     cells = {action: next(filter(None, squares_of(position, action)), None) for action in ranked}
@@ -46,7 +46,8 @@ def _with_values(scene: Scene, position: Position, judge: Any) -> Scene:
 
 def _scene(stored: StoredGame, ply: int, heading: Sequence[str], judge: Any) -> Scene:
     position = rewind(stored.final, ply)
-    scene, names = scene_of(position), position.game.action_names
+    scene = scene_of(position)
+    names = position.game.action_names
     state = re.sub(r" \([XO]\)", "", scene.caption)  # Only a board in text needs the sides' letters.
     if ply == len(stored.final.moves) and stored.verdict:
         _, comma, discs = state.partition(", discs")

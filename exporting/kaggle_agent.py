@@ -15,10 +15,13 @@ ROWS, COLUMNS, K = 6, 7, 4  # filled in too
 WORD = np.uint64
 BOARD = WORD(sum(1 << 8 * row + column for row in range(ROWS) for column in range(COLUMNS)))
 COLUMN_BITS = WORD(0x0101010101010101) << np.arange(COLUMNS, dtype=WORD)
-NOT_A, NOT_H, ALL = WORD(0xFEFEFEFEFEFEFEFE), WORD(0x7F7F7F7F7F7F7F7F), ~WORD(0)
+NOT_A = WORD(0xFEFEFEFEFEFEFEFE)
+NOT_H = WORD(0x7F7F7F7F7F7F7F7F)
+ALL = ~WORD(0)
 # For each direction: its step, and the squares that a step back or forth can land on without wrapping round.
 STEPS = np.array([[1], [8], [7], [9]], WORD)
-BACK, FORTH = np.array([[NOT_H], [ALL], [NOT_A], [NOT_H]]), np.array([[NOT_A], [ALL], [NOT_H], [NOT_A]])
+BACK = np.array([[NOT_H], [ALL], [NOT_A], [NOT_H]])
+FORTH = np.array([[NOT_A], [ALL], [NOT_H], [NOT_A]])
 BITS = np.arange(256)[:, None] >> np.arange(8) & 1
 
 
@@ -49,7 +52,8 @@ def playable(discs: np.ndarray) -> np.ndarray:
 
 def threats(own: np.ndarray, discs: np.ndarray) -> np.ndarray:
     """The empty cells that would complete a line of `own`."""
-    before, after = [np.full((4, len(own)), ALL)], [np.full((4, len(own)), ALL)]
+    before = [np.full((4, len(own)), ALL)]
+    after = [np.full((4, len(own)), ALL)]
     for _ in range(K - 1):
         before.append((before[-1] & own) << STEPS & FORTH)
         after.append((after[-1] & own) >> STEPS & BACK)
@@ -66,12 +70,14 @@ def planes(own: np.ndarray, other: np.ndarray, discs: int) -> np.ndarray:
 
 def pattern_logits(own: np.ndarray, other: np.ndarray, discs: int) -> np.ndarray:
     """The pattern network's view of boards, for the side to move."""
-    w, cells = weights(), planes(own, other, discs)
+    w = weights()
+    cells = planes(own, other, discs)
     indices = sum(added[cells[plane, :, row]] for plane, row, added in w["bytes"])
     rows = w["stored"][w["pattern_starts"] + np.minimum(indices, w["pattern_sizes"] - 1)]
     *regions, rest = (w["table"][part].sum(axis=0, dtype=np.int32) for part in np.split(rows.T, w["region_ends"]))
     total = rest + sum(np.maximum(region, w["floor"]) for region in regions)
-    sums, stage = total.astype(np.float32) / 512, w["stages"][discs]
+    sums = total.astype(np.float32) / 512
+    stage = w["stages"][discs]
     hidden = relu(np.einsum("nw,wh->nh", relu(sums), w["hidden_weight"][stage]) + w["hidden_bias"][stage])
     return (hidden * w["output_weight"][stage]).sum(axis=1) + (sums * w["skip_weight"][stage]).sum(axis=1)
 
@@ -131,7 +137,8 @@ def read_board(observation: Any, configuration: Any) -> tuple[np.ndarray, np.nda
     """The mover's discs and the other side's, each as an array of one word, and how many there are."""
     if (configuration["rows"], configuration["columns"], configuration["inarow"]) != (ROWS, COLUMNS, K):
         raise ValueError(f"this agent plays {K} in a row on {ROWS} rows and {COLUMNS} columns")
-    board, mark = observation["board"], observation["mark"]
+    board = observation["board"]
+    mark = observation["mark"]
     squares = [8 * (cell // COLUMNS) + cell % COLUMNS for cell in range(len(board))]
     own, other = (
         np.array([sum(1 << s for k, s in enumerate(squares) if board[k] == m)], WORD) for m in (mark, 3 - mark)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.errors import PlygroundError, quote, whole_number
+from .batches import floating, habits_of
 from .defined.cells import MOST_REMEMBERED
-from .habits import floating, habits_of
 from .position import Game, Position
 from .state import ONGOING
 
@@ -20,7 +20,8 @@ _MEMORY = re.compile(r"(?<=[\s;])memory ?= ?(-?\d{1,9}(?:[:,]-?\d{1,9})*)(?![^\s
 class ImpossibleBoardError(PlygroundError):
     def __init__(self, game: Game, reason: str) -> None:
         super().__init__(f"no game of {game.name} leads to this board: {reason}")
-        self.game, self.reason = game, reason
+        self.game = game
+        self.reason = reason
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ImpossibleBoardError, (self.game, self.reason)
@@ -100,7 +101,9 @@ def _place(cells: np.ndarray) -> str:
 
 def _flaw(game: Game, board: np.ndarray) -> str:
     """Why the board cannot be, whoever is to move."""
-    habits, start, filled = habits_of(game), game.start().board(), board != 0
+    habits = habits_of(game)
+    start = game.start().board()
+    filled = board != 0
     if not all(game.square_names) and (unused := filled & (np.reshape(game.square_names, board.shape) == "")).any():
         return f"there is a piece on a square that is not used, in {_place(unused)}"
     if habits.drops and floating(filled).any():
@@ -122,7 +125,8 @@ def _joined(reached: np.ndarray, filled: np.ndarray) -> np.ndarray:
 
 
 def _seats_by_count(game: Game, board: np.ndarray) -> tuple[int, ...]:
-    habits, start = habits_of(game), game.start().board()
+    habits = habits_of(game)
+    start = game.start().board()
     if habits.places and board.sum() - start.sum() not in (0, 1):
         first, second = game.seat_names
         raise ImpossibleBoardError(
@@ -137,7 +141,8 @@ def flaw_of_turn(game: Game, board: np.ndarray, seat: int) -> str:
     """Why the board cannot be with this seat to move. The numbers of pieces must fit that seat."""
     if game.definition and (reason := game.definition.impossible(board, 1 - 2 * seat)):
         return str(reason)
-    habits, start = habits_of(game), game.start().board()
+    habits = habits_of(game)
+    start = game.start().board()
     if not habits.places or (board == start).all():
         return ""
     last = (board == 2 * seat - 1) & (start == 0)  # where the last move may have been
@@ -158,8 +163,8 @@ def flaw_of_turn(game: Game, board: np.ndarray, seat: int) -> str:
 
 def _goes_on(game: Game, boards: np.ndarray, seats: Sequence[int]) -> np.ndarray:
     """For each board, whether the game is unfinished with each of the seats to move."""
-    states = game.layout.states_of(np.repeat(boards, len(seats), axis=0), np.tile(seats, len(boards)))
-    return np.asarray((game.survey(states)[1][:, 1] == ONGOING).reshape(len(boards), -1).all(axis=1))
+    states = game.encoding.states_of(np.repeat(boards, len(seats), axis=0), np.tile(seats, len(boards)))
+    return np.asarray((game.inspect(states).results == ONGOING).reshape(len(boards), -1).all(axis=1))
 
 
 def _can_be_stacked(board: np.ndarray, seat: int, last_columns: list[int]) -> bool:
@@ -173,7 +178,8 @@ def _can_be_stacked(board: np.ndarray, seat: int, last_columns: list[int]) -> bo
 
 def _can_take_in_turn(stacks: list[list[int]], piece: int, first_stacks: Iterable[int]) -> bool | None:
     """Whether all can be taken from the stacks' fronts, `piece` and its opposite in turn. None if it is undecided."""
-    sizes, seen = tuple(map(len, stacks)), set[tuple[int, ...]]()
+    sizes = tuple(map(len, stacks))
+    seen = set[tuple[int, ...]]()
     waiting = [((0,) * len(stacks), piece, first_stacks)]
     while waiting and len(seen) < _MOST_HEIGHTS:
         taken, piece, choices = waiting.pop()

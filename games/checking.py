@@ -16,7 +16,8 @@ from .symmetry import cell_images, usual_images
 
 DEFAULT_GAMES = 300
 # Plain Python may run this many lines at first, and so many more for each game. A million take about a second.
-_FIRST_LINES, _LINES_PER_GAME = 500_000, 5_000
+_FIRST_LINES = 500_000
+_LINES_PER_GAME = 5_000
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,10 @@ class CheckResult:
 
 def check(game: Game | str, games: int = DEFAULT_GAMES, *, seed: int = 0) -> CheckResult:
     """Play random games. Raises `PlygroundError`, naming the first broken rule and the moves that show it."""
-    game, generator = make_game(game), random.Random(check_seed(seed))
-    lengths, winners = [], []
+    game = make_game(game)
+    generator = random.Random(check_seed(seed))
+    lengths = []
+    winners = []
     plain = _PlainGames(game.definition.twins) if game.is_users else None
     for number in range(whole_number("games", games, 1, 1_000_000)):
         moves: list[int] = []
@@ -56,7 +59,9 @@ class _PlainGames:
     """Follows games in a user's plain Python, which can be a thousand times slower than the compiled rules."""
 
     def __init__(self, twins: Any) -> None:
-        self._twins, self._lines_before, self.games = twins, twins.lines, 0
+        self._twins = twins
+        self._lines_before = twins.lines
+        self.games = 0
         self._seen: set[Any] = set()
 
     def take(self, number: int) -> "_PlainGames | None":
@@ -84,7 +89,8 @@ def _play(game: Game, generator: random.Random, moves: list[int], plain: _PlainG
     position = game.start()
     if position.is_over:
         raise RulesError("the game is over before its first move: winner must return None while it goes on")
-    before, unused = None, np.array([not name for name in game.square_names])
+    before = None
+    unused = np.array([not name for name in game.square_names])
     mirror = _Mirror(game, generator.randrange(1, len(game.symmetries))) if len(game.symmetries) > 1 else None
     while True:
         if game.definition and not position.is_over:
@@ -107,14 +113,17 @@ class _Mirror:
     """The same game on the turned board. Moves are matched by the boards that they give, whatever their numbers are."""
 
     def __init__(self, game: Game, which: int) -> None:
-        self._game, self._which, self._images = game, which, cell_images(game)[which]
+        self._game = game
+        self._which = which
+        self._images = cell_images(game)[which]
         self._sources = np.argsort(self._images)
         start = game.start().board()
         self._twins = {game.set_up(start.flat[self._sources].reshape(start.shape), 0)}
 
     def follow(self, before: Position, after: Position) -> None:
         """There may be several twins for a while, where moves differ only in what they leave in the memory."""
-        game, wanted = self._game, after.board().flat[self._sources].tobytes()
+        game = self._game
+        wanted = after.board().flat[self._sources].tobytes()
         actions = np.array([after.moves[-1], *before.legal_actions()])
         usual, *legal = usual_images(game, actions, np.full(len(actions), self._which)).tolist()
         twins = [twin for twin in self._twins if len(twin.legal_actions()) == len(legal)]

@@ -17,7 +17,7 @@ from .geometry import Symmetry, square_names, stride_of
 from .notation import Notation
 from .position import Position, position_at
 from .position import replay as replay  # Some pickled positions name it here.
-from .state import MAX_LEGAL, Layout, Rules
+from .state import MAX_LEGAL, Encoding, Rules
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,8 +30,8 @@ class Game:
     name: str
     title: str
     rules: Rules
-    layout: Layout
-    knowledge: str  # its file in agents/knowledge/
+    encoding: Encoding
+    home: str
     rows: int
     columns: int
     action_names: tuple[str, ...]
@@ -80,6 +80,22 @@ class Game:
     def memory_size(self) -> int:
         """How many numbers a position holds beside its board."""
         return int(self.definition.shape.memory) if self.definition else 0
+
+    @functools.cached_property
+    def knowledge(self) -> Any:
+        homes = {
+            "connect4": "connect4.knowledge",
+            "othello": "othello.knowledge",
+            "othello_small": "othello.small",
+            "othello_large": "othello.large",
+            "k_in_a_row": "lines.small",
+            "k_in_a_row_large": "lines.large",
+            "tictactoe": "lines.tictactoe",
+            "fourline": "lines.fourline",
+            "defined": "defined.knowledge",
+        }
+        module = pkgutil.resolve_name(f"{__package__}.{homes[self.home]}")
+        return module.KNOWLEDGE if hasattr(module, "KNOWLEDGE") else module.make_knowledge(self)
 
     @functools.cached_property
     def notation(self) -> Notation:
@@ -182,21 +198,21 @@ class Game:
         """A position with no history."""
         seats = np.array([to_move])
         if memory:
-            return position_at(self, self.definition.layout.states_of(board[None], seats, memory))
-        return position_at(self, self.layout.states_of(board[None], seats), to_move)
+            return position_at(self, self.definition.encoding.states_of(board[None], seats, memory))
+        return position_at(self, self.encoding.states_of(board[None], seats), to_move)
 
-    def survey(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each state's legal actions, at the start of its row, and its facts: their number, its result, its pieces."""
-        actions, facts = np.empty((len(states), self.most_legal), np.int32), np.empty((len(states), 3), np.int64)
-        self._list_actions(self.rules, np.ascontiguousarray(states), actions, facts)
-        return actions, facts
+    def inspect(self, states: np.ndarray) -> kernels.StateFacts:
+        actions = np.empty((len(states), self.most_legal), np.int32)
+        numbers = np.empty((3, len(states)), np.int64)
+        self._list_actions(self.rules, np.ascontiguousarray(states), actions, numbers)
+        return kernels.StateFacts(actions, numbers[0], numbers[1], numbers[2])
 
     def empty_squares(self, states: np.ndarray) -> np.ndarray:
-        return self.rows * self.columns - self.survey(states)[1][:, 2]
+        return self.rows * self.columns - self.inspect(states).pieces
 
     def observe(self, states: np.ndarray, with_masks: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """Each state's observation and action mask."""
-        observations = np.empty((len(states), self.rows, self.columns, self.layout.channels), np.int8)
+        observations = np.empty((len(states), self.rows, self.columns, self.encoding.channels), np.int8)
         masks = np.empty((len(states) * with_masks, self.num_actions), np.int8)
         self._observe(self.rules, np.ascontiguousarray(states), observations, masks)
         return observations, masks

@@ -21,7 +21,8 @@ def square_names(rows: int, columns: int) -> tuple[str, ...]:
 
 def straight_lines(rows: int, columns: int, length: int, diagonals: bool) -> tuple[tuple[int, ...], ...]:
     """The squares of every straight line of `length` cells."""
-    steps, stride = [(0, 1), (1, 0), (1, 1), (1, -1)] if diagonals else [(0, 1), (1, 0)], stride_of(rows, columns)
+    steps = [(0, 1), (1, 0), (1, 1), (1, -1)] if diagonals else [(0, 1), (1, 0)]
+    stride = stride_of(rows, columns)
     return tuple(
         tuple(stride * (row + down * k) + column + right * k for k in range(length))
         for down, right in steps

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.jit import kernel
-from ..core.lanes import scratch
+from ..core.kernels.jit import kernel
+from ..core.kernels.lanes import scratch
 from .game import Game
 from .position import Position, origin_of
 from .state import STATE_WORDS, Rules, play, put_state, state_at
@@ -33,17 +33,20 @@ class Histories(NamedTuple):
     def of(cls, game: Game, games: Iterable[tuple[Position, float]]) -> "Histories":
         """From each game's last position, and its result."""
         origins: dict[tuple[int, ...], int] = {}
-        starts, bounds, results, actions = [], [0], [], bytearray()
+        starts = []
+        bounds = [0]
+        results = []
+        actions = bytearray()
         for final, result in games:
             starts.append(origins.setdefault(origin_of(final), len(origins)))
             bounds.append(bounds[-1] + len(final.moves))
-            actions += np.array(final.moves, game.layout.action_type).tobytes()
+            actions += np.array(final.moves, game.encoding.action_type).tobytes()
             results.append(result)
         return cls(
-            np.array(list(origins), np.int64).reshape(-1, game.layout.words + 1),
+            np.array(list(origins), np.int64).reshape(-1, game.encoding.words + 1),
             np.array(starts, np.int64),
             np.array(bounds, np.int64),
-            np.frombuffer(actions, game.layout.action_type),
+            np.frombuffer(actions, game.encoding.action_type),
             np.array(results, np.float32),
         )
 
@@ -65,14 +68,18 @@ class Plies(NamedTuple):
 @kernel
 def _replay(rules: Rules, lengths: np.ndarray, plies: Plies) -> None:
     """`plies.finals` holds the origins at first."""
-    row, room, seat_at = 0, scratch(np.int64, STATE_WORDS), plies.states.shape[1]
+    row = 0
+    room = scratch(np.int64, STATE_WORDS)
+    seat_at = plies.states.shape[1]
     for i in range(len(lengths)):
-        state, seat = state_at(rules, plies.finals, i), plies.finals[i, seat_at]
+        state = state_at(rules, plies.finals, i)
+        seat = plies.finals[i, seat_at]
         for _ in range(lengths[i]):
             put_state(rules, plies.states, row, state)
             plies.seats[row] = seat
             state, sign = play(rules, state, plies.actions[row], room)
-            seat, row = seat ^ (sign < 0), row + 1
+            seat = seat ^ (sign < 0)
+            row = row + 1
         put_state(rules, plies.finals, i, state)
         plies.finals[i, seat_at] = seat
 
@@ -80,11 +87,12 @@ def _replay(rules: Rules, lengths: np.ndarray, plies: Plies) -> None:
 def replayed(game: Game, histories: Histories, chosen: np.ndarray | None = None) -> Plies:
     """The games whose numbers are `chosen`, in that order, or all of them."""
     chosen = np.arange(len(histories.starts)) if chosen is None else chosen
-    firsts, lengths = histories.bounds[chosen], histories.bounds[chosen + 1] - histories.bounds[chosen]
+    firsts = histories.bounds[chosen]
+    lengths = histories.bounds[chosen + 1] - histories.bounds[chosen]
     games = np.repeat(np.arange(len(chosen)), lengths)
     places = np.arange(len(games)) + (firsts - (np.cumsum(lengths) - lengths))[games]
     plies = Plies(
-        np.empty((len(games), game.layout.words), np.int64),
+        np.empty((len(games), game.encoding.words), np.int64),
         np.empty(len(games), np.int64),
         histories.actions[places].astype(np.int64),
         games,

@@ -1,13 +1,13 @@
 """What Python asks of any game's rules. Each kernel takes a batch of states, which may be a batch of one."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.bits import below, draw, int64
-from ..core.jit import bind, inline, kernel
-from ..core.lanes import scratch
+from ..core.kernels.bits import below, draw, int64
+from ..core.kernels.jit import bind, inline, kernel
+from ..core.kernels.lanes import scratch
 from .state import (
     MAX_LEGAL,
     ONGOING,
@@ -27,6 +27,15 @@ from .state import (
 _STATES = np.zeros((1, 1), np.int64)  # an example, for its type
 
 
+class StateFacts(NamedTuple):
+    """What the rules say of each state in a batch."""
+
+    actions: np.ndarray  # (states, most legal): the legal actions, at the start of each row
+    counts: np.ndarray  # of those
+    results: np.ndarray  # for the side to move, or `ONGOING`
+    pieces: np.ndarray  # the cells that are not empty
+
+
 @kernel
 def step(rules: Rules, states: np.ndarray, action: int, after: np.ndarray) -> tuple[int, int]:
     """Play an action in the first state. Returns the result, and the sign of `play` or 0 if it is illegal."""
@@ -39,13 +48,17 @@ def step(rules: Rules, states: np.ndarray, action: int, after: np.ndarray) -> tu
 
 
 @kernel
-def list_actions(rules: Rules, states: np.ndarray, actions: np.ndarray, facts: np.ndarray) -> None:
-    """Write each state's legal actions, and its facts: their number, its result, and its pieces."""
+def list_actions(rules: Rules, states: np.ndarray, actions: np.ndarray, numbers: np.ndarray) -> None:
+    """Write the `StateFacts`. `numbers` has a row for each of its last three fields."""
     for i in range(len(states)):
-        state, count = state_at(rules, states, i), 0
+        state = state_at(rules, states, i)
+        count = 0
         for action in legal_actions(rules, state, scratch(np.int32, MAX_LEGAL)):
-            actions[i, count], count = action, count + 1
-        facts[i, 0], facts[i, 1], facts[i, 2] = count, result_of(rules, state), piece_count(rules, state)
+            actions[i, count] = action
+            count += 1
+        numbers[0, i] = count
+        numbers[1, i] = result_of(rules, state)
+        numbers[2, i] = piece_count(rules, state)
 
 
 @kernel
@@ -84,9 +97,11 @@ def observe(rules: Rules, states: np.ndarray, observations: np.ndarray, masks: n
 @inline
 def opening_action(rules: Rules, state: State, seed: int) -> int:
     """A random action that does not end the game, or -1 if there is none."""
-    left, count = scratch(np.int32, MAX_LEGAL), 0
+    left = scratch(np.int32, MAX_LEGAL)
+    count = 0
     for action in legal_actions(rules, state, left):
-        left[count], count = action, count + 1
+        left[count] = action
+        count = count + 1
     for attempt in range(count):
         place = below(draw(seed, attempt), count - attempt)
         chosen = int64(left[place])

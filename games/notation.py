@@ -18,7 +18,8 @@ _PASS_WORDS = ("pass", "pa", "ps", "--")
 _BOARD_LINE = re.compile(
     r"((?:[xo*.-]\s*){64})([xo*bw])(?:[a-z]+\b)?(?: to (?:move|play))?\s*(?:;(.*)|(.*))", re.DOTALL | re.IGNORECASE
 )
-_CELL, _GAP = r"(?:[xo*.-]|\(-?\d{1,3}\))", r"[\s/|]*"
+_CELL = r"(?:[xo*.-]|\(-?\d{1,3}\))"
+_GAP = r"[\s/|]*"
 _OBF_TAIL = re.compile(
     r"(?:[\s;]|[a-z]\w{1,3}\s*:|[-+]?\d)*(?:[%#].*)?", re.DOTALL | re.IGNORECASE
 )  # scores, and a comment

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.errors import PlygroundError, RulesError, quote
-from ..core.jit import kernel
-from .batches import Turns
+from ..core.kernels.jit import kernel
+from .batches import Turns, habits_of, ignores_colours, watch_random_games
 from .boards import flaw_of_turn
 from .defined.rules import DIGIT_CELLS, HIGHEST, LOWEST
 from .game import Game
-from .habits import habits_of, ignores_colours, watch_random_games
 from .kernels import judge_all
 from .position import position_at
 from .state import ONGOING
@@ -25,7 +24,7 @@ class Seen(NamedTuple):
 
 def checked_observations(game: Game, given: Any) -> np.ndarray:
     """An array of the right shape, and of any type of number."""
-    shape = (game.rows, game.columns, game.layout.channels)
+    shape = (game.rows, game.columns, game.encoding.channels)
     try:
         observations = np.asarray(given)
     except (ValueError, TypeError, RuntimeError):
@@ -51,7 +50,7 @@ def checked_seats(given: Any, count: int) -> np.ndarray | None:
 
 def with_memory_clipped(game: Game, observations: np.ndarray) -> np.ndarray:
     """A copy in which each number of the memory is only clipped to a byte, as some stored datasets hold it."""
-    first = game.layout.channels - game.memory_size
+    first = game.encoding.channels - game.memory_size
     clipped = observations.copy()
     clipped[..., first:] = observations[..., :1, :1, first:]
     return clipped
@@ -70,17 +69,19 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
 
     with np.errstate(invalid="ignore"):
         observations = np.require(given, np.int8, ["C", "W"])
-    habits, (own, other, floating) = habits_of(game), _counts(observations)
-    seats = game.layout.seats_shown(observations)
+    habits = habits_of(game)
+    own, other, floating = _counts(observations)
+    seats = game.encoding.seats_shown(observations)
     if seats is None and (habits.adds or to_move is None):
         if not habits.adds and not ignores_colours(game):
             raise PlygroundError(
                 f"an observation of {game.name} does not show whose turn it is: give to_move=info['to_move'] too"
             )
         seats = (own + other - np.count_nonzero(game.start().board())) % 2  # A guess, if the rules need not know.
-    is_guess, seats = seats is None, to_move if seats is None else seats
+    is_guess = seats is None
+    seats = to_move if seats is None else seats
     assert seats is not None
-    states = game.layout.states_seen(observations, seats)
+    states = game.encoding.states_seen(observations, seats)
     shown = game.observe(states, with_masks=False)[0]
     is_lost = _lost_numbers(game, observations)
     if is_lost.any():
@@ -107,8 +108,8 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
 def _lost_numbers(game: Game, observations: np.ndarray) -> np.ndarray:
     """(n, channels): the planes that hold a number of the memory clipped to a byte, and nothing of the rest of it."""
     if not game.memory_size:
-        return np.zeros((len(observations), game.layout.channels), bool)
-    cells = observations.reshape(len(observations), game.squares.size, game.layout.channels)
+        return np.zeros((len(observations), game.encoding.channels), bool)
+    cells = observations.reshape(len(observations), game.squares.size, game.encoding.channels)
     return np.asarray(np.isin(cells[:, 0], (LOWEST, HIGHEST)) & (cells[:, -DIGIT_CELLS:] == cells[:, :1]).all(axis=1))
 
 
@@ -119,10 +120,15 @@ def _count_pieces(observations: np.ndarray, counts: np.ndarray) -> None:
         for column in range(observations.shape[2]):
             above = 0
             for row in range(observations.shape[1]):
-                mine, theirs = observations[i, row, column, 0], observations[i, row, column, 1]
-                own, other = own + mine, other + theirs
-                floating, above = floating + (above > mine + theirs), mine + theirs
-        counts[0, i], counts[1, i], counts[2, i] = own, other, floating
+                mine = observations[i, row, column, 0]
+                theirs = observations[i, row, column, 1]
+                own = own + mine
+                other = other + theirs
+                floating = floating + (above > mine + theirs)
+                above = mine + theirs
+        counts[0, i] = own
+        counts[1, i] = other
+        counts[2, i] = floating
 
 
 def _counts(observations: np.ndarray) -> np.ndarray:
@@ -141,7 +147,8 @@ def _are_ongoing(game: Game, states: np.ndarray) -> np.ndarray:
 
 def _has_just_won(game: Game, observations: np.ndarray, seen: Seen, is_uneven: np.ndarray) -> np.ndarray:
     """Whether the game is over if the other side is to move, and cannot go on with the side that is shown."""
-    layout, is_counted = game.layout, habits_of(game).adds
+    layout = game.encoding
+    is_counted = habits_of(game).adds
     if game.definition and is_counted and not is_uneven.any():
         return is_uneven
     try:
@@ -166,13 +173,13 @@ def _may_go_on(game: Game, state: np.ndarray, seat: int) -> bool:
 @functools.cache
 def _telling_planes(game: Game) -> np.ndarray:
     """For each plane, whether clipping it mostly changes the legal moves, in random games."""
-    harmful, clipped_in = np.zeros((2, game.layout.channels))
+    harmful, clipped_in = np.zeros((2, game.encoding.channels))
 
     def see(turns: Turns) -> None:
         observations, masks = game.observe(turns.states)
         clipped = np.isin(observations[:, 0, 0], (LOWEST, HIGHEST))
         if (rows := clipped.any(axis=1)).any():
-            read_back = game.layout.states_seen(with_memory_clipped(game, observations[rows]), turns.sides[rows])
+            read_back = game.encoding.states_seen(with_memory_clipped(game, observations[rows]), turns.sides[rows])
             harmful[:] += clipped[rows][(game.observe(read_back)[1] != masks[rows]).any(axis=1)].sum(axis=0)
             clipped_in[:] += clipped.sum(axis=0)
 

@@ -1,7 +1,7 @@
 """Random openings."""
 
-from ..core.bits import derive_seed
 from ..core.errors import whole_number
+from ..core.kernels.bits import derive_seed
 from .kernels import first_opening_action
 from .position import Game, Position, state_of
 

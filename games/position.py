@@ -9,11 +9,12 @@ import numpy as np
 
 from ..core.errors import IllegalActionError
 from .defined.cells import parts_of
-from .drawing.diagram import diagram
 from .drawing.scene import Cell, Look, Scene, caption, filled_lines
+from .drawing.text import diagram
 from .state import MAX_PLIES, ONGOING, check_length
 
-_MOST_ROUTES, _MOST_LISTED = 1000, 40
+_MOST_ROUTES = 1000
+_MOST_LISTED = 40
 Game = Any  # Its file makes positions, and so imports this one.
 Origin = tuple[int, ...]  # where a position's moves start: the state's words, and then the seat to move
 
@@ -68,8 +69,9 @@ class Position:
     def legal_actions(self) -> list[int]:
         """In ascending order; empty when the game is over."""
         if self._legal is None:
-            actions, facts = self._game.survey(self._state)
-            self._legal = actions[0, : facts[0, 0]].tolist()
+            facts = self._game.inspect(self._state)
+            actions = facts.actions
+            self._legal = actions[0, : facts.counts[0]].tolist()
         return self._legal.copy()
 
     def play(self, action: int) -> "Position":
@@ -90,7 +92,7 @@ class Position:
 
     def board(self) -> np.ndarray:
         """int8 (rows, columns), top row first: positive for the first player, negative for the second, 0 for empty."""
-        board: np.ndarray = self._game.layout.board_of(self._state, self._to_move)
+        board: np.ndarray = self._game.encoding.board_of(self._state, self._to_move)
         return board
 
     def observation(self) -> np.ndarray:
@@ -137,10 +139,10 @@ def origin_of(position: Position) -> Origin:
 
 def position_at(game: Game, state: np.ndarray, to_move: int = 0) -> Position:
     """A position with no history. `to_move` counts only if the state does not say."""
-    state = np.array(state, np.int64).reshape(1, game.layout.words)
-    seat = game.layout.seat_in(state)
+    state = np.array(state, np.int64).reshape(1, game.encoding.words)
+    seat = game.encoding.seat_in(state)
     to_move = to_move if seat is None else seat
-    return Position(game, state, int(game.survey(state)[1][0, 1]), to_move, (), (*state[0].tolist(), to_move))
+    return Position(game, state, int(game.inspect(state).results[0]), to_move, (), (*state[0].tolist(), to_move))
 
 
 def observe(position: Position) -> tuple[np.ndarray, np.ndarray]:
@@ -179,13 +181,20 @@ def must_pass(position: Position) -> bool:
 
 def play_while_legal(position: Position, actions: Sequence[Any]) -> tuple[Position, int]:
     """The position before the first action that is illegal or None, and how many were played. It is quick."""
-    game, state, result, seat, count = position.game, position._state.copy(), position._result, position.to_move, 0
-    step, rules = game.step, game.rules
+    game = position.game
+    state = position._state.copy()
+    result = position._result
+    seat = position.to_move
+    count = 0
+    step = game.step
+    rules = game.rules
     for action in actions[: MAX_PLIES - len(position.moves)]:
         outcome, sign = (ONGOING, 0) if action is None else step(rules, state, action, state)
         if not sign:
             break
-        result, seat, count = outcome, seat ^ (sign < 0), count + 1
+        result = outcome
+        seat = seat ^ (sign < 0)
+        count = count + 1
     moves = (*position.moves, *actions[:count])
     return Position(game, state, result, seat, moves, position._origin) if count else position, count
 
@@ -202,10 +211,12 @@ def play_written(position: Position, action: int) -> Position:
 
 def play_route(position: Position, action: int) -> Position:
     """As `play_written`. A move may also name only the ends of a turn of several steps, if one way leads there."""
-    game, cells = position.game, position.game.squares.size
+    game = position.game
+    cells = position.game.squares.size
     if game.action_kind != "moves" or action == game.pass_action or action in position.legal_actions():
         return play_written(position, action)
-    (origin, target), ends = divmod(action, cells), set()
+    origin, target = divmod(action, cells)
+    ends = set()
     waiting = [(position, origin)]
     for reached, square in itertools.islice(waiting, _MOST_ROUTES):
         for step in (step for step in reached.legal_actions() if step // cells == square):
@@ -221,7 +232,8 @@ def play_route(position: Position, action: int) -> Position:
 
 def squares_of(position: Position, action: int) -> tuple[Cell | None, Cell | None]:
     """Where a person sees a legal action start and end. Only a move has a start, and some have no square at all."""
-    game, cells = position.game, position.game.squares.size
+    game = position.game
+    cells = position.game.squares.size
     if action == game.pass_action:
         return None, None
     if game.action_kind == "moves":
@@ -270,7 +282,9 @@ def look_of(game: Game) -> Look:
 
 def scene_of(position: Position) -> Scene:
     """What a drawing of the position shows."""
-    game, board, winner = position.game, position.board(), position.winner
+    game = position.game
+    board = position.board()
+    winner = position.winner
     before = rewind(position, -1) if position.moves else None
     origin, last = (None, None) if before is None else squares_of(before, position.moves[-1])
     winning = [] if winner is None else filled_lines(board * (1 - 2 * winner) > 0, game.lines, game.stride)

@@ -31,9 +31,9 @@ OPTIONS = {
 }
 # The modules that make a family's variants: up to 8x8, and past it.
 _VARIANTS = {
-    "connect4": ("bitboards.k_in_a_row", "large.k_in_a_row"),
-    "othello": ("bitboards.othello_small", "large.othello"),
-    "mnk": ("bitboards.k_in_a_row", "large.k_in_a_row"),
+    "connect4": ("lines.small", "lines.large"),
+    "othello": ("othello.small", "othello.large"),
+    "mnk": ("lines.small", "lines.large"),
 }
 _NAMED_VARIANTS = {"gomoku": ("mnk", 15, 15, 5)}
 _LIBRARY = ("hex", "breakthrough", "checkers", "kalah", "go")  # the modules in library/
@@ -82,7 +82,7 @@ def _built_in(family: str, *numbers: int) -> "Game":
     name = next((name for name, meaning in _NAMED_VARIANTS.items() if meaning == (family, *numbers)), spec)
     game: Game
     if name in GAMES:
-        game = module(f"bitboards.{name}").GAME
+        game = module(f"{name}.rules" if name in ("othello", "connect4") else f"lines.{name}").GAME
     elif family in _VARIANTS:
         game = module(_VARIANTS[family][max(numbers[:2]) > 8]).variant(name, *numbers)
     else:

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..core.errors import RulesError
-from ..core.jit import generic, inline
+from ..core.kernels.jit import generic, inline
 
 Rules = Any
 State = Any
@@ -31,7 +31,7 @@ STATE_WORDS = 64
 _ENDLESS = f"a game did not end within {MAX_PLIES:,} plies: plyground check looks for one that shows it"
 
 
-class Layout(Protocol):
+class Encoding(Protocol):
     """How a game stores its states, for Python. A board is as `Position.board` gives it."""
 
     words: int  # in a row

@@ -4,8 +4,8 @@ import functools
 
 import numpy as np
 
-from ..core.jit import kernel
-from ..core.lanes import scratch
+from ..core.kernels.jit import kernel
+from ..core.kernels.lanes import scratch
 from .game import Game
 from .kernels import play_all
 from .state import MAX_LEGAL, STATE_WORDS, Rules, key_of, legal_actions, play, state_at
@@ -20,7 +20,8 @@ def cell_images(game: Game) -> np.ndarray:
 
 def usual_images(game: Game, actions: np.ndarray, which: np.ndarray) -> np.ndarray:
     """Each action as its squares or its column would be turned. A defined game's may map in another way."""
-    cells, count = cell_images(game), game.squares.size
+    cells = cell_images(game)
+    count = game.squares.size
     if game.action_kind == "names":
         return actions.astype(np.int64)
     images = cells[which, actions % count]
@@ -35,11 +36,9 @@ def usual_images(game: Game, actions: np.ndarray, which: np.ndarray) -> np.ndarr
 def _match_actions(rules: Rules, states: np.ndarray, wanted: np.ndarray, actions: np.ndarray) -> None:
     """Where an action does not lead to the wanted state, put one that does in its place."""
     for i in range(len(states)):
-        state, key, room = (
-            state_at(rules, states, i),
-            key_of(rules, state_at(rules, wanted, i)),
-            scratch(np.int64, STATE_WORDS),
-        )
+        state = state_at(rules, states, i)
+        key = key_of(rules, state_at(rules, wanted, i))
+        room = scratch(np.int64, STATE_WORDS)
         legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
         if actions[i] not in legal or key_of(rules, play(rules, state, actions[i], room)[0]) != key:
             for action in legal:
@@ -49,12 +48,13 @@ def _match_actions(rules: Rules, states: np.ndarray, wanted: np.ndarray, actions
 
 def turned_states(game: Game, states: np.ndarray, which: np.ndarray) -> np.ndarray:
     """Each state under the symmetry whose number is in `which`."""
-    return game.layout.turned(states, cell_images(game), which)
+    return game.encoding.turned(states, cell_images(game), which)
 
 
 def turned(game: Game, states: np.ndarray, actions: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each state and its legal action, under the symmetry whose number is in `which`."""
-    images, moved = turned_states(game, states, which), usual_images(game, actions, which)
+    images = turned_states(game, states, which)
+    moved = usual_images(game, actions, which)
     if game.is_users:
         after = states.copy()
         play_all(game.rules, after, actions.astype(np.int64), *np.empty((2, len(states)), np.int64))

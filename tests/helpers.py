@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from plyground.agents.networks.pattern_layouts import is_sparse
-from plyground.agents.networks.pattern_network import PatternNetwork
+from plyground.agents.networks.network import Head
+from plyground.agents.networks.pattern.network import PatternNetwork
+from plyground.agents.networks.pattern.storage import is_sparse
 from plyground.experiments.runs import read_metrics
 from plyground.games.position import state_of
-from plyground.training.dqn.round import Dqn
+from plyground.training.loop import Loop
+from plyground.training.request import resolve
 
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
@@ -41,6 +43,11 @@ def late_position(game, seed, empty):
         going_on = [after for after in map(position.play, position.legal_actions()) if not after.is_over]
         position = generator.choice(going_on) if going_on else game.start()
     return position
+
+
+def make_config(game, settings, head=Head.VALUE):
+    """The settings of a run, without starting one."""
+    return resolve(game, {"seed": 0} | settings, head).config
 
 
 def states_of(positions):
@@ -98,15 +105,15 @@ def scalars(folder):
 
 def after_rounds(monkeypatch, count, do):
     """Call `do` once the real run has played this many rounds."""
-    play_round = Dqn.play_round
+    play_round = Loop.play_round
 
     def counted(self, *arguments):
         report = play_round(self, *arguments)
-        if self._rounds == count:
+        if self.rounds == count:
             do()
         return report
 
-    monkeypatch.setattr(Dqn, "play_round", counted)
+    monkeypatch.setattr(Loop, "play_round", counted)
 
 
 def is_running(pid):

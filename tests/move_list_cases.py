@@ -6,7 +6,7 @@ import tomllib
 from helpers import DATA, random_game
 
 from plyground import PlygroundError
-from plyground.evaluation.formats.game_files import games_in_text
+from plyground.games.formats.game_files import games_in_text
 from plyground.games.position import position_text
 from plyground.web.views import stored_view
 

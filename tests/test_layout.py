@@ -10,10 +10,13 @@ from plyground.games.registry import GAMES
 
 # Each folder may import from those before it that have the same parent.
 ORDER = [
-    *("core", "games", "games/drawing", "games/bitboards", "games/defined", "games/large", "games/library"),
-    *("agents", "agents/knowledge", "agents/search", "agents/networks", "agents/engine", "agents/gtp"),
-    *("envs", "evaluation", "evaluation/formats", "evaluation/sharing"),
-    *("training", "training/learners", "training/dqn", "training/alphazero", "training/stored", "training/run"),
+    *("core", "core/kernels"),
+    *("games", "games/drawing", "games/patterns", "games/defined", "games/defined/compiler"),
+    *("games/lines", "games/connect4", "games/othello", "games/library", "games/formats"),
+    *("agents", "agents/search", "agents/networks", "agents/networks/pattern", "agents/networks/torch"),
+    *("agents/engine", "agents/protocols"),
+    *("envs", "evaluation", "evaluation/parallel"),
+    *("training", "training/learners", "training/run"),
     *("experiments", "web", "exporting", "cli"),
 ]
 NOT_SOURCE = ("tests", "benchmarks", "examples", "build", "runs")
@@ -49,7 +52,7 @@ def test_every_folder_has_its_place_and_is_installed():
 
 
 def test_a_folder_imports_only_from_folders_before_it():
-    assert Path("core/jit.py") in IMPORTS[Path("agents/search/table.py")]
+    assert Path("core/kernels/jit.py") in IMPORTS[Path("agents/search/table.py")]
     for path, files in IMPORTS.items():
         for file in files:
             if not file.is_relative_to(path.parent):  # A folder's own files may use its subfolders.

@@ -1,1 +1,1 @@
-"""`train`, and what every algorithm uses: settings, opponents and hooks."""
+"""Training. To read the DQN, take `loop.py`, `dqn.py` and `replay.py`, in that order."""

@@ -2,21 +2,21 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..agents.networks.network import Tensors
-from ..core.bits import derive_seed
+from ..core.kernels.bits import derive_seed
 from ..envs.kernels import renew_notes
 from ..envs.vector import BoardVectorEnv, advance_unseen, batch_of
-from ..evaluation.formats.records import had_another_draw, is_former_draw
 from ..games.game import Game
 from ..games.position import state_of
 from ..games.state import ONGOING
-from .opponent_mix import SELF
-from .opponents import Opponents
+from .opponents import SELF, Opponents
 from .settings import Config
+
+Record = TypeVar("Record", bound=tuple[Any, ...])
 
 _STORED = ("stream", "game_seed", "games", "plies", "result", "to_move", "seat")  # of a slot
 
@@ -40,10 +40,12 @@ class Boards:
 
     def play(self, actions: np.ndarray, opponents: Opponents | None) -> Outcome:
         """The opponents put their own moves into `actions`. A finished board begins a new game instead."""
-        slots, live = self._slots, self._slots["result"] == ONGOING
+        slots = self._slots
+        live = self._slots["result"] == ONGOING
         waiting = np.zeros_like(live) if opponents is None else opponents.move(self._env, live, actions)
         advance_unseen(self._env, np.flatnonzero(~waiting), actions[~waiting])
-        ended, signs = slots["result"] != ONGOING, 1 - 2 * (slots["mover"] ^ slots["to_move"])
+        ended = slots["result"] != ONGOING
+        signs = 1 - 2 * (slots["mover"] ^ slots["to_move"])
         if opponents is not None:
             opponents.note_results(slots, ended)
         results = np.where(ended, signs * slots["result"], 0.0)
@@ -63,15 +65,14 @@ class Boards:
         game = self._env.game
         for i, slot in enumerate(self._slots):  # Kernels trust these, so each game must follow from its moves.
             position = self._env.position(i)
-            if (
-                had_another_draw(game)
-                and (game.layout.board_of(self.states[i : i + 1], position.to_move) == position.board()).all()
-            ):
-                self.states[i] = state_of(position)[0]  # Its memory may hold the count of the earlier rule.
-            has_ended = position.is_over or (slot["result"] == 0 and is_former_draw(position))
-            if (state_of(position) != self.states[i]).any() or has_ended == (slot["result"] == ONGOING):
+            if (state_of(position) != self.states[i]).any() or position.is_over == (slot["result"] == ONGOING):
                 raise ValueError("a board does not follow from its moves")
         renew_notes(game.rules, batch_of(self._env))
+
+
+def stacked(steps: Sequence[Record]) -> Record:
+    """Records of one ply each as one record of a round, whose arrays are (plies, games)."""
+    return type(steps[0])(*map(np.stack, zip(*steps, strict=True)))  # type: ignore[call-overload]
 
 
 def fill(arrays: Tensors, stored: Tensors) -> None:

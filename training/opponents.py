@@ -1,29 +1,107 @@
-"""Who the agent plays. Each opponent keeps a share of the game slots, and its seat is drawn anew for each game."""
+"""Who the agent plays: the `opponent` setting, and the players that it names.
+
+Each opponent keeps a share of the game slots, and its seat is drawn anew for each game.
+"""
 
 import contextlib
 import logging
+import numbers
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..agents.knowledge.contract import alphabeta_spec
+from ..agents.builders import RUNS_PROGRAMS
 from ..agents.lineup import Lineup
-from ..agents.networks.greedy_player import NetworkPlayer
 from ..agents.networks.network import Network
+from ..agents.networks.players import NetworkPlayer
 from ..agents.networks.storage import section
 from ..agents.player import Bot, ForfeitError, Player, close_player, is_batched
-from ..agents.search.watch import TimeCapError, check_time_cap
-from ..agents.specs import load_one_of, load_player
-from ..core.errors import ResignedError
+from ..agents.specs import is_spec, label_of, load_one_of, load_player, public_name, seconds_a_move
+from ..core.errors import PlygroundError, ResignedError, as_number, quote, real_number
+from ..core.options import as_list
+from ..core.threads import TimeCapError, check_time_cap
 from ..envs.kernels import reply_seeds
 from ..envs.vector import MAX_ENVS, BoardVectorEnv, advance_unseen, batch_of, opening_plies_on
 from ..games.game import Game
+from ..games.knowledge import alphabeta_spec
 from ..games.position import rewind
-from .config import group_count
-from .opponent_mix import CURRICULUM, POOL, SELF, seconds_a_move, split_weight
 from .settings import Config
+
+SELF = "self"
+POOL = "pool"
+CURRICULUM = "curriculum"
+
+
+def split_weight(entry: str) -> tuple[str, float]:
+    """An opponent's spec and weight. The weight is a final `@` with a number."""
+    spec, at, weight = entry.rpartition("@")
+    if at and re.fullmatch(r"\s*[-+]?([\d.,]*|[\d.]+e[-+]?\d+|nan|inf)%?\s*", weight, re.IGNORECASE):
+        return spec.strip(), real_number(f"the weight of {quote(spec)}", as_number(weight.strip(" %")), 1e-6, 1e6)
+    return entry.strip(), 1.0
+
+
+def is_object(spec: str) -> bool:
+    """A setting holds only text, so a player object is written as `<its name>`."""
+    return spec.startswith("<") and spec.endswith(">")
+
+
+def as_text(opponent: Any) -> tuple[list[str], dict[str, Any]]:
+    """From specs, players and (either, weight) pairs: the setting's entries, and the objects that they stand for."""
+
+    def is_pair(one: Any) -> bool:
+        return isinstance(one, tuple | list) and len(one) == 2 and isinstance(one[1], numbers.Real)
+
+    entries: list[str] = []
+    objects: dict[str, Any] = {}
+    for one in [opponent] if is_pair(opponent) else as_list(opponent):
+        player, weight = (one[0], f"@{one[1]}") if is_pair(one) else (one, "")
+        name = str(player) if is_spec(player) else f"<{label_of(player)}>"
+        while not is_spec(player) and objects.setdefault(name, player) is not player:
+            name = f"{name[:-1]}'>"
+        entries.append(name + weight)
+    return entries, objects
+
+
+def runs_code(spec: str) -> bool:
+    return is_object(spec) or spec.partition(":")[0].strip().lower() in RUNS_PROGRAMS
+
+
+def check_repeated(stored: Sequence[str], repeated: Sequence[str], source: object) -> None:
+    """A stored file may name an opponent that runs code only if the caller names it too."""
+    for spec, _ in map(split_weight, stored):
+        if runs_code(spec) and spec not in repeated:
+            remedy = (
+                "is an object: repeat it in Python" if is_object(spec) else "runs a program: repeat it with --opponent"
+            )
+            raise PlygroundError(f"{source} names the opponent {quote(spec)}, which {remedy}")
+
+
+def public_entry(entry: str) -> str:
+    """An entry of the mix, with no folder and no command."""
+    spec = split_weight(entry)[0]
+    weight = entry.strip().removeprefix(spec)
+    return (f"<{public_name(spec[1:-1])}>" if is_object(spec) else public_name(spec)) + weight
+
+
+def _move_seconds(game: Game, spec: str) -> float:
+    if spec.lower() in (SELF, POOL, CURRICULUM):
+        return 0.0
+    if not is_object(spec):
+        return seconds_a_move(game, spec)
+    try:
+        return seconds_a_move(game, spec[1:-1].rstrip("'"))  # A built-in bot is named by its spec.
+    except PlygroundError:
+        return 0.0
+
+
+def seconds_a_ply(game: Game, entries: Sequence[str]) -> float:
+    """What the mix adds to the average ply. An opponent plays half the plies of its games."""
+    mix = [split_weight(entry) for entry in entries]
+    return sum(weight * _move_seconds(game, spec) for spec, weight in mix) / sum(weight for _, weight in mix) / 2
+
 
 OPPONENT_SECONDS = 10  # the most that they may take in a round
 _POOL_SIZE = 3
@@ -39,16 +117,22 @@ def _slot_counts(weights: list[float], slots: int) -> np.ndarray:
 
 class Opponents:
     def __init__(
-        self, game: Game, config: Config, user_network: Any = None, objects: dict[str, Any] | None = None
+        self,
+        game: Game,
+        config: Config,
+        groups: int = 1,
+        user_network: Any = None,
+        objects: dict[str, Any] | None = None,
     ) -> None:
         """`objects` are the caller's own players, by their names in the mix. They stay the caller's to close."""
         self._objects = objects or {}
-        self._game, self._max_depth = game, config.curriculum_depth
+        self._game = game
+        self._max_depth = config.curriculum_depth
         specs, weights = zip(*map(split_weight, config.opponent), strict=True)
         names = [spec.lower() if spec.lower() in (SELF, POOL, CURRICULUM) else spec for spec in specs]
         owners = np.repeat(names, _slot_counts(list(weights), config.envs))
         # Self-play needs nothing from here, so whole groups of its games are left to other threads.
-        groups, alone = group_count(config), np.flatnonzero(owners == SELF)
+        alone = np.flatnonzero(owners == SELF)
         size = max(1, config.envs // groups)
         further = min(groups - 1, len(alone) // size, config.envs - 1)
         owners = np.delete(owners, alone[: further * size])
@@ -59,7 +143,8 @@ class Opponents:
         self._joined = np.full(len(owners), -1)  # by slot, the number of the game that its lineup has begun
         self._pool: list[NetworkPlayer] = []
         self._games = self._half_points = 0
-        self._seconds_left, self._overran = 0.0, False
+        self._seconds_left: float = 0
+        self._overran = False
         self._set_depth(1)
         try:
             for name in self._slots.keys() - {POOL, CURRICULUM}:
@@ -70,7 +155,7 @@ class Opponents:
             self.close()
             raise
         self._at_once = {
-            name: max(1, int(_SLICE_SECONDS / max(1e-6, seconds_a_move(game, name)))) if is_batched(player) else 1
+            name: max(1, int(_SLICE_SECONDS / max(1e-6, _move_seconds(game, name)))) if is_batched(player) else 1
             for name, player in self._players.items()
         }
 
@@ -90,15 +175,16 @@ class Opponents:
         """Whether every game is self-play."""
         return not self._slots
 
-    def begin_round(self, seconds: float) -> None:
-        self._seconds_left = seconds
+    def begin_round(self) -> None:
+        self._seconds_left = OPPONENT_SECONDS
 
     def move(self, env: BoardVectorEnv, live: np.ndarray, actions: np.ndarray) -> np.ndarray:
         """Put the opponents' moves into `actions`. Returns the boards that make no move in this ply.
 
         They wait because time is up, or their opponent has forfeited, and they have begun a new game.
         """
-        slots, waiting = batch_of(env).slots, np.zeros(len(live), bool)
+        slots = batch_of(env).slots
+        waiting = np.zeros(len(live), bool)
         deadline = time.perf_counter() + self._seconds_left
         for player, owned, at_once in self._line_up():
             due = owned[live[owned] & (slots["to_move"][owned] != slots["seat"][owned])]
@@ -136,7 +222,8 @@ class Opponents:
             actions[indices] = player.act_on_states(batch.states[indices], seeds)
             return
         index = int(indices[0])
-        slot, position = batch.slots[index], env.position(index)
+        slot = batch.slots[index]
+        position = env.position(index)
         if self._joined[index] != slot["games"]:
             # A resumed run has games in which the opponent has moved already.
             earlier = (rewind(position, ply) for ply in range(opening_plies_on(env, index), len(position.moves)))

@@ -1,49 +1,65 @@
-"""What a caller asks of a run, sorted into what a run stores and what only the caller's code can give."""
+"""From what a caller asks for to a run's settings and its first network. Each setting is resolved once, here."""
 
 import dataclasses
 import logging
+import math
+import secrets
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from ..agents.networks.kinds import KINDS
-from ..core.errors import PlygroundError
+from ..agents.networks.checkpoint import Checkpoint, changed_part, init_path, read_checkpoint
+from ..agents.networks.kinds import KINDS, kind_of
+from ..agents.networks.network import Head, Network
+from ..core.errors import PlygroundError, quote, unknown, whole_number
 from ..core.files import File
 from ..core.user_code import names_code
 from ..games.game import Game
-from .algorithms import ALGORITHMS, USERS_OWN
-from .config import checked_settings, make_config
+from ..games.registry import GAMES, is_named
+from .defaults import DEFAULT_MINUTES, Case, defaults_for
 from .hooks import NO_HOOKS, Hooks
-from .opponent_mix import CURRICULUM, as_text, split_weight
-from .run.starting import merged_settings
-from .settings import SETTINGS
-from .stored.defaults import OF_PLAY
+from .opponents import CURRICULUM, as_text, check_repeated, runs_code, split_weight
+from .settings import (
+    BUDGET,
+    MAX_ENVS,
+    SETTINGS,
+    USERS_OWN,
+    Config,
+    checked_settings,
+    read_settings,
+    unused_settings,
+)
+from .sizes import expected_size, fitted_envs, fitted_workers, most_replay, replay_capacity
 
+ALGORITHMS = ("dqn", "alphazero")
 FOR_ANY_ALGORITHM = ("game", "algorithm", "minutes", "steps", "milestones", "score_games", "score_against")
+GIVEN = "given"
+_LEAST_RATE = 0.01  # of a run with `init`, as a share of the usual one
 
 
 @dataclass(frozen=True)
 class Request:
+    """What a caller asks of a run, sorted into what a run stores and what only the caller's code can give."""
+
     settings: dict[str, Any]  # checked
-    user_network: Any  # a module, a class or a py: spec
-    hooks: Hooks
-    opponents: dict[str, Any]  # player objects, by their names in the `opponent` setting
+    user_network: Any = None  # a module, a class or a py: spec
+    hooks: Hooks = NO_HOOKS
+    opponents: dict[str, Any] = field(default_factory=dict)  # player objects, by their names in the `opponent` setting
     user_algorithm: Any = None  # a generator function or a py: spec
+    files: dict[str, str] = field(default_factory=dict)  # for each setting that came from a config file, that file
 
     @classmethod
     def of(cls, keywords: Iterable[tuple[str, Any]]) -> "Request":
         """From keywords of `train`. An `optimizer`, a `network` or an `algorithm` may be a name or code."""
         plain: list[tuple[str, Any]] = []
-        hooks, code = {}, {}
+        hooks = {}
+        code = {}
         opponents: dict[str, Any] = {}
         for key, value in keywords:
+            is_code = value is not None and (names_code(value) or not isinstance(value, str))
             if key in vars(NO_HOOKS) and not (key in SETTINGS and isinstance(value, str)):
                 hooks[key] = value
-            elif (
-                key in ("network", "algorithm")
-                and value is not None
-                and (names_code(value) or not isinstance(value, str))
-            ):
+            elif key in ("network", "algorithm") and is_code:
                 plain.append((key, USERS_OWN))
                 code[key] = value
             elif key == "opponent" and value is not None:
@@ -54,8 +70,18 @@ class Request:
         return cls(checked_settings(plain), code.get("network"), Hooks(**hooks), opponents, code.get("algorithm"))
 
     def over(self, file: File | None) -> "Request":
-        """With a config file's settings beneath its own."""
-        return dataclasses.replace(self, settings=merged_settings(self.settings, file))
+        """With a config file's settings beneath its own. A budget replaces the file's whole."""
+        if file is None:
+            return self
+        replaced = {*self.settings, *(BUDGET if self.settings.keys() & BUDGET else ())}
+        stored = {name: value for name, value in read_settings(file).items() if name not in replaced}
+        check_repeated(stored.get("opponent", ()), (), file)
+        for name in ("network", "algorithm"):
+            if names_code(stored.get(name)):
+                raise PlygroundError(
+                    f"{file} names the {name} {quote(stored[name])}, which runs code: repeat it with --{name}"
+                )
+        return dataclasses.replace(self, settings=stored | self.settings, files=dict.fromkeys(stored, str(file)))
 
     def keywords(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The keywords of `train` that ask for this, given all of a run's settings."""
@@ -63,32 +89,262 @@ class Request:
         keywords = {name: value for name, value in settings.items() if name not in left_out}
         keywords |= {name: getattr(self.hooks, name) for name in self.hooks.names}
         if self.opponents:
-            mix = [(split_weight(entry), entry) for entry in settings["opponent"]]
-            keywords["opponent"] = [(self.opponents[s], w) if s in self.opponents else entry for (s, w), entry in mix]
-        return keywords | ({} if self.user_network is None else {"network": self.user_network})
+            keywords["opponent"] = [self._as_opponent(entry) for entry in settings["opponent"]]
+        if self.user_network is not None:
+            keywords["network"] = self.user_network
+        return keywords
+
+    def _as_opponent(self, entry: str) -> Any:
+        spec, weight = split_weight(entry)
+        return (self.opponents[spec], weight) if spec in self.opponents else entry
 
     def unused(self, settings: dict[str, Any]) -> dict[str, str]:
         """Of all of a run's settings, those that would change nothing, each with the reason."""
         if self.user_algorithm is not None:
             ignored = [name for name in (*SETTINGS, *vars(NO_HOOKS)) if name not in FOR_ANY_ALGORITHM]
             return dict.fromkeys(ignored, "your own algorithm chooses how it trains")
-        kind, traits = KINDS[settings["network"]], ALGORITHMS[settings["algorithm"]]
-        whose = "your own network" if kind.is_users else f"the {settings['network']} network"
-        reasons = {
-            name: f"{settings['algorithm']} has no use for it" for one in ALGORITHMS.values() for name in one.settings
-        }
-        reasons |= {name: f"{whose} has no use for it" for one in KINDS.values() for name in one.settings}
-        reasons = {name: reason for name, reason in reasons.items() if name not in (*kind.settings, *traits.settings)}
+        reasons = unused_settings(settings["algorithm"], settings["network"], "data" in settings)
         if CURRICULUM not in (split_weight(entry)[0].lower() for entry in settings["opponent"]):
-            reasons["curriculum_depth"] = "curriculum is not among the opponents"
-        if "data" in settings:
-            of_play = (*OF_PLAY, *(name for name in traits.settings if name not in kind.settings))
-            reasons |= dict.fromkeys(of_play, "a run on stored games plays none")
-        if "data" not in settings or traits.needs_policy:
-            reasons["imitation"] = "it is for a DQN that learns from --data"
+            reasons.setdefault("curriculum_depth", "curriculum is not among the opponents")
         if not self.hooks.takes_rate:
             reasons["learning_rate"] = "the optimizer hook has no lr argument left to take it"
         return reasons
+
+
+class Resolved(NamedTuple):
+    config: Config
+    origins: dict[str, str]  # where each setting came from
+
+
+class Start(NamedTuple):
+    config: Config
+    origins: dict[str, str]
+    network: Network
+    init_steps: int  # the plies that the network has learned from already
+
+
+def fresh_start(game: Game, request: Request) -> Start:
+    """The network comes first, since the other defaults depend on its head."""
+    given = {"seed": secrets.randbelow(2**31)} | request.settings
+    origins = {"seed": "drawn at random"} | dict.fromkeys(request.settings, GIVEN) | request.files
+    init_steps = 0
+    if "init" in given:
+        checkpoint = read_checkpoint(init_path(game, given["init"]))
+        network = _from_checkpoint(game, checkpoint, given, request.user_network)
+        inherited = _inherited(game, checkpoint, network)
+        origins = dict.fromkeys(inherited, "the checkpoint that it starts from") | origins
+        given = inherited | given
+        init_steps = _steps_learned(game, checkpoint)
+    else:
+        network = _from_nothing(game, given, request.user_network)
+    resolved = resolve(game, given, network.head)
+    _check_head(network, resolved.config)
+    request.hooks.check(resolved.config.network)
+
+    changes = _lowered_rates(game, resolved.config, init_steps, given) if init_steps else {}
+    origins = resolved.origins | dict.fromkeys(changes, "lowered for a trained network") | origins
+    if request.hooks.optimizer is not None:
+        changes["optimizer"] = None
+    return Start(dataclasses.replace(resolved.config, **changes), origins, network, init_steps)
+
+
+def case_of(game: Game, settings: dict[str, Any], head: Head = Head.VALUE) -> Case:
+    algorithm = settings.get("algorithm", "dqn")
+    if algorithm == USERS_OWN:
+        raise PlygroundError("your own algorithm trains by itself, so only an experiment takes it: use experiment")
+    if algorithm not in ALGORITHMS:
+        raise unknown("algorithm", algorithm, ALGORITHMS)
+    has_two_planes = game.encoding.channels == 2
+    case = Case(
+        game=game.name,
+        cells=game.squares.size,
+        actions=game.num_actions,
+        algorithm=algorithm,
+        head=head,
+        has_data="data" in settings,
+        is_small=game.is_small,
+        on_bitboards=game.definition is None,
+        is_plain=game.is_small and has_two_planes,
+        fills_in_step=game.has_pass and has_two_planes,
+        is_narrow=game.knowledge.is_narrow,
+    )
+    network = settings.get("network") or defaults_for(case)["network"].value
+    if network not in KINDS:
+        raise unknown("network", network, ["py:MODULE:NAME" if kind.is_users else name for name, kind in KINDS.items()])
+    return case._replace(network=network)
+
+
+def resolve(game: Game, given: dict[str, Any], head: Head = Head.VALUE) -> Resolved:
+    """Fill in the defaults around checked settings, and check the whole."""
+    if not is_named(game, given.get("game", game.name)):
+        raise PlygroundError(f"these settings are for {given['game']}, not for {game.name}")
+    case = case_of(game, given, head)
+    defaults = {name: default for name, default in defaults_for(case).items() if name not in given}
+    values = {name: default.value for name, default in defaults.items()} | given | {"game": game.name}
+    origins = {name: f"the default for {default.row}" for name, default in defaults.items()}
+    origins |= dict.fromkeys([*given, "game"], GIVEN)
+    config = Config(**values)
+
+    def fit(name: str, value: Any, origin: str) -> Config:
+        if name in given or value == getattr(config, name):
+            return config
+        origins[name] = origin
+        return dataclasses.replace(config, **{name: value})
+
+    if "steps" not in given:
+        config = fit("minutes", DEFAULT_MINUTES, "the default for every run")
+    if game.name not in GAMES:
+        most = min(case.cells // 3, game.most_opening_plies)
+        config = fit("opening_plies", min(config.opening_plies, most), "fitted to the board")
+    if "workers" not in unused_settings(case.algorithm, case.network, case.has_data):
+        config = fit("workers", fitted_workers(game, config), "fitted to the machine's cores and the budget")
+    config = fit("envs", fitted_envs(game, config), "fitted to the workers, the budget and the opponents")
+    _check_config(game, config)
+    return Resolved(config, origins)
+
+
+def _check_config(game: Game, config: Config) -> None:
+    """What a setting's own range cannot tell."""
+    whole_number("envs", config.envs, len(config.opponent), MAX_ENVS)
+    whole_number("opening_plies", config.opening_plies, 0, game.most_opening_plies)
+    whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, most_replay(game, config))
+    if config.margin_scale and game.knowledge.final_margins is None:
+        raise PlygroundError(f"margin_scale is for a game that is won by a margin, and {game.name} is not")
+    if config.optimizer not in (None, "soap", "adam"):
+        raise unknown("optimizer", config.optimizer, ("soap", "adam"))
+    if config.optimizer and config.network == "pattern":
+        raise PlygroundError("the pattern network's update is compiled, so optimizer is for torch networks only")
+    if config.stored_bits not in (None, 8, 16):
+        raise PlygroundError(f"stored_bits must be 8 or 16, not {config.stored_bits}")
+
+
+def _check_width(network: str, width: int) -> None:
+    step = KINDS[network].width_step
+    if width % step:
+        raise PlygroundError(f"the {network} network's width must be a multiple of {step}, not {width}")
+
+
+def _check_head(network: Network, config: Config) -> None:
+    whose = config.init or ("this module" if kind_of(network).is_users else f"the {config.network} network")
+    if network.head is Head.POLICY and config.algorithm != "alphazero":
+        raise PlygroundError(
+            f"{whose} gives a policy and a value, which {config.algorithm} cannot train: use --algorithm alphazero"
+        )
+    if network.head is not Head.POLICY and config.algorithm == "alphazero":
+        raise PlygroundError(
+            f"alphazero needs a network that gives a policy and a value, such as policy-mlp or resnet, and {whose} has "
+            "no policy: choose one of those, or --algorithm dqn"
+        )
+
+
+def _from_nothing(game: Game, given: dict[str, Any], user_network: Any) -> Network:
+    case = case_of(game, given)
+    kind = KINDS[case.network]
+    if kind.is_users and user_network is None:
+        raise PlygroundError(
+            "these settings are for your own network: add --network py:MODULE:NAME, or in Python network=..."
+        )
+    width = given.get("width") or defaults_for(case)["width"].value
+    _check_width(case.network, width)
+    return kind.fresh(game, width, given["seed"], user_network, given.get("patterns"))
+
+
+def _from_checkpoint(game: Game, checkpoint: Checkpoint, given: dict[str, Any], user_network: Any) -> Network:
+    network = checkpoint.weights_for(game, user_network)
+    patterns = checkpoint.header["config"].get("patterns")
+    if given.get("patterns", patterns) != patterns:
+        raise PlygroundError(f"{given['init']} brings its own patterns: drop the patterns setting")
+    if "width" in given:
+        _check_width(_shape(network)["network"], given["width"])
+        network = kind_of(network).widened(network, given["width"], given["seed"])
+    for name, value in _shape(network).items():
+        if given.get(name, value) != value:
+            raise PlygroundError(f"{given['init']} has {name} {value}, so it cannot start a run with {given[name]}")
+    return network
+
+
+def _shape(network: Network) -> dict[str, Any]:
+    description = network.describe()
+    shape = {"network": description["name"]}
+    if "width" in description:
+        shape["width"] = description["width"]
+    return shape
+
+
+def _inherited(game: Game, checkpoint: Checkpoint, network: Network) -> dict[str, Any]:
+    """The settings that say what the network is, and what its values mean."""
+    stored = checkpoint.header["config"]
+    inherited = {name: stored.get(name) for name in ("algorithm", "patterns", "discount")}
+    if game.knowledge.final_margins is not None:
+        inherited["margin_scale"] = stored.get("margin_scale", 0)  # Without one, it learned from winning alone.
+    return _shape(network) | checked_settings(inherited)
+
+
+def _steps_learned(game: Game, checkpoint: Checkpoint) -> int:
+    """Over all the runs that led to it. What it learned under other rules does not count."""
+    if changed_part(game, checkpoint.header):
+        return 0
+    counts = (checkpoint.header.get(name, 0) for name in ("steps", "init_steps"))
+    return sum(whole_number("a checkpoint's steps", count, 0, 10**18) for count in counts)
+
+
+def _lowered_rates(game: Game, config: Config, init_steps: int, given: dict[str, Any]) -> dict[str, Any]:
+    """Rates fall in a line over a run. These are where one long run would be, when only this run's plies are left."""
+    steps = expected_size(game, config).steps
+    share = max(_LEAST_RATE, steps / (init_steps + steps))
+    names = ["learning_rate", "table_rate"] if config.network == "pattern" else ["learning_rate"]
+    return {name: float(f"{share * getattr(config, name):.3g}") for name in names if name not in given}
+
+
+def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any], head: Head) -> Config:
+    """The settings in a training state's header. Only the budget may change, and it counts from the run's very start.
+
+    If `envs` was left to its default, a larger budget brings the number that a fresh run of that size would have.
+    """
+    stored = checked_settings(header["config"])
+    check_repeated(stored["opponent"], [split_weight(entry)[0] for entry in given.get("opponent", ())], "the run")
+    for name in given.keys() - BUDGET:
+        if name == "data" and name in stored:  # Files are compared by what they hold.
+            continue
+        is_same = _repeats_mix(given[name], stored[name]) if name == "opponent" else given[name] == stored.get(name)
+        if not is_same:
+            raise PlygroundError(
+                f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with --init"
+            )
+    budget = {name: given[name] for name in given.keys() & BUDGET}
+    has_fewer_steps = budget.get("steps", math.inf) < header["steps"]
+    has_less_time = 60 * budget.get("minutes", math.inf) < header["seconds"]
+    if has_fewer_steps or (has_less_time and budget["minutes"] != stored.get("minutes")):
+        raise PlygroundError(
+            f"the budget is for the whole run, which is already at {header['steps']:,} steps "
+            f"and {header['seconds'] / 60:.2f} minutes: give a larger one"
+        )
+    if budget:
+        stored = {name: value for name, value in stored.items() if name not in BUDGET} | budget
+    if budget and header["fitted_envs"]:
+        unfitted = {name: value for name, value in stored.items() if name != "envs"}
+        stored["envs"] = max(stored["envs"], resolve(game, unfitted, head).config.envs)
+    config = Config(**stored)
+    _check_config(game, config)
+    return config
+
+
+def _repeats_mix(given: Sequence[str], stored: Sequence[str]) -> bool:
+    """Either the whole mix in the same shares, or just the opponents that run code, with their weights or with none."""
+    new = _weights(given)
+    old = _weights(stored)
+    keeps_weights = all(
+        entry.strip() == split_weight(entry)[0] or split_weight(entry) in old.items() for entry in given
+    )
+    if keeps_weights and new.keys() == {spec for spec in old if runs_code(spec)}:
+        return True
+    scale = sum(old.values()) / sum(new.values())
+    return new.keys() == old.keys() and all(math.isclose(scale * new[spec], old[spec]) for spec in old)
+
+
+def _weights(entries: Sequence[str]) -> dict[str, float]:
+    mix = list(map(split_weight, entries))
+    return {spec: sum(weight for other, weight in mix if other == spec) for spec, _ in mix}
 
 
 def check_used(game: Game, given: Collection[str], runs: Sequence[tuple[Request, dict[str, Any]]]) -> None:
@@ -97,18 +353,17 @@ def check_used(game: Game, given: Collection[str], runs: Sequence[tuple[Request,
     A stored config holds every setting, so one at its default is let through.
     """
     unused = [request.unused(settings) for request, settings in runs]
-    methods = {
-        tuple((name, settings[name]) for name in ("algorithm", "network", "data") if name in settings)
-        for request, settings in runs
-        if not request.user_algorithm
-    }
-    defaults = [make_config(game, dict(method), by_action) for method in methods for by_action in (False, True)]
+    cases = {case_of(game, settings, head) for request, settings in runs if not request.user_algorithm for head in Head}
+    tables = [defaults_for(case) for case in cases]
     for name, reason in unused[0].items():
-        usual = [None, *(getattr(config, name, None) for config in defaults)]
-        if name == "learning_rate" and name not in given and any("init" in settings for _, settings in runs):
-            continue  # `init` has lowered it.
-        is_set = any(name in request.hooks.names or settings.get(name) not in usual for request, settings in runs)
-        if is_set and all(name in one for one in unused):
-            if name in given:
-                raise PlygroundError(f"{name} would change nothing, since {reason}: drop it")
+        if not all(name in reasons for reasons in unused):
+            continue
+        usual = [None, *(table[name].value for table in tables if name in table)]
+        is_set = any(
+            name in request.hooks.names or (name in request.settings and settings.get(name) not in usual)
+            for request, settings in runs
+        )
+        if is_set and name in given:
+            raise PlygroundError(f"{name} would change nothing, since {reason}: drop it")
+        if is_set:
             logging.getLogger("plyground").warning("The config's %s changes nothing, since %s.", name, reason)

@@ -1,124 +1,235 @@
-"""Every setting of a run, with its default, its range and its line of help. Importing this compiles nothing."""
+"""Every setting of a run: its range, its line of help, and which runs use it. `defaults.py` has the defaults.
+
+Importing this compiles nothing, so that `--help` is quick.
+"""
 
 import dataclasses
+import os
+import tomllib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import tomli_w
+
+from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
+from ..core.files import MAX_FILES, File
+from ..core.text import read_text
+from ..core.user_code import names_code
+
+VERSION = 1  # of a config file
 MAX_WORKERS = 32
-MAX_REPLAY = 1 << 23  # plies
-# What the first release's runs mean by the settings that they do not store.
-FIRST_RELEASE: dict[str, Any] = {"workers": 1, "algorithm": "dqn"}
+MAX_ENVS = 1 << 14
+MAX_OPPONENTS = 32
+LISTS = ("opponent", "score_against", "data")  # the settings that hold several specs or files
+BUDGET = ("minutes", "steps")
+USERS_OWN = "custom"  # what `network` or `algorithm` holds when it is the user's own code
 
 
-def _setting(default: Any, about: str, low: float = 0, high: float = 0, shown: str | None = None) -> Any:
-    """A setting with no range is text. `shown` describes a default that is chosen when the run starts."""
-    shown = shown or ("none" if default is None else str(default))
-    return field(default=default, metadata={"help": about, "range": (low, high), "shown": shown})
+def _setting(about: str, low: float = 0, high: float = 0, only_for: str = "", of_play: bool = False) -> Any:
+    """A setting with no range is text.
+
+    `only_for` lists the algorithms and the networks (pattern, torch or custom) that use it, if not all do. Any one of
+    them is enough. `of_play` marks a setting that a run on stored games has no use for.
+    """
+    metadata = {"help": about, "range": (low, high), "only_for": only_for.split(), "of_play": of_play}
+    return field(default=None, metadata=metadata)
 
 
 @dataclass(frozen=True)
 class Config:
-    """These defaults are the DQN's with the pattern network. A game, a network or an algorithm changes some."""
+    """The settings of one run, with its defaults filled in."""
 
-    game: str = _setting("", "The game that the run is for. It comes from the command's first argument.", shown="none")
-    minutes: float | None = _setting(None, "Stop after this many minutes of training.", 0.0001, 1e6, "2 without steps")
-    steps: int | None = _setting(None, "Stop after this many plies.", 1, 10**15)
-    seed: int = _setting(0, "The number that every random choice follows from.", 0, 2**63 - 1, "random")
-    algorithm: str = _setting("dqn", "How the agent learns: dqn or alphazero.")
+    game: str = _setting("The game that the run is for. It comes from the command's first argument.")
+    minutes: float | None = _setting("Stop after this many minutes of training.", 0.0001, 1e6)
+    steps: int | None = _setting("Stop after this many plies.", 1, 10**15)
+    seed: int = _setting("The number that every random choice follows from.", 0, 2**63 - 1)
+    algorithm: str = _setting("How the agent learns: dqn or alphazero.")
     opponent: tuple[str, ...] = _setting(
-        ("self@0.92", "curriculum@0.03", "random@0.05"),
-        "Who the agent plays: self, curriculum, pool or a player, each with an optional @WEIGHT.",
-        shown="mostly self",
+        "Who the agent plays: self, curriculum, pool or a player, each with an optional @WEIGHT.", of_play=True
     )
     network: str = _setting(
-        "pattern",
         "The network: pattern, value-mlp, value-conv, mlp or conv for dqn, policy-mlp or resnet for alphazero, or your "
-        "own as py:MODULE:NAME.",
-        shown="pattern or policy-mlp",
+        "own as py:MODULE:NAME."
     )
     width: int = _setting(
-        32, "The network's size: values in a table row (a multiple of 32), channels, or hidden units.", 1, 512
+        "The network's size: values in a table row (a multiple of 32), channels, or hidden units.",
+        1,
+        512,
+        only_for="pattern torch",
     )
     patterns: str | None = _setting(
-        None,
         "What the pattern network reads in a game other than the four standard ones: placed, regions or shared, and "
         "shapes such as 2x3, line5 or ring, joined by +.",
-        shown="the game's",
+        only_for="pattern",
     )
     stored_rows: int | None = _setting(
-        None,
         "A checkpoint keeps only this many of the pattern table's rows, the largest. Learning still uses every row.",
         1,
         2**28,
-        "all",
+        only_for="pattern",
     )
     stored_bits: int | None = _setting(
-        None, "A checkpoint keeps each value of the pattern table in 16 bits, or rounded to 8.", 8, 16, "16"
+        "A checkpoint keeps each value of the pattern table in 16 bits, or rounded to 8.", 8, 16, only_for="pattern"
     )
-    init: str | None = _setting(None, "A checkpoint whose weights the run starts from, or dqn for the shipped network.")
+    init: str | None = _setting("A checkpoint whose weights the run starts from, or dqn for the shipped network.")
     data: tuple[str, ...] | None = _setting(
-        None, "A file of stored games to learn from, in place of self-play. It may be repeated."
+        "A file of stored games to learn from, in place of self-play. It may be repeated."
     )
     imitation: float | None = _setting(
-        None,
         "With data, a DQN learns that every other move is worth at least this much less than the one played. With 0, "
         "it learns from the results alone.",
         0,
         1,
-        "0.05, or 0.3 for an output per action",
     )
     workers: int = _setting(
-        1,
         "How many shares the pattern network's work, or AlphaZero's self-play, is cut into. The result depends on it, "
         "and never on --threads.",
         1,
         MAX_WORKERS,
-        "the machine's cores",
+        only_for="pattern alphazero",
     )
-    sims: int | None = _setting(None, "How many simulations AlphaZero's search has for each move.", 2, 1600, "8 or 16")
-    envs: int = _setting(1024, "How many games are played side by side.", 1, 1 << 14, "1024 for every two workers")
-    round_length: int = _setting(16, "How many plies each of those games plays in a round.", 2, 256)
-    replay_rounds: int = _setting(6, "How many of the latest rounds the replay buffer holds.", 1, 1024)
-    reuse: float = _setting(2.0, "How many samples are drawn from the replay buffer for each new ply.", 0.01, 64)
-    batch_size: int = _setting(1024, "How many samples make one step of the optimiser.", 1, 1 << 16)
-    optimizer: str | None = _setting(None, "How a torch network's weights are updated: soap or adam.", shown="soap")
-    learning_rate: float = _setting(
-        0.0007, "The optimiser's rate at the start. It falls linearly to zero by the end.", 0, 1e9
+    sims: int | None = _setting(
+        "How many simulations AlphaZero's search has for each move.", 2, 1600, only_for="alphazero"
     )
-    table_rate: float = _setting(0.004, "The starting rate for the pattern table's rows. It falls to zero too.", 0, 1e9)
+    envs: int = _setting("How many games are played side by side.", 1, MAX_ENVS)
+    round_length: int = _setting("How many plies each of those games plays in a round.", 2, 256)
+    replay_rounds: int = _setting("How many of the latest rounds the replay buffer holds.", 1, 1024)
+    reuse: float = _setting("How many samples are drawn from the replay buffer for each new ply.", 0.01, 64)
+    batch_size: int = _setting("How many samples make one step of the optimiser.", 1, 1 << 16)
+    optimizer: str | None = _setting(
+        "How a torch network's weights are updated: soap or adam.", only_for="torch custom"
+    )
+    learning_rate: float = _setting("The optimiser's rate at the start. It falls linearly to zero by the end.", 0, 1e9)
+    table_rate: float = _setting(
+        "The starting rate for the pattern table's rows. It falls to zero too.", 0, 1e9, only_for="pattern"
+    )
     trace: float = _setting(
-        0.65, "The lambda of the returns. At 0 a target looks one ply ahead, and near 1 it follows the game far.", 0, 1
+        "The lambda of the returns. At 0 a target looks one ply ahead, and near 1 it follows the game far.", 0, 1
     )
     discount: float = _setting(
-        1.0, "A result is multiplied by this for each ply until it comes. Below 1, a sooner win is worth more.", 0.5, 1
+        "A result is multiplied by this for each ply until it comes. Below 1, a sooner win is worth more.", 0.5, 1
     )
     margin_scale: float | None = _setting(
-        None,
-        "A finished game's reward is tanh(disc lead / margin_scale). With 0, only winning or losing counts.",
-        0,
-        1000,
-        "16 at Othello",
+        "A finished game's reward is tanh(disc lead / margin_scale). With 0, only winning or losing counts.", 0, 1000
     )
-    epsilon: float = _setting(0.03, "The chance that the agent plays a uniformly random move.", 0, 1)
+    epsilon: float = _setting("The chance that the agent plays a uniformly random move.", 0, 1, only_for="dqn")
     temperature: float = _setting(
-        0.03, "Other moves are drawn from a softmax of Q at this temperature. With 0, the best is played.", 0, 10
+        "Other moves are drawn from a softmax of Q at this temperature. With 0, the best is played.",
+        0,
+        10,
+        only_for="dqn",
     )
-    opening_plies: int = _setting(10, "Each game starts with a random number of random plies, up to this many.", 0, 62)
-    curriculum_depth: int = _setting(3, "The deepest search that the curriculum opponent rises to.", 1, 8)
+    opening_plies: int = _setting(
+        "Each game starts with a random number of random plies, up to this many.", 0, 62, of_play=True
+    )
+    curriculum_depth: int = _setting("The deepest search that the curriculum opponent rises to.", 1, 8, of_play=True)
     milestones: int | None = _setting(
-        None, "How many times the run is scored and a snapshot is saved, evenly spaced.", 1, 1000, "4 to 20"
+        "How many times the run is scored and a snapshot is saved, evenly spaced.", 1, 1000
     )
     score_games: int | None = _setting(
-        None, "How many games are played against each scoring opponent at a milestone.", 1, 100_000, "32 to 200"
+        "How many games are played against each scoring opponent at a milestone.", 1, 100_000
     )
     score_against: tuple[str, ...] | None = _setting(
-        None, "The built-in bots or checkpoints that a milestone scores against.", shown="random and alpha-beta"
+        "The built-in bots or checkpoints that a milestone scores against."
     )
 
 
 SETTINGS = {setting.name: setting for setting in dataclasses.fields(Config)}
 
 
-def help_line(name: str) -> str:
-    """As the command line shows it."""
-    return "{help}  [default: {shown}]".format(**SETTINGS[name].metadata)
+def unused_settings(algorithm: str, network: str, has_data: bool) -> dict[str, str]:
+    """The settings that such a run has no use for, each with the reason."""
+    family = network if network in ("pattern", USERS_OWN) else "torch"
+    whose = "your own network" if network == USERS_OWN else f"the {network} network"
+    reasons = {}
+    for name, setting in SETTINGS.items():
+        users = setting.metadata["only_for"]
+        is_for_play = setting.metadata["of_play"] or (algorithm in users and family not in users)
+        if has_data and is_for_play:
+            reasons[name] = "a run on stored games plays none"
+        elif users and algorithm not in users and family not in users:
+            is_for_networks = {"pattern", "torch"} & set(users)
+            reasons[name] = f"{whose if is_for_networks else algorithm} has no use for it"
+    if not has_data or algorithm != "dqn":
+        reasons["imitation"] = "it is for a DQN that learns from --data"
+    return reasons
+
+
+def setting_name(key: str) -> str:
+    return str(key).strip().lower().replace("-", "_")
+
+
+def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict[str, Any]:
+    """The settings that are given, under their own names and within their ranges. Of a repeated one, the last."""
+    checked: dict[str, Any] = {}
+    pairs: Iterable[Sequence[Any]] = settings.items() if isinstance(settings, dict) else settings
+    for key, value in pairs:
+        name = setting_name(key)
+        if name not in SETTINGS:
+            raise unknown("setting", key, SETTINGS)
+        if value is not None:
+            value = _checked(name, value)
+            if checked.get(name, value) != value:
+                report_repeat(name, value)
+            checked[name] = value
+    return checked
+
+
+def _checked(name: str, value: Any) -> Any:
+    low, high = SETTINGS[name].metadata["range"]
+    if name in LISTS:
+        return _checked_list(name, value)
+    if not high:
+        return _checked_text(name, value)
+    number = as_number(value) if isinstance(value, str) else value
+    if SETTINGS[name].type in (int, int | None):
+        is_whole = isinstance(number, float) and number.is_integer()
+        return whole_number(name, int(number) if is_whole else number, int(low), int(high))
+    return real_number(name, number, low, high)
+
+
+def _checked_list(name: str, value: Any) -> tuple[str, ...]:
+    entries = [value] if isinstance(value, str | os.PathLike) else value
+    kind = "file" if name == "data" else "spec"
+    if not isinstance(entries, list | tuple) or not all(isinstance(entry, str | os.PathLike) for entry in entries):
+        raise PlygroundError(f"{name} must be a {kind} or a list of {kind}s, not {quote(value)}")
+    whole_number(f"the number of {kind}s in {name}", len(entries), 1, MAX_FILES if name == "data" else MAX_OPPONENTS)
+    return tuple(_storable(name, str(entry)) for entry in entries)
+
+
+def _checked_text(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise PlygroundError(f"{name} must be text, not {quote(value)}")
+    if name == "init" or names_code(value):
+        return _storable(name, str(value))
+    return str(value).strip().lower()
+
+
+def _storable(name: str, text: str) -> str:
+    if text != text.encode(errors="replace").decode():
+        raise PlygroundError(f"{name} is stored in the run's config.toml, so it must be UTF-8: rename {quote(text)}")
+    return text
+
+
+def as_dict(config: Config) -> dict[str, Any]:
+    return {name: value for name, value in dataclasses.asdict(config).items() if value is not None}
+
+
+def as_toml(config: Config) -> str:
+    return tomli_w.dumps({"version": VERSION, **as_dict(config)})
+
+
+def read_settings(path: File) -> dict[str, Any]:
+    text = read_text(Path(path), limit=1 << 20)
+    try:
+        settings = tomllib.loads(text)
+        version = settings.pop("version", VERSION)
+        if whole_number("version", version, 1, 10**6) > VERSION:
+            raise PlygroundError(f"it has the newer format version {version}: upgrade Plyground")
+        return checked_settings(settings)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise PlygroundError(f"{path} is not valid TOML: {error}") from None
+    except PlygroundError as error:
+        raise PlygroundError(f"{path}: {error}") from None

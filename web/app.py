@@ -1,12 +1,15 @@
 """The routes. They serve the page alone, and keep no game: each request carries its own moves."""
 
+import ipaddress
 import itertools
 import json
 import logging
 import mimetypes
+import socket
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
@@ -14,21 +17,75 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, field_validator
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..agents.search.guided_player import MAX_GUIDED
-from ..agents.search.watch import TimeCapError
+from ..agents.search.forest import MAX_GUIDED
 from ..core.errors import PlygroundError
-from ..evaluation.formats.game_files import games_in_text
-from ..evaluation.formats.notes import attempt
+from ..core.kernels.jit import compiler
+from ..core.threads import TimeCapError
+from ..games.formats.game_files import games_in_text
+from ..games.formats.notes import attempt
 from ..games.game import Game
 from ..games.registry import FURTHER_GAMES, GAMES, make_game
-from .catalogue import Catalogue
-from .compiling import compiler
-from .games import Games
-from .guard import Guard
-from .players import MAX_SECONDS, Players
+from .catalogue import MAX_SECONDS, Catalogue, Games, Players
 from .searches import MAX_SEARCHES, Searches
 from .views import FIRST_OPPONENT, game_view, line_view, stored_view, thought_view
+
+# --- Refuses foreign and oversized requests before anything reads them.
+
+MAX_BODY = 16_384
+MAX_FILE_BODY = 2_000_000  # for the one route that takes a file of games
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Guard:
+    """Checking Host stops another site from reaching us by pointing its own name at this machine."""
+
+    def __init__(self, app: ASGIApp, host: str) -> None:
+        self._app = app
+        self._listens_everywhere = host in ("0.0.0.0", "::")
+        self._names = {"localhost", "127.0.0.1", "::1", host.lower()}
+        if self._listens_everywhere:
+            self._names.add(socket.gethostname().lower())
+
+    def _is_ours(self, host: str) -> bool:
+        try:
+            name = urlsplit(f"//{host}").hostname or ""
+            return name in self._names or (self._listens_everywhere and bool(ipaddress.ip_address(name)))
+        except ValueError:
+            return False
+
+    def _refusal(self, headers: Headers, most: int) -> tuple[int, str] | None:
+        host = headers.get("host", "")
+        length = headers.get("content-length", "0")
+        if not self._is_ours(host):
+            return 403, "this server answers only to its own address"
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return 403, "this server answers only to its own page"
+        if "transfer-encoding" in headers or not length.isdecimal():
+            return 411, "a request must state its length"
+        if len(length) > 9 or int(length) > most:
+            return 413, f"a request may be at most {most:,} bytes"
+        return None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        most = MAX_FILE_BODY if scope.get("path") == "/api/read" else MAX_BODY
+        refusal = self._refusal(Headers(scope=scope), most) if scope["type"] == "http" else None
+        app = self._app if refusal is None else JSONResponse({"error": refusal[1]}, refusal[0])
+        await app(scope, receive, send_with_headers)
+
+
+# --- The routes. They serve the page alone, and keep no game: each request carries its own moves.
 
 MAX_LISTED_GAMES = 300
 _MOST_NOTES = 4
@@ -94,8 +151,11 @@ def _read(game: Game, name: str, text: str) -> dict[str, Any]:
 
 
 def make_app(folders: Sequence[Path], host: str, network: Any = None, game_specs: Sequence[str] = ()) -> FastAPI:
-    catalogue, games = Catalogue(folders), Games(game_specs)
-    players, searches, compiling = Players(catalogue, network), Searches(), compiler()
+    catalogue = Catalogue(folders)
+    games = Games(game_specs)
+    players = Players(catalogue, network)
+    searches = Searches()
+    compiling = compiler()
     for game in map(make_game, GAMES):  # so that the first reply is as quick as any other
         with players.borrowed(game, FIRST_OPPONENT, None) as player:
             thought_view(player, game.start())

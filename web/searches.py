@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
-from ..agents.search.watch import TimeCap, time_cap
-from .compiling import compiler
+from ..core.kernels.jit import compiler
+from ..core.threads import TimeCap, time_cap
 
 T = TypeVar("T")
 

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..agents.engine.player import Engine
-from ..agents.knowledge.contract import knowledge_of
 from ..agents.player import Analysis, check_turn
 from ..agents.search.alphabeta_player import most_turns
 from ..agents.search.values import value_text
 from ..agents.specs import parse_spec, usual_player
-from ..evaluation.formats.game_files import StoredGame
 from ..evaluation.review import best_action, standings
 from ..games.drawing.scene import Cell
+from ..games.formats.game_files import StoredGame
 from ..games.game import Game
 from ..games.position import Position, look_of, must_pass, position_text, rewind, scene_of, squares_of
 from ..games.registry import GAMES
@@ -26,7 +25,7 @@ FIRST_OPPONENT = "dqn:level=2"
 
 def _searches_by_turns(game: Game) -> Json:
     """Where a turn has several steps: how many whole turns each search starts with, and the most that it may take."""
-    usual = parse_spec(knowledge_of(game).yardstick or "").options["turns"]
+    usual = parse_spec(game.knowledge.yardstick or "").options["turns"]
     return {
         "alphabeta": {"usual": usual, "most": most_turns(game, prune=True)},
         "minimax": {"usual": 2, "most": most_turns(game, prune=False)},
@@ -34,7 +33,8 @@ def _searches_by_turns(game: Game) -> Json:
 
 
 def game_view(game: Game) -> Json:
-    look, knowledge = look_of(game), knowledge_of(game)
+    look = look_of(game)
+    knowledge = game.knowledge
     columns, rows = look.axes or ([""] * game.columns, [""] * game.rows)
     deepest = knowledge.max_alphabeta_depth
     return {
@@ -58,7 +58,7 @@ def game_view(game: Game) -> Json:
         "about": game.about,
         "solverReach": min(knowledge.solvable.max_empty, math.ceil(knowledge.solvable.usual_reach[0]) + 2),
         "maxDepths": {"minimax": knowledge.max_minimax_depth, "alphabeta": deepest, "dqn": deepest},
-        "turns": _searches_by_turns(game) if knowledge.turn_wide else None,
+        "turns": _searches_by_turns(game) if knowledge.turn_branching_factor else None,
         "hasNetwork": game.name in GAMES,
         "evaluations": list(knowledge.heuristics),
     }
@@ -66,7 +66,8 @@ def game_view(game: Game) -> Json:
 
 def _position_view(position: Position, before: Position | None) -> Json:
     """Cells are numbered row by row from the top left."""
-    game, board = position.game, position.board()
+    game = position.game
+    board = position.board()
     shows_flips = game.counts_discs or (game.is_small and game.action_kind in ("squares", "columns"))
 
     def number(cell: Cell | None) -> int | None:
@@ -113,7 +114,8 @@ def short_value_text(value: float) -> str:
 def thought_view(player: Any, position: Position, for_hint: bool = False) -> Json:
     """The engine sees deeper when it need not value every move, so a seat's does not."""
     check_turn(position.game, position)
-    names, started = position.game.action_names, time.perf_counter()
+    names = position.game.action_names
+    started = time.perf_counter()
     view: Analysis | None
     if isinstance(player, Engine) and not for_hint:
         view = player.choose(position)

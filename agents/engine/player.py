@@ -8,23 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.ahead import compiling_ahead
+from ...core.kernels.ahead import compiling_ahead
+from ...core.threads import NO_LIMIT, run_watched
 from ...games.game import Game
+from ...games.knowledge import Solvable
 from ...games.position import Position, empty_squares, state_of
-from ..knowledge.contract import Solvable, knowledge_of
-from ..networks.afterstates import UNPROVEN
-from ..networks.pattern_kernels import SEARCH_SCALE
-from ..networks.pattern_network import PatternNetwork
+from ..networks.network import UNPROVEN
+from ..networks.pattern.dense import SEARCH_SCALE
+from ..networks.pattern.network import PatternNetwork
 from ..player import Analysis, Analyst, by_priority
 from ..search.alphabeta import WIN
 from ..search.alphabeta_player import plies_left
 from ..search.solver import Prover
-from ..search.watch import NO_LIMIT, run_watched
-from .clock import Clock
-from .ending import Ending
-from .margins import typical_errors
-from .memory import MOST_PAIRS, new_memory
-from .search import MAX_PLY, THREAD, expected_action, search_root
+from .planning import Clock, Ending, typical_errors
+from .search import MAX_PLY, MOST_PAIRS, THREAD, expected_action, new_memory, search_root
 
 MAX_THREADS = 64
 _FIRST_LOOK, _SOLVER_UNTIL = 0.2, 0.75  # shares of a move's budget; the search gets what the solver leaves
@@ -42,7 +39,7 @@ class Limits(NamedTuple):
 
 
 def _compile_solver(game: Game, solvable: Solvable) -> None:
-    knowledge_of(game)
+    _ = game.knowledge
     Prover(solvable).score(game.start(), 0, 0)
 
 
@@ -62,26 +59,28 @@ class Engine(Analyst):
         threads: int = 1,
     ) -> None:
         self._arguments = network, name, margin_scale, solvable, limits, clock, threads
-        self._network, self._scale, self._solvable, self._limits, self._game_seconds = (
-            network,
-            margin_scale,
-            solvable,
-            limits,
-            clock,
-        )
+        self._network = network
+        self._scale = margin_scale
+        self._solvable = solvable
+        self._limits = limits
+        self._game_seconds = clock
         self._memory = new_memory(min(MOST_PAIRS, 1 << limits.nodes.bit_length() + 2))
-        self._prover, self._lock = Prover(solvable), threading.Lock()
+        self._prover = Prover(solvable)
+        self._lock = threading.Lock()
         self.most_copies = max(1, _BYTES_FOR_COPIES // (self._memory.nbytes + 8 * solvable.table_words))
         self._threads = [np.zeros(1, THREAD) for _ in range(threads)]
         for thread in self._threads:
-            thread["shared"], thread["by_margin"] = threads > 1, bool(margin_scale)
-        self.large_lead, self.shows_discs = margin_scale or None, bool(margin_scale)
+            thread["shared"] = threads > 1
+            thread["by_margin"] = bool(margin_scale)
+        self.large_lead = margin_scale or None
+        self.shows_discs = bool(margin_scale)
         self._clock: Clock | None = None
         self._last: Position | None = None
         super().__init__(network.game, name)
         # No timed move pays for the compile.
         with compiling_ahead(functools.partial(_compile_solver, self.game, solvable)):
-            errors, start = typical_errors(network), self.game.start()
+            errors = typical_errors(network)
+            start = self.game.start()
             for thread in self._threads:
                 thread["errors"] = _BOLDNESS * errors if margin_scale else errors
             self._think(start, 0, True, Limits(nodes=1))
@@ -111,14 +110,18 @@ class Engine(Analyst):
 
     def _timed(self, position: Position, seed: int, every: bool) -> Analysis:
         with self._lock:
-            started, last, limits = time.perf_counter(), self._last, self._limits
+            started = time.perf_counter()
+            last = self._last
+            limits = self._limits
             if (
                 last is None
                 or len(position.moves) <= len(last.moves)
                 or position.moves[: len(last.moves)] != last.moves
             ):
                 self._begin_game(position)
-            self._last, clock, self._clock = position, self._clock, None
+            self._last = position
+            clock = self._clock
+            self._clock = None
             if clock is None and self._game_seconds is not None:
                 clock = Clock(self._seconds_left)
             if clock is not None:
@@ -141,8 +144,11 @@ class Engine(Analyst):
                 thread["history"] = thread["age"] = 0
 
     def _think(self, position: Position, seed: int, every: bool, limits: Limits) -> Analysis:
-        started, order = time.perf_counter(), by_priority(position.legal_actions(), seed)
-        ending, work, proving = Ending(position, self._solvable.max_score), self._threads[0][0], self._prover.work
+        started = time.perf_counter()
+        order = by_priority(position.legal_actions(), seed)
+        ending = Ending(position, self._solvable.max_score)
+        work = self._threads[0][0]
+        proving = self._prover.work
         for thread in self._threads:
             thread["nodes"] = thread["depth"] = thread["values"] = 0
             thread["age"], thread["history"] = (thread["age"] + 1) % 256, thread["history"] // 4
@@ -180,15 +186,18 @@ class Engine(Analyst):
         return dict(zip(position.legal_actions(), self._threads[0][0]["values"].tolist(), strict=False))
 
     def _ranked(self, position: Position, actions: list[int]) -> list[int]:
-        best, values = self._threads[0][0]["action"], self._values(position)
+        best = self._threads[0][0]["action"]
+        values = self._values(position)
         return sorted(actions, key=lambda action: (action != best, -values[action]))
 
     def _search(
         self, position: Position, every: bool, limits: Limits, started: float, actions: list[int], share: float
     ) -> None:
-        first, deadline = self._threads[0], started + share * limits.seconds
+        first = self._threads[0]
+        deadline = started + share * limits.seconds
         if first["action"][0] not in actions:  # The solver has ruled out the best move, so the rest need exact values.
-            first["depth"], first["action"] = 0, actions[0]
+            first["depth"] = 0
+            first["action"] = actions[0]
         last = min(limits.depth, plies_left(self.game, empty_squares(position)) + 2)
         nodes = max(0, int(share * limits.nodes) - self._nodes()) // len(self._threads)
 
@@ -205,8 +214,11 @@ class Engine(Analyst):
 
     def _deepen(self, thread: np.ndarray, position: Position, actions: list[int], last: int, every: bool) -> None:
         """Search the actions a ply deeper at a time, from where `thread` stands."""
-        work, legal = thread[0], position.legal_actions()
-        places, values, net = np.searchsorted(legal, actions), work["values"], self._network.arrays
+        work = thread[0]
+        legal = position.legal_actions()
+        places = np.searchsorted(legal, actions)
+        values = work["values"]
+        net = self._network.arrays
         while work["depth"] < last:
             if work["depth"]:
                 places = places[np.lexsort((-values[places], places != legal.index(work["action"])))]

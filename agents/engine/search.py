@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ...core.jit import inline, kernel, recursive, subroutine
-from ...core.lanes import prefetch, scratch
+from ...core.kernels.bits import draw
+from ...core.kernels.jit import inline, kernel, recursive, subroutine
+from ...core.kernels.lanes import prefetch, scratch
+from ...games.solving import FIRST, HISTORY, action_of, final_score, insert_rank, ranked, take_best, window
 from ...games.state import (
     MAX_CELLS,
     MAX_LEGAL,
@@ -22,28 +24,104 @@ from ...games.state import (
     Legal,
     Rules,
     State,
+    key_of,
     legal_actions,
     piece_count,
     play,
     result_of,
     state_at,
 )
-from ..knowledge.ordering import FIRST, HISTORY, action_of, insert_rank, ranked, take_best, window
-from ..knowledge.tree_solver import final_score
-from ..networks.pattern_kernels import Net, search_estimate
-from ..networks.sparse_kernels import READING_WORDS
+from ..networks.pattern.dense import Net, search_estimate
+from ..networks.pattern.sparse import READING_WORDS
 from ..search.alphabeta import INFINITY, WIN
-from ..search.table import LOWER, UPPER, Entry, settles
-from .memory import (
-    estimate_at,
-    mark_at,
-    result_at,
-    short_key,
-    store_estimate,
-    store_result,
-    stored_estimate,
-    stored_result,
-)
+from ..search.table import ENTRY_BITS, LOWER, UPPER, Entry, packed, settles, unpacked
+
+# --- What the engine's threads share, and keep from move to move: one array of words, which no lock guards.
+#
+#     | results: pairs of entries | the network's estimates | marks of states that a thread is searching |
+#
+# A result is two words: the state's key xor the facts, and the facts. So one that two threads wrote at once fits no key.
+#
+#     facts: | value | age: 8 | the rest of the entry, as alpha-beta's table packs it |
+#
+# An estimate is one word: the key's high 40 bits, and the value in the low 24.
+
+MOST_PAIRS = 1 << 20  # 40 MB in all
+_MARKS = 1 << 12
+_LOW = (1 << 24) - 1
+
+
+def new_memory(pairs: int) -> np.ndarray:
+    """`pairs` is a power of two."""
+    return np.full(5 * pairs + _MARKS, 0, np.int64)  # Unlike zeros, it takes its pages now.
+
+
+@inline
+def short_key(rules: Rules, state: State) -> int:
+    first, second = key_of(rules, state)
+    return draw(draw(first, 0), second)
+
+
+@inline
+def _pairs(memory: np.ndarray) -> int:
+    return (len(memory) - _MARKS) // 5
+
+
+@inline
+def result_at(memory: np.ndarray, key: int) -> int:
+    return 4 * (key & _pairs(memory) - 1)
+
+
+@inline
+def stored_result(memory: np.ndarray, key: int) -> Entry:
+    first = result_at(memory, key)
+    for at in (first, first + 2):
+        facts = memory[at + 1]
+        if memory[at] ^ facts == key:
+            return unpacked(facts, facts >> ENTRY_BITS + 8)
+    return Entry(0, 0, 0, NO_ACTION)
+
+
+@inline
+def store_result(memory: np.ndarray, key: int, age: int, entry: Entry) -> None:
+    """The first of a pair keeps the deepest result of this move's search, and the second the latest."""
+    at = result_at(memory, key)
+    held = memory[at + 1]
+    if held >> ENTRY_BITS & 255 == age and unpacked(held, held).depth > entry.depth:
+        at += 2
+    facts = (entry.value << 8 | age) << ENTRY_BITS | packed(entry)
+    memory[at] = key ^ facts
+    memory[at + 1] = facts
+
+
+@inline
+def estimate_at(memory: np.ndarray, key: int) -> int:
+    return 4 * _pairs(memory) + (key & _pairs(memory) - 1)
+
+
+@inline
+def stored_estimate(memory: np.ndarray, key: int) -> tuple[bool, int]:
+    word = memory[estimate_at(memory, key)]
+    return (word ^ key) & ~_LOW == 0, word << 40 >> 40
+
+
+@inline
+def store_estimate(memory: np.ndarray, key: int, value: int) -> None:
+    memory[estimate_at(memory, key)] = key & ~_LOW | value & _LOW
+
+
+@inline
+def mark_at(memory: np.ndarray, key: int) -> int:
+    return len(memory) - 1 - (key & _MARKS - 1)
+
+
+# --- The engine's search. It names no game, and unlike alpha-beta it skips what is unlikely to matter.
+#
+# A value is the network's logit as an integer, for the side to move. A finished game is worth `WIN` and more. What is
+# skipped always counts as an estimate, so a value past `WIN` is proven.
+#
+# Threads run the same search on one `memory`. Each puts off a move that another is searching until its other moves are
+# done, by when the result is usually stored (ABDADA).
 
 MAX_PLY = 120
 _STATIC_DEPTH = 3  # Up to this depth, the network's own estimate may stand in for a search.
@@ -123,15 +201,20 @@ def _last_ply(
     rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: State, legal: Legal, hint: int, beta: int, ply: int
 ) -> tuple[int, int]:
     """(value, best action). Valuing a move is the whole cost here, so the moves are tried by their history."""
-    ranks, count, best, best_action = scratch(np.int64, MAX_LEGAL), 0, -INFINITY, hint
+    ranks = scratch(np.int64, MAX_LEGAL)
+    count = 0
+    best = -INFINITY
+    best_action = hint
     for action in legal:  # Of equal ones, the lowest action goes first.
         ranks[count] = ranked(FIRST if action == hint else work.history[ply & 1, action % HISTORY], NO_ACTION - action)
         count += 1
     while count and best < beta:
-        tried, count = NO_ACTION - take_best(ranks, count), count - 1
+        tried = NO_ACTION - take_best(ranks, count)
+        count = count - 1
         value = _estimate_after(rules, net, work, memory, state, tried, ply)
         if value > best:
-            best, best_action = value, tried
+            best = value
+            best_action = tried
         work.history[ply & 1, tried % HISTORY] += 2 if best >= beta else -1
     return best, best_action
 
@@ -154,12 +237,14 @@ def _search(
     legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
     if len(legal) == 0:
         return _estimate(rules, net, work, memory, state, ply)
-    known, is_narrow = stored_result(memory, key), beta - alpha == 1
+    known = stored_result(memory, key)
+    is_narrow = beta - alpha == 1
     if is_narrow and (known.depth >= depth or _is_proof(known)) and settles(known, alpha, beta):
         return known.value
 
     if is_narrow and abs(beta) < WIN:  # ProbCut: a much shallower search that lands far outside the window is believed.
-        value, error = _estimate(rules, net, work, memory, state, ply), work.errors[piece_count(rules, state)]
+        value = _estimate(rules, net, work, memory, state, ply)
+        error = work.errors[piece_count(rules, state)]
         side = 1 if value >= beta else -1
         margin = side * (int(error * _STATIC_MARGINS[depth]) if depth <= _STATIC_DEPTH else error)
         if depth > _STATIC_DEPTH:
@@ -169,13 +254,17 @@ def _search(
         if (value >= beta + margin) == (side > 0):
             return value if abs(value) >= WIN else value - margin
 
-    floor, best, best_action = alpha, -INFINITY, known.action
+    floor = alpha
+    best = -INFINITY
+    best_action = known.action
     _fetch_after(rules, memory, state, legal)
     if depth == 1:
         best, best_action = _last_ply(rules, net, work, memory, state, legal, known.action, beta, ply)
     else:
         # The stored move goes first, and often cuts off before the others have cost an estimate each.
-        ranks, hinted, moves = scratch(np.int64, _QUEUE), int(known.action in legal), len(legal)
+        ranks = scratch(np.int64, _QUEUE)
+        hinted = int(known.action in legal)
+        moves = len(legal)
         ranks[0], index, count, below = known.action, 0, moves, depth - int(moves > 1)  # A forced move costs no depth.
         while index < count and best < beta:
             if index == hinted:
@@ -185,12 +274,16 @@ def _search(
                         promise = _estimate_after(rules, net, work, memory, state, other, ply)
                         insert_rank(ranks, hinted, place, ranked(promise, other))
                         place += 1
-            action, index = action_of(ranks[index]), index + 1
+            action = action_of(ranks[index])
+            index = index + 1
             after, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
-            next_key, next_ply = short_key(rules, after), _next_ply(ply, sign)
-            mark, shares = mark_at(memory, next_key), work.shared and depth >= _SHARED_DEPTH and index > 1
+            next_key = short_key(rules, after)
+            next_ply = _next_ply(ply, sign)
+            mark = mark_at(memory, next_key)
+            shares = work.shared and depth >= _SHARED_DEPTH and index > 1
             if shares and index <= moves and memory[mark] == next_key:
-                ranks[count], count = action, count + 1
+                ranks[count] = action
+                count = count + 1
                 continue
             if shares:
                 memory[mark] = next_key
@@ -203,7 +296,8 @@ def _search(
             if work.nodes > work.limit:
                 return 0
             if value > best:
-                best, best_action = value, action if value > alpha or index == 1 else best_action
+                best = value
+                best_action = action if value > alpha or index == 1 else best_action
             floor = max(floor, best)
     if work.nodes <= work.limit:
         bounds = (LOWER if best > alpha else 0) | (UPPER if best < beta else 0)
@@ -219,11 +313,15 @@ def search_root(
 
     Each finished move updates the result, so the work of an unfinished depth is not lost.
     """
-    work, state = thread[0], state_at(rules, states, 0)
-    legal, best, top = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL)), -INFINITY, INFINITY + 0 * work.depth
+    work = thread[0]
+    state = state_at(rules, states, 0)
+    legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
+    best = -INFINITY
+    top = INFINITY + 0 * work.depth
     for place in places:
         after, sign = play(rules, state, legal[place], scratch(np.int64, STATE_WORDS))
-        value, ply = top, _next_ply(0 * top, sign)
+        value = top
+        ply = _next_ply(0 * top, sign)
         if best > -top and not every:
             value = sign * _search(rules, net, work, memory, after, work.depth, ply, *window(sign, best, best + 1))
         if value > best:
@@ -233,7 +331,8 @@ def search_root(
             return
         work.values[place] = value
         if value > best:
-            best, work.action = value, legal[place]
+            best = value
+            work.action = legal[place]
     work.depth += 1
 
 

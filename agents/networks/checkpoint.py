@@ -1,21 +1,87 @@
 """The checkpoint format: one safetensors file that describes itself. docs/formats.md lists its contents."""
 
+import functools
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.errors import CheckpointError, NotANumberError, PlygroundError, quote
-from ...core.keywords import as_list
-from ...core.stand_ins import stand_in
+from ...core.options import as_list
+from ...core.user_code import stand_in
+from ...games.batches import Turns, play_out
 from ...games.game import Game
+from ...games.knowledge import plane_words
+from ...games.position import state_of
 from ...games.registry import DEFINED_NAME, GAMES, built_in_named
-from .behaviour import changed_part, stored_behaviour
+from .inputs import planes_of
 from .kinds import KINDS, kind_of
 from .network import Kind, Network, Tensors
 from .storage import pack, unpack
+
+# --- How a user's game behaves, as digests that a checkpoint keeps, so that it is never played under other rules.
+#
+# They come from a fixed set of random games and not from the code, so a tidier or quicker version has the same ones.
+# Stored files hold them, so neither the games nor what is read of them may ever change.
+
+_CELLS = 30_000  # The games are as many as make this many cells, so a large board gets fewer.
+_MOST_GAMES = 2000
+
+
+class Behaviour(NamedTuple):
+    rules: str  # of the boards, the legal actions, the turns and the results
+    planes: list[str]  # of each plane that a network can read, up to the last one that is ever set
+
+
+@functools.cache
+def behaviour_of(game: Game) -> Behaviour:
+    count = min(_MOST_GAMES, _CELLS // game.squares.size)
+    rules = hashlib.sha256()
+    planes = [hashlib.sha256() for _ in range(game.knowledge.plane_count)]
+    is_set = np.zeros(len(planes), bool)
+
+    def choose(turns: Turns) -> np.ndarray:
+        observations, masks = game.observe(turns.states)
+        for seen in (observations, np.packbits(masks), turns.sides.astype(np.int8)):
+            rules.update(seen.tobytes())
+        words = planes_of(game, turns.states).reshape(len(masks), len(planes), plane_words(game))
+        is_set[words.any(axis=(0, 2))] = True
+        for number, plane in enumerate(planes):
+            plane.update(words[:, number].tobytes())
+        draws = np.frombuffer(hashlib.shake_128(str(turns.ply).encode()).digest(4 * count), "<u4")
+        facts = game.inspect(turns.states)
+        legal = facts.actions
+        return np.asarray(legal[np.arange(len(legal)), draws[turns.games] % facts.counts], np.int64)
+
+    results = play_out(game, state_of(game.start()).repeat(count, axis=0), choose)
+    rules.update(results.astype(np.int8).tobytes())
+    in_use = np.flatnonzero(is_set).max(initial=-1) + 1
+    return Behaviour(rules.hexdigest()[:16], [plane.hexdigest()[:8] for plane in planes[:in_use]])
+
+
+def stored_behaviour(game: Game, reads_planes: bool) -> dict[str, Any]:
+    """The entries of a header. A built-in game needs none."""
+    if not game.is_users:
+        return {}
+    behaviour = behaviour_of(game)
+    return {"rules": behaviour.rules, "planes": behaviour.planes if reads_planes else []}
+
+
+def changed_part(game: Game, header: dict[str, Any]) -> str | None:
+    """What differs from when the header was stored: "rules", "planes" or nothing. Planes may be added at the end."""
+    if "rules" not in header or not game.is_users:
+        return None
+    behaviour = behaviour_of(game)
+    if header["rules"] != behaviour.rules:
+        return "rules"
+    planes = header.get("planes")
+    return None if isinstance(planes, list) and behaviour.planes[: len(planes)] == planes else "planes"
+
+
+# --- The checkpoint format: one safetensors file that describes itself. docs/formats.md lists its contents.
 
 VERSION = 5
 MODEL_FILE = "model.safetensors"
@@ -59,7 +125,9 @@ class Checkpoint:
         """The network, even if the game has been edited since. It may then play badly, until it is trained again."""
         if self.header["game"] != game.name:
             raise CheckpointError(f"{self.path} is a checkpoint for {self.header['game']}, not for {game.name}")
-        kind, description, candidates = self.kind, self.header["network"], as_list(user_network)
+        kind = self.kind
+        description = self.header["network"]
+        candidates = as_list(user_network)
         if kind.is_users and not candidates:
             raise CheckpointError(
                 f"{self.path} holds the weights of your own class {quote(description.get('class'))}: add "

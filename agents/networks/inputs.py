@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ...core.bit_list import bit_list
 from ...core.errors import PlygroundError, quote, unknown
-from ...core.jit import bind, kernel
+from ...core.kernels.bits import bit_list
+from ...core.kernels.jit import bind, kernel
 from ...games.game import Game
+from ...games.knowledge import plane_words, write_planes
 from ...games.observations import with_memory_clipped
 from ...games.registry import make_game
 from ...games.state import Rules, state_at
-from ..knowledge.contract import knowledge_of, plane_words, write_planes
 
 
 @kernel
@@ -24,7 +24,8 @@ def _write_all_planes(rules: Rules, states: np.ndarray, planes: np.ndarray) -> N
 
 @functools.cache
 def _plane_writer(game: Game) -> tuple[Callable[..., None], int]:
-    words, example = knowledge_of(game).plane_count * plane_words(game), np.empty((1, 1), np.int64)
+    words = game.knowledge.plane_count * plane_words(game)
+    example = np.empty((1, 1), np.int64)
     return bind(_write_all_planes, game.rules, example, example), words
 
 
@@ -56,7 +57,7 @@ def _write_inputs(
 
 def further_planes(game: "Game | str") -> tuple[str, ...]:
     """The names of the planes that a network of this game may list in its own `further_planes` attribute."""
-    return tuple(knowledge_of(make_game(game)).planes)
+    return tuple(make_game(game).knowledge.planes)
 
 
 class Planes:
@@ -65,15 +66,18 @@ class Planes:
     def __init__(self, game: Game, names: object, clips_memory: bool = False) -> None:
         """`clips_memory` is for a network that was trained to see each number of the memory only up to a byte."""
         self.clips_memory = clips_memory
-        knowledge = knowledge_of(game)
+        knowledge = game.knowledge
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
             raise PlygroundError(f"a network's further_planes must be a list of names, not {quote(names)}")
         for name in names:
             if name not in knowledge.planes:
                 raise unknown(f"{game.name} plane", name, knowledge.planes)
-        self.game, self.names, self.numbers = game, list(names), [knowledge.planes[name] for name in names]
-        self.shape = (game.rows, game.columns, game.layout.channels + len(names))
-        self._flags, self._words = np.isin(self.numbers, knowledge.flag_planes), plane_words(game)
+        self.game = game
+        self.names = list(names)
+        self.numbers = [knowledge.planes[name] for name in names]
+        self.shape = (game.rows, game.columns, game.encoding.channels + len(names))
+        self._flags = np.isin(self.numbers, knowledge.flag_planes)
+        self._words = plane_words(game)
         self._cells = np.zeros(64 * self._words, np.int64)  # by square
         self._cells[game.squares.ravel()] = range(game.squares.size)
 
@@ -86,7 +90,8 @@ class Planes:
             observations = with_memory_clipped(self.game, observations)
         if not self.names:
             return observations.astype(np.float32)
-        count, cells = len(states), self.game.squares.size
+        count = len(states)
+        cells = self.game.squares.size
         inputs = np.zeros((count, cells, self.shape[2]), np.float32)
         words = planes_of(self.game, states).reshape(count, -1, self._words).take(self.numbers, axis=1)
         _write_inputs(observations.reshape(count, cells, -1), words, self._cells, self._flags, inputs)

@@ -13,8 +13,8 @@ from ...games.observations import checked_observations, checked_seats, read_obse
 from ...games.registry import built_in_named, make_game
 from ..specs import check_network_is_used
 from .checkpoint import MODEL_FILE, checkpoint_path, read_checkpoint, shipped_path
-from .pattern_module import PatternModule
-from .pattern_network import PatternNetwork
+from .pattern.module import PatternModule
+from .pattern.network import PatternNetwork
 
 
 def load_network(
@@ -40,7 +40,7 @@ def load_network(
     if isinstance(loaded, PatternNetwork):
         return PatternOnObservations(loaded).eval()
     module: nn.Module = loaded.module
-    if loaded.planes.shape != (game.rows, game.columns, game.layout.channels):
+    if loaded.planes.shape != (game.rows, game.columns, game.encoding.channels):
         module.register_forward_pre_hook(_AddPlanes(game, loaded.planes), with_kwargs=True)
     return module
 
@@ -71,11 +71,16 @@ class _AddPlanes:
     """A hook that turns bare observations into what its module reads. Any other input is left as it is."""
 
     def __init__(self, game: Game, planes: Any) -> None:
-        self._game, self._planes = game, planes
+        self._game = game
+        self._planes = planes
 
     def __call__(self, module: nn.Module, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
         game = self._game
-        if not inputs or tuple(getattr(inputs[0], "shape", ()))[1:] != (game.rows, game.columns, game.layout.channels):
+        if not inputs or tuple(getattr(inputs[0], "shape", ()))[1:] != (
+            game.rows,
+            game.columns,
+            game.encoding.channels,
+        ):
             return None
         planes = torch.from_numpy(self._planes(_states(game, inputs[0], named.pop("to_move", None))))
         return (planes.to(next(module.parameters())), *inputs[1:]), named

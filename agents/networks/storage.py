@@ -76,3 +76,8 @@ def unpack(
 def section(state: dict[str, Any], name: str) -> dict[str, Any]:
     """The entries under `name/`, without that prefix."""
     return {key.removeprefix(f"{name}/"): value for key, value in state.items() if key.startswith(f"{name}/")}
+
+
+def prefixed(name: str, entries: dict[str, Any]) -> dict[str, Any]:
+    """The entries as a `section` of a larger whole."""
+    return {f"{name}/{key}": value for key, value in entries.items()}

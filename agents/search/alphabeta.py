@@ -1,19 +1,14 @@
-"""Minimax to a fixed depth, and alpha-beta with the same value, for any game and any evaluation.
-
-Values are integers for the side to move. A finished game is worth `WIN` plus the depth still left, so a sooner win
-ranks higher, and a value means the same wherever in the tree it is found.
-
-A search may count whole turns instead of plies. A turn is then worth `TURN_STEPS` of depth: each of its steps uses one,
-and its end uses the rest. So even a turn that never ends cannot make the search endless.
-"""
+"""Alpha-beta's value of every action, for a batch of states."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.bits import draw
-from ...core.jit import inline, kernel, recursive, subroutine
-from ...core.lanes import scratch
+from ...core.kernels.bits import draw
+from ...core.kernels.jit import inline, kernel, recursive, subroutine
+from ...core.kernels.lanes import scratch
+from ...games.knowledge import Evaluator, evaluate
+from ...games.solving import action_of, insert_rank, ranked, take_best, window
 from ...games.state import (
     MAX_LEGAL,
     NO_ACTION,
@@ -28,9 +23,15 @@ from ...games.state import (
     result_of,
     state_at,
 )
-from ..knowledge.contract import Evaluator, evaluate
-from ..knowledge.ordering import action_of, insert_rank, ranked, take_best, window
 from .table import EXACT, LOWER, TABLE_FIELDS, UPPER, Entry, begin_search, look_up, remember, settles
+
+# --- Minimax to a fixed depth, and alpha-beta with the same value, for any game and any evaluation.
+#
+# Values are integers for the side to move. A finished game is worth `WIN` plus the depth still left, so a sooner win
+# ranks higher, and a value means the same wherever in the tree it is found.
+#
+# A search may count whole turns instead of plies. A turn is then worth `TURN_STEPS` of depth: each of its steps uses one,
+# and its end uses the rest. So even a turn that never ends cannot make the search endless.
 
 WIN = 1 << 24
 MAX_DEPTH = 128
@@ -80,7 +81,8 @@ def _value_after(rules: Rules, evaluator: Evaluator, state: State, action: int) 
 
 @inline
 def _last_ply(rules: Rules, evaluator: Evaluator, work: Workspace, state: State, legal: Legal, beta: int) -> int:
-    best, killer = -INFINITY, work.killers[1]
+    best = -INFINITY
+    killer = work.killers[1]
     if killer in legal:
         work.nodes += 1
         best = _value_after(rules, evaluator, state, killer)
@@ -91,7 +93,8 @@ def _last_ply(rules: Rules, evaluator: Evaluator, work: Workspace, state: State,
             work.nodes += 1
             value = _value_after(rules, evaluator, state, action)
             if value > best:
-                best, work.killers[1] = value, action
+                best = value
+                work.killers[1] = action
     return best
 
 
@@ -110,7 +113,8 @@ def _negamax(
     if depth == 1:
         return _last_ply(rules, evaluator, work, state, legal, beta)
 
-    hint, key = work.killers[depth], key_of(rules, state)
+    hint = work.killers[depth]
+    key = key_of(rules, state)
     if work.prune:
         known = look_up(work, key)
         # A deeper result would be a better guess, but no longer the minimax value at this depth.
@@ -119,8 +123,12 @@ def _negamax(
         hint = known.action if known.depth else hint
 
     # The hint goes first, and often cuts off before the others have cost an evaluation each.
-    ranks, hinted = scratch(np.int64, MAX_LEGAL), 1 if hint in legal else 0
-    best, best_action, floor, ranks[0] = -INFINITY, hint, alpha, hint
+    ranks = scratch(np.int64, MAX_LEGAL)
+    hinted = 1 if hint in legal else 0
+    best = -INFINITY
+    best_action = hint
+    floor = alpha
+    ranks[0] = hint
     is_worth_ordering = work.prune and depth > work.spare_steps + 1
     for index in range(len(legal)):
         if index == hinted:
@@ -140,7 +148,8 @@ def _negamax(
         if work.nodes > work.limit:
             return 0
         if value > best:
-            best, best_action = value, action
+            best = value
+            best_action = action
         if best >= beta:
             work.killers[depth] = action
             break
@@ -156,7 +165,9 @@ def _search_root(
     rules: Rules, evaluator: Evaluator, work: Workspace, state: State, legal: Legal, depth: int, seed: int, every: bool
 ) -> tuple[int, int]:
     """(best action, its value). `trial_values` are all exact if `every`, or else the best one and upper bounds."""
-    ranks, best, best_action = scratch(np.int64, MAX_LEGAL), -INFINITY, NO_ACTION
+    ranks = scratch(np.int64, MAX_LEGAL)
+    best = -INFINITY
+    best_action = NO_ACTION
     for place in range(len(legal)):
         ranks[place] = ranked(work.values[place], MAX_LEGAL - place)
     for left in range(len(legal), 0, -1):
@@ -179,14 +190,17 @@ def _search_root(
                 )
         work.trial_values[place] = value
         if value > to_beat:
-            best, best_action = value, action
+            best = value
+            best_action = action
     return best_action, best
 
 
 @inline
 def _trace_line(rules: Rules, evaluator: Evaluator, work: Workspace, state: State) -> None:
     """Follow the best actions through the table. The line ends early if time runs out."""
-    action, work.line_length, floor = work.action, 0, -INFINITY
+    action = work.action
+    work.line_length = 0
+    floor = -INFINITY
     depth = work.depth
     while depth:
         work.line[work.line_length] = action
@@ -233,7 +247,9 @@ def search_states(
             action, value = _search_root(rules, evaluator, work, state, legal, depth, seeds[i], every)
             if work.nodes > work.limit and depth > 1:
                 break
-            work.depth, work.action, is_decided = depth, action, abs(value) >= WIN
+            work.depth = depth
+            work.action = action
+            is_decided = abs(value) >= WIN
             for place in range(len(legal)):
                 work.values[place] = work.trial_values[place]
                 is_decided &= not every or abs(work.values[place]) >= WIN
@@ -242,3 +258,28 @@ def search_states(
             if is_decided:
                 break
         actions[i] = work.action
+
+
+# --- Alpha-beta's value of every action, for a batch of states.
+
+
+@kernel
+def value_states(
+    rules: Rules,
+    evaluator: Evaluator,
+    workspace: np.ndarray,
+    states: np.ndarray,
+    seeds: np.ndarray,
+    depths: Depths,
+    found: np.ndarray,
+) -> None:
+    """A row of `found` gets the depth that was reached, and then the values in the order of the legal actions."""
+    work = workspace[0]
+    action = scratch(np.int64, 1)
+    for i in range(len(states)):
+        if work.nodes > work.limit:
+            return
+        search_states(rules, evaluator, workspace, states[i : i + 1], seeds[i : i + 1], depths, i >= 0, action)
+        found[i, 0] = work.depth
+        for place in range(found.shape[1] - 1):
+            found[i, 1 + place] = work.values[place]

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import OutOfReachError
+from ...core.threads import NO_LIMIT, run_watched
 from ...games.game import Game
+from ...games.knowledge import Evaluator, depth_limits
 from ...games.position import Position, empty_squares, state_of
-from ..knowledge.contract import Evaluator, depth_limits, knowledge_of
 from ..player import Analysis, Analyst
-from .alphabeta import MAX_DEPTH, MAX_TURNS, TURN_STEPS, WIN, WORKSPACE, Depths, search_states
-from .every_value import value_states
+from .alphabeta import MAX_DEPTH, MAX_TURNS, TURN_STEPS, WIN, WORKSPACE, Depths, search_states, value_states
 from .values import WIN_VALUE
-from .watch import NO_LIMIT, run_watched
 
 _QUICK_NODES = 1_000_000  # a search runs unwatched up to this
 _MOST_AT_ONCE = 2048  # states whose values a thread finds in one call
@@ -34,7 +33,9 @@ def _workspaces(count: int, prune: bool, unit: int) -> Iterator[list[np.ndarray]
             workspace = _spare_workspaces.pop()
         except IndexError:
             workspace = np.zeros(1, WORKSPACE)
-        workspace["nodes"], workspace["limit"], workspace["prune"] = 0, NO_LIMIT, prune
+        workspace["nodes"] = 0
+        workspace["limit"] = NO_LIMIT
+        workspace["prune"] = prune
         workspace["spare_steps"] = unit - 1
         borrowed.append(workspace)
     yield borrowed
@@ -50,7 +51,7 @@ def plies_left(game: Game, empty: int) -> int:
 
 def most_turns(game: Game, prune: bool) -> int:
     """The deepest search in whole turns that is within reach."""
-    limits = depth_limits(knowledge_of(game).turn_wide or knowledge_of(game).wide)
+    limits = depth_limits(game.knowledge.turn_branching_factor or game.knowledge.branching_factor)
     return min(MAX_TURNS, int(limits["max_alphabeta_depth" if prune else "max_minimax_depth"]))
 
 
@@ -81,14 +82,17 @@ class SearchPlayer(Analyst):
         in_turns: bool = False,
     ) -> None:
         super().__init__(game, name)
-        knowledge = knowledge_of(game)
-        self._evaluator, self._to_value, self._prune = evaluator, to_value, prune
-        self._depth, self._seconds = depth or MAX_DEPTH, seconds
+        knowledge = game.knowledge
+        self._evaluator = evaluator
+        self._to_value = to_value
+        self._prune = prune
+        self._depth = depth or MAX_DEPTH
+        self._seconds = seconds
         self._max_depth = knowledge.max_alphabeta_depth if prune else knowledge.max_minimax_depth
-        self._wide = knowledge.wide
+        self._wide = knowledge.branching_factor
         self._unit = 1  # the kernel's depth for one of ours
-        if in_turns and knowledge.turn_wide:
-            self._wide = knowledge.turn_wide
+        if in_turns and knowledge.turn_branching_factor:
+            self._wide = knowledge.turn_branching_factor
             self._unit = TURN_STEPS
             self._max_depth = most_turns(game, prune)
         with _workspaces(1, prune, self._unit) as workspaces:  # Compile now, so that no timed move pays for it.
@@ -96,7 +100,7 @@ class SearchPlayer(Analyst):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        knowledge_of(self.game)  # A new process may have to compile against what this registers.
+        _ = self.game.knowledge
 
     def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         if self._seconds is not None and len(states) > 1:
@@ -107,19 +111,21 @@ class SearchPlayer(Analyst):
     def values_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         if self._seconds is not None or len(states) == 0:
             return super().values_on_states(states, seeds, threads)
-        values, depths = np.full((len(states), self.game.num_actions), -np.inf, np.float32), self._depths(states)
+        values = np.full((len(states), self.game.num_actions), -np.inf, np.float32)
+        depths = self._depths(states)
         size = min(_MOST_AT_ONCE, 1 + len(states) // (16 * threads))
         starts = iter(range(0, len(states), size))
 
         def work(workspace: np.ndarray) -> None:
             for rows in (slice(start, start + size) for start in starts):
-                part, listed = states[rows], self.game.survey(states[rows])
+                part = states[rows]
+                listed = self.game.inspect(states[rows])
                 found = np.empty((len(part), 1 + self.game.most_legal), np.int64)
                 value_states(self.game.rules, self._evaluator, workspace, part, seeds[rows], depths, found)
                 if workspace["limit"] < 0:
                     return
-                row, place = np.nonzero(np.arange(self.game.most_legal) < listed[1][:, :1])
-                values[rows][row, listed[0][row, place]] = self._all_shown(found[row, 1 + place], found[row, 0])
+                row, place = np.nonzero(np.arange(self.game.most_legal) < listed.counts[:, None])
+                values[rows][row, listed.actions[row, place]] = self._all_shown(found[row, 1 + place], found[row, 0])
 
         with _workspaces(min(threads, len(states)), self._prune, self._unit) as workspaces:
             none = np.empty((0, 1), np.int64)  # Only this thread can take Ctrl-C during a compile.
@@ -137,7 +143,8 @@ class SearchPlayer(Analyst):
         with _workspaces(1, self._prune, self._unit) as workspaces:
             self._search(workspaces, state_of(position), np.array([seed]), every=True)
             work = workspaces[0][0]
-            depth, action = int(work["depth"]), int(work["action"])
+            depth = int(work["depth"])
+            action = int(work["action"])
             found = dict(zip(position.legal_actions(), work["values"].tolist(), strict=False))
             values = {a: self._shown(value, depth) for a, value in found.items()}
             return Analysis(
@@ -184,7 +191,8 @@ class SearchPlayer(Analyst):
             search(workspaces[0], states, seeds, depths, every, actions)
             if work["nodes"] <= work["limit"]:
                 return actions
-            work["nodes"], work["limit"] = 0, NO_LIMIT
+            work["nodes"] = 0
+            work["limit"] = NO_LIMIT
         ends = np.linspace(0, len(states), len(workspaces) + 1).astype(int)
         jobs = [
             functools.partial(search, workspace, states[start:end], seeds[start:end], depths, every, actions[start:end])

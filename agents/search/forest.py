@@ -1,15 +1,23 @@
-"""A Gumbel search of many states at once: its memory, its schedule, and its calls to the network."""
+"""`mcts:path=`: Gumbel search as a player."""
 
+import contextlib
 import functools
 import math
+import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import bind
+from ...core.kernels.bits import derive_seed
+from ...core.kernels.jit import bind
+from ...core.threads import check_time_cap
 from ...games.game import Game
+from ...games.position import Position, state_of
+from ..player import Analysis, Analyst
 from .gumbel import EDGE, NODE, Trees, back_up, conclude, descend, plant
+
+# --- A Gumbel search of many states at once: its memory, its schedule, and its calls to the network.
 
 # From states to float32 logits (n, num_actions) and values (n,). What it gives for an illegal action is ignored.
 Guide = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -34,7 +42,8 @@ class Findings(NamedTuple):
 
 def _halving(actions: int, sims: int) -> Iterator[int]:
     """For each simulation, the visits that its action has had so far. Each stage keeps the better half of them."""
-    stages, turn = max(1, math.ceil(math.log2(actions))), 0
+    stages = max(1, math.ceil(math.log2(actions)))
+    turn = 0
     while True:
         for _ in range(max(1, sims // (stages * actions))):
             yield from [turn] * actions
@@ -49,13 +58,15 @@ def _schedule(considered: int, sims: int) -> np.ndarray:
 
 
 def _empty(game: Game, noise: np.ndarray) -> Trees:
-    states, turns = np.empty((0, game.layout.words), np.int64), np.zeros(noise.shape, np.int32)
+    states = np.empty((0, game.encoding.words), np.int64)
+    turns = np.zeros(noise.shape, np.int32)
     return Trees(np.empty(0, NODE), states, np.empty(0, EDGE), np.zeros(2, np.int64), noise, turns, _LEAST_SPREAD)
 
 
 @functools.cache
 def _kernels(game: Game) -> tuple[Callable[..., None], Callable[..., None]]:
-    trees, numbers = _empty(game, floats := np.empty((1, 1), np.float32)), np.empty(1, np.int64)
+    trees = _empty(game, floats := np.empty((1, 1), np.float32))
+    numbers = np.empty(1, np.int64)
     return bind(descend, game.rules, trees, numbers, numbers), bind(back_up, trees, numbers, floats, floats[0], True)
 
 
@@ -72,7 +83,10 @@ class Forest:
         self, game: Game, roots: np.ndarray, guide: Guide, noise: np.ndarray, payoff: Payoff | None = None
     ) -> None:
         """The roots are ongoing states. `noise` is (roots, most legal), and is added to their logits."""
-        self._game, self._guide, self._payoff, self._leaves = game, guide, payoff, np.arange(len(roots))
+        self._game = game
+        self._guide = guide
+        self._payoff = payoff
+        self._leaves = np.arange(len(roots))
         self._descend, self._back_up = _kernels(game)
         self._trees = _empty(game, np.ascontiguousarray(noise, np.float32))
         self._make_room(1)
@@ -95,7 +109,8 @@ class Forest:
 
     def line(self, tree: int, place: int) -> list[int]:
         """The action at this place of a root, and then the most visited ones."""
-        nodes, edges = self._trees.nodes, self._trees.edges
+        nodes = self._trees.nodes
+        edges = self._trees.edges
         line = [edges[nodes[tree]["first"] + place]]
         while line[-1]["child"] and (node := nodes[line[-1]["child"]])["count"] and node["visits"] > 1:
             below = edges[node["first"] : node["first"] + node["count"]]
@@ -104,8 +119,11 @@ class Forest:
 
     def _make_room(self, sims: int) -> None:
         """For this many simulations' nodes, and for the edges of one."""
-        trees, count, (nodes, edges) = self._trees, len(self._leaves), self._trees.used.tolist()
-        most_nodes, most_edges = nodes + count * sims, edges + count * self._game.most_legal
+        trees = self._trees
+        count = len(self._leaves)
+        nodes, edges = self._trees.used.tolist()
+        most_nodes = nodes + count * sims
+        most_edges = edges + count * self._game.most_legal
         if most_nodes > len(trees.nodes) or most_edges > len(trees.edges):
             self._trees = trees._replace(
                 nodes=_longer(trees.nodes, nodes, most_nodes),
@@ -119,3 +137,67 @@ class Forest:
         if self._payoff is not None and (over := self._trees.nodes["count"][self._leaves] == 0).any():
             values[over] = self._payoff(states[over])
         self._back_up(self._trees, self._leaves, logits, values, self._payoff is not None)
+
+
+# --- `mcts:path=`: Gumbel search as a player.
+
+MAX_GUIDED = 100_000  # simulations, which is a few hundred megabytes on a large board
+_AT_ONCE = 50_000  # nodes, in all the trees of one batch
+_TIE = 1e-4  # A player has no Gumbel noise, but this much to break ties.
+
+
+class _TimeUpError(Exception):
+    pass
+
+
+class GuidedPlayer(Analyst):
+    def __init__(self, game: Game, name: str, guide: Guide, simulations: int | None, seconds: float | None) -> None:
+        super().__init__(game, name)
+        self._guide = guide
+        self._simulations = simulations or MAX_GUIDED
+        self._seconds = seconds
+        self._forest(state_of(game.start()), np.array([derive_seed(0, 0)])).search(1)  # No move pays for the compile.
+
+    def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
+        size = 1 if self._seconds else max(1, _AT_ONCE // self._simulations)
+        batches = (slice(start, start + size) for start in range(0, len(states), size))
+        chosen = [self._search(states[rows], seeds[rows])[1].chosen for rows in batches]
+        return np.concatenate([np.empty(0, np.int64), *chosen])
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        """A move that was never tried has the position's value."""
+        started = time.perf_counter()
+        forest, found, done = self._search(state_of(position), np.array([seed]))
+        values = dict(zip(position.legal_actions(), (found.values[0] + 0.0).tolist(), strict=False))
+        line = tuple(forest.line(0, found.places[0]))
+        return Analysis(line[0], values[line[0]], values, len(line), done, False, line, time.perf_counter() - started)
+
+    def _forest(self, states: np.ndarray, seeds: np.ndarray) -> Forest:
+        noise = [np.random.default_rng(seed % 2**64).random(self.game.most_legal) for seed in seeds.tolist()]
+        return Forest(self.game, states, self._guide, _TIE * np.array(noise))
+
+    def _search(self, states: np.ndarray, seeds: np.ndarray) -> tuple[Forest, Findings, int]:
+        """Halving must know its length. So against the clock there are several, each planned from the pace so far."""
+        started = time.perf_counter()
+        forest = self._forest(states, seeds)
+        if self._seconds is None:
+            return forest, forest.search(self._simulations, watch=check_time_cap), self._simulations
+        found = forest.search(0)
+        done = 0
+        deadline = started + self._seconds
+
+        def watch() -> None:
+            check_time_cap()
+            if time.perf_counter() > deadline:
+                raise _TimeUpError
+
+        with contextlib.suppress(_TimeUpError):
+            while True:
+                now = time.perf_counter()
+                fitting = int(0.9 * (deadline - now) * (done + 1) / (now - started))
+                sims = min(fitting, max(MOST_CONSIDERED, 8 * done), self._simulations - done)
+                if sims < max(2, done // 8):
+                    break
+                found = forest.search(sims, watch=watch)
+                done = done + sims
+        return forest, found, done

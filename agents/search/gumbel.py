@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.bits import float32, int64
-from ...core.jit import inline, kernel, subroutine
-from ...core.lanes import scratch
+from ...core.kernels.bits import float32, int64
+from ...core.kernels.jit import inline, kernel, subroutine
+from ...core.kernels.lanes import scratch
 from ...games.state import MAX_LEGAL, STATE_WORDS, Rules, State, legal_actions, play, put_state, result_of, state_at
 
 NODE = np.dtype(
@@ -54,30 +54,50 @@ class Trees(NamedTuple):
 
 @inline
 def _add_node(rules: Rules, trees: Trees, state: State, parent: int, edge: int, sign: int) -> int:
-    index, first, count = trees.used[0], trees.used[1], 0
+    index = trees.used[0]
+    first = trees.used[1]
+    count = 0
     put_state(rules, trees.states, index, state)
     for action in legal_actions(rules, state, scratch(np.int32, MAX_LEGAL)):
         new = trees.edges[first + count]
-        new.action, new.child, new.visits, count = action, 0, 0, count + 1
+        new.action = action
+        new.child = 0
+        new.visits = 0
+        count = count + 1
     node = trees.nodes[index]
-    node.first, node.count, node.parent, node.edge, node.sign = first, count, parent, edge, sign
-    node.visits, node.mean, node.result = 0, 0, 0 if count else result_of(rules, state)
-    trees.used[0], trees.used[1] = index + 1, first + count
+    node.first = first
+    node.count = count
+    node.parent = parent
+    node.edge = edge
+    node.sign = sign
+    node.visits = 0
+    node.mean = 0
+    node.result = 0 if count else result_of(rules, state)
+    trees.used[0] = index + 1
+    trees.used[1] = first + count
     return int64(index)
 
 
 @subroutine
 def _improve(nodes: np.ndarray, edges: np.ndarray, index: int, least_spread: float, logits: np.ndarray) -> float:
     """Write the logits of the node's improved policy. Returns the value that stands in for an unvisited action's."""
-    node, seen, weighted, most = nodes[index], float32(0), float32(0), 0
-    low, high = float32(np.inf), float32(-np.inf)
+    node = nodes[index]
+    seen = float32(0)
+    weighted = float32(0)
+    most = 0
+    low = float32(np.inf)
+    high = float32(-np.inf)
     for place in range(node.count):
         edge = edges[node.first + place]
         if edge.visits:
-            seen, weighted = seen + edge.prior, weighted + edge.prior * edge.value
-            most, low, high = max(most, edge.visits), min(low, edge.value), max(high, edge.value)
+            seen = seen + edge.prior
+            weighted = weighted + edge.prior * edge.value
+            most = max(most, edge.visits)
+            low = min(low, edge.value)
+            high = max(high, edge.value)
     mixed = float32((node.guess + (node.visits - 1) * weighted / seen) / node.visits) if most else node.guess
-    low, high = min(low, mixed), max(high, mixed)
+    low = min(low, mixed)
+    high = max(high, mixed)
     scale = float32(_SHARPNESS * (_FIRST_VISITS + most) / max(high - low, least_spread))
     for place in range(node.count):
         edge = edges[node.first + place]
@@ -87,7 +107,8 @@ def _improve(nodes: np.ndarray, edges: np.ndarray, index: int, least_spread: flo
 
 @subroutine
 def _softmax(logits: np.ndarray, count: int) -> None:
-    top, total = logits[0], float32(0)
+    top = logits[0]
+    total = float32(0)
     for place in range(count):
         top = max(top, logits[place])
     for place in range(count):
@@ -100,24 +121,29 @@ def _softmax(logits: np.ndarray, count: int) -> None:
 @inline
 def _best_of_turn(trees: Trees, tree: int, logits: np.ndarray, turn: int) -> int:
     """The best place at a root, among those that have had this many visits."""
-    best, best_score = 0, float32(-np.inf)
+    best = 0
+    best_score = float32(-np.inf)
     for place in range(trees.nodes[tree].count):
         score = logits[place] + trees.noise[tree, place]
         if trees.turns[tree, place] == turn and score > best_score:
-            best, best_score = place, score
+            best = place
+            best_score = score
     return best
 
 
 @inline
 def _most_neglected(trees: Trees, index: int, logits: np.ndarray) -> int:
     """Below a root: the place whose share of the visits is furthest under its improved probability."""
-    node, best, best_score = trees.nodes[index], 0, float32(-np.inf)
+    node = trees.nodes[index]
+    best = 0
+    best_score = float32(-np.inf)
     _improve(trees.nodes, trees.edges, index, trees.least_spread, logits)
     _softmax(logits, node.count)
     for place in range(node.count):
         score = logits[place] - float32(trees.edges[node.first + place].visits) / float32(node.visits)
         if score > best_score:
-            best, best_score = place, score
+            best = place
+            best_score = score
     return best
 
 
@@ -130,17 +156,21 @@ def plant(rules: Rules, trees: Trees, roots: np.ndarray) -> None:
 @kernel
 def descend(rules: Rules, trees: Trees, schedule: np.ndarray, leaves: np.ndarray) -> None:
     """Walk each tree to a new node or a finished game. `schedule` gives the turn, by a root's number of actions."""
-    nodes, edges, logits = trees.nodes, trees.edges, scratch(np.float32, MAX_LEGAL)
+    nodes = trees.nodes
+    edges = trees.edges
+    logits = scratch(np.float32, MAX_LEGAL)
     for tree in range(len(leaves)):
         _improve(nodes, edges, tree, trees.least_spread, logits)
         place = _best_of_turn(trees, tree, logits, schedule[min(nodes[tree].count, len(schedule) - 1)])
         trees.turns[tree, place] += 1
-        node, edge = tree, nodes[tree].first + place
+        node = tree
+        edge = nodes[tree].first + place
         while edges[edge].child and nodes[edges[edge].child].count:
             node = int64(edges[edge].child)
             edge = nodes[node].first + _most_neglected(trees, node, logits)
         if not edges[edge].child:
-            state, room = state_at(rules, trees.states, node), scratch(np.int64, STATE_WORDS)
+            state = state_at(rules, trees.states, node)
+            room = scratch(np.int64, STATE_WORDS)
             after, sign = play(rules, state, int64(edges[edge].action), room)
             edges[edge].child = _add_node(rules, trees, after, node, edge, sign)
         leaves[tree] = edges[edge].child
@@ -149,7 +179,9 @@ def descend(rules: Rules, trees: Trees, schedule: np.ndarray, leaves: np.ndarray
 @kernel
 def back_up(trees: Trees, leaves: np.ndarray, logits: np.ndarray, values: np.ndarray, is_all_valued: bool) -> None:
     """Take in the network's view of the leaves. A finished game is worth its result, unless `is_all_valued`."""
-    nodes, edges, priors = trees.nodes, trees.edges, scratch(np.float32, MAX_LEGAL)
+    nodes = trees.nodes
+    edges = trees.edges
+    priors = scratch(np.float32, MAX_LEGAL)
     for tree in range(len(leaves)):
         node = nodes[leaves[tree]]
         value = node.guess = values[tree] if node.count or is_all_valued else float32(node.result)
@@ -166,17 +198,21 @@ def back_up(trees: Trees, leaves: np.ndarray, logits: np.ndarray, values: np.nda
                 break
             edges[node.edge].visits += 1
             edges[node.edge].value = node.sign * node.mean
-            value, node = value * node.sign, nodes[node.parent]
+            value = value * node.sign
+            node = nodes[node.parent]
 
 
 @kernel
 def conclude(trees: Trees, places: np.ndarray, actions: np.ndarray, policies: np.ndarray, values: np.ndarray) -> None:
     """For each root: the place that the halving has left, and each place's action, improved probability and value."""
     for tree in range(len(places)):
-        root, most = trees.nodes[tree], 0
+        root = trees.nodes[tree]
+        most = 0
         mixed = _improve(trees.nodes, trees.edges, tree, trees.least_spread, policies[tree])
         for place in range(root.count):
-            edge, most = trees.edges[root.first + place], max(most, trees.turns[tree, place])
-            actions[tree, place], values[tree, place] = edge.action, edge.value if edge.visits else mixed
+            edge = trees.edges[root.first + place]
+            most = max(most, trees.turns[tree, place])
+            actions[tree, place] = edge.action
+            values[tree, place] = edge.value if edge.visits else mixed
         places[tree] = _best_of_turn(trees, tree, policies[tree], most)
         _softmax(policies[tree], root.count)

@@ -1,12 +1,16 @@
-"""Monte Carlo tree search: UCT with uniformly random playouts."""
+"""The MCTS player: it grows a tree in slices, and reads its move and values from it."""
 
 import math
+import time
 
 import numpy as np
 
-from ...core.bits import below, draw, int64
-from ...core.jit import inline, kernel
-from ...core.lanes import scratch
+from ...core.kernels.bits import below, draw, int64
+from ...core.kernels.jit import inline, kernel
+from ...core.kernels.lanes import scratch
+from ...core.threads import check_time_cap
+from ...games.game import Game
+from ...games.position import Position, state_of
 from ...games.state import (
     MAX_LEGAL,
     MAX_PLIES,
@@ -20,6 +24,9 @@ from ...games.state import (
     result_of,
     state_at,
 )
+from ..player import Analysis, Analyst, by_priority
+
+# --- Monte Carlo tree search: UCT with uniformly random playouts.
 
 NODE = np.dtype(
     [
@@ -45,9 +52,11 @@ def children_of(link: int) -> tuple[int, int]:
 @inline
 def _expand(tree: np.ndarray, node: int, legal: Legal, size: int, seed: int) -> int:
     """Add the node's children at `size`, shuffled, and return the tree's new size."""
-    tree[node].link, index = size << _COUNT_BITS | len(legal) - 1, 0
+    tree[node].link = size << _COUNT_BITS | len(legal) - 1
+    index = 0
     for action in legal:
-        child, swap = tree[size + index], tree[size + below(draw(seed, -1 - index), index + 1)]
+        child = tree[size + index]
+        swap = tree[size + below(draw(seed, -1 - index), index + 1)]
         child.visits = child.half_points = child.link = 0
         child.action = swap.action
         swap.action = action
@@ -63,30 +72,35 @@ def _select(tree: np.ndarray, node: int, exploration: float) -> int:
             first += 1
         return first
     weight = np.float32(exploration) * math.sqrt(np.float32(2) * math.log(np.float32(tree[node].visits)))
-    best, best_bound = first, np.float32(-1)
+    best = first
+    best_bound = np.float32(-1)
     for child in range(first, first + count):
         bound = tree[np.uint32(child)].mean + weight * tree[np.uint32(child)].spread
-        best, best_bound = child if bound > best_bound else best, max(bound, best_bound)
+        best = child if bound > best_bound else best
+        best_bound = max(bound, best_bound)
     return best
 
 
 @inline
 def _playout(rules: Rules, state: State, room: np.ndarray, seed: int) -> int:
     """The result of random play, for the side to move."""
-    plies, side = 0, 1
+    plies = 0
+    side = 1
     while True:
         legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
         if len(legal) == 0:
             return side * result_of(rules, state)
         state, sign = play(rules, state, legal[below(draw(seed, plies), len(legal))], room)
-        plies, side = plies + 1, side * sign
+        plies = plies + 1
+        side = side * sign
         check_length(plies)
 
 
 @inline
 def _back_up(tree: np.ndarray, path: np.ndarray, signs: np.ndarray, depth: int, result: int) -> None:
     for ply in range(depth, -1, -1):
-        node, result = tree[path[ply]], result * signs[ply]
+        node = tree[path[ply]]
+        result = result * signs[ply]
         node.visits += 1
         node.half_points += 1 + result
         node.mean = np.float32(node.half_points) / np.float32(2 * int64(node.visits))
@@ -98,10 +112,14 @@ def simulate(
     rules: Rules, tree: np.ndarray, size: int, root: np.ndarray, count: int, exploration: float, seed: int
 ) -> int:
     """Run `count` more simulations, and return the tree's new size."""
-    path, signs, room = scratch(np.uint32, _PATH), scratch(np.int8, _PATH), scratch(np.int64, STATE_WORDS)
-    path[0], signs[0] = 0, -1
+    path = scratch(np.uint32, _PATH)
+    signs = scratch(np.int8, _PATH)
+    room = scratch(np.int64, STATE_WORDS)
+    path[0] = 0
+    signs[0] = -1
     for _ in range(count):
-        state, stream = state_at(rules, root, 0), draw(seed, tree[0].visits)
+        state = state_at(rules, root, 0)
+        stream = draw(seed, tree[0].visits)
         node = depth = 0
         while node == 0 or tree[node].visits:
             if tree[node].link == 0:
@@ -109,9 +127,70 @@ def simulate(
                 if len(legal) == 0 or size + len(legal) > len(tree):
                     break
                 size = _expand(tree, node, legal, size, stream)
-            node, depth = _select(tree, node, exploration), depth + 1
+            node = _select(tree, node, exploration)
+            depth = depth + 1
             check_length(depth)
             state, signs[depth] = play(rules, state, int64(tree[node].action), room)
             path[depth] = node
         _back_up(tree, path, signs, depth, _playout(rules, state, room, stream))
     return size
+
+
+# --- The MCTS player: it grows a tree in slices, and reads its move and values from it.
+
+MAX_SIMULATIONS = 10**9
+_SLICES = 512, 32  # simulations between looks at the clock: on bitboards, and with slower rules
+
+
+class MctsPlayer(Analyst):
+    gains_from_threads = True
+
+    def __init__(self, game: Game, name: str, simulations: int | None, seconds: float | None, c: float) -> None:
+        super().__init__(game, name)
+        self._simulations = simulations or MAX_SIMULATIONS
+        self._seconds = seconds
+        self._c = c
+        simulate(
+            game.rules, np.zeros(1, NODE), 1, state_of(game.start()), 0, c, 0
+        )  # No timed move pays for the compile.
+
+    def act_with_seed(self, position: Position, seed: int) -> int:
+        return self._most_visited(self._children(self._grow(position, seed), 0), seed)
+
+    def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
+        """A value is the mean result of the playouts, from -1 to 1; a move that was never tried has 0."""
+        started = time.perf_counter()
+        tree = self._grow(position, seed)
+        children = self._children(tree, 0)
+        values = {a: 2 * float(node["mean"]) - 1 if node["visits"] else 0.0 for a, node in sorted(children.items())}
+        line = []
+        while children:
+            line.append(self._most_visited(children, seed))
+            children = self._children(tree, children[line[-1]])
+        nodes = int(tree[0]["visits"])
+        return Analysis(
+            line[0], values[line[0]], values, len(line), nodes, False, tuple(line), time.perf_counter() - started
+        )
+
+    def _grow(self, position: Position, seed: int) -> np.ndarray:
+        deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
+        tree = np.empty(min(MAX_NODES, 1 + self._simulations * self.game.most_legal), NODE)
+        tree[0] = 0
+        size = 1
+        at_once = _SLICES[self.game.definition is not None]
+        for done in range(0, self._simulations, at_once):
+            count = min(at_once, self._simulations - done)
+            size = simulate(self.game.rules, tree, size, state_of(position), count, self._c, seed)
+            check_time_cap()
+            if time.perf_counter() >= deadline:
+                break
+        return tree
+
+    @staticmethod
+    def _children(tree: np.ndarray, node: "int | np.void") -> dict[int, np.void]:
+        first, count = children_of(int((tree[node] if isinstance(node, int) else node)["link"]))
+        return {int(child["action"]): child for child in tree[first : first + count * bool(first)]}
+
+    @staticmethod
+    def _most_visited(children: dict[int, np.void], seed: int) -> int:
+        return max(by_priority(list(children), seed), key=lambda action: int(children[action]["visits"]))

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.bits import key_hash
-from ...core.jit import inline
+from ...core.kernels.bits import key_hash
+from ...core.kernels.jit import inline
 from ...games.state import ACTION_BITS, NO_ACTION
 
 _INDEX_BITS = 19
@@ -76,7 +76,9 @@ def remember(work: Any, key: tuple[int, int], entry: Entry) -> None:
     facts = work.search << ENTRY_BITS | packed(entry)
     if work.table[at + 3] >> _DEPTH_AT > facts >> _DEPTH_AT:
         at += _ENTRY_WORDS
-    work.table[at], work.table[at + 1], work.table[at + 2] = key[0], key[1], entry.value
+    work.table[at] = key[0]
+    work.table[at + 1] = key[1]
+    work.table[at + 2] = entry.value
     work.table[at + 3] = facts
 
 

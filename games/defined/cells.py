@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import inline
-from ...core.lanes import Vector, load, smaller, splat, viewed
+from ...core.kernels.jit import inline
+from ...core.kernels.lanes import Vector, load, smaller, splat, viewed
 
 CHUNK = 16  # cells that are read at once
-MAX_MEMORY, MAX_KINDS = 32, 8
+MAX_MEMORY = 32
+MAX_KINDS = 8
 MAX_MAGNITUDE = 100  # of a cell
 MOST_REMEMBERED = 32_767  # either way
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.errors import RulesError, one_line, quote
 from ..position import Position, state_of
 from .cells import Shape, parts_of
-from .limits import EndlessError, Watch, place
+from .compiler.edits import EndlessError, Watch, place
 
 NOT_A_MASK = "Return the actions, not a mask: np.flatnonzero(mask) gives them"
 _CAUSES = "Compiled rules wrap integers at 64 bits and freeze globals, and no rule may draw random numbers"
@@ -37,7 +37,10 @@ class Twins:
     """`plain` and `compiled` are named tuples of the same functions by their roles, with a list for `planes`."""
 
     def __init__(self, plain: Any, compiled: Any, files: Collection[str], shape: Shape, plays_pass: bool) -> None:
-        self._files, self._watch, self._shape, self._plays_pass = files, Watch(files), shape, plays_pass
+        self._files = files
+        self._watch = Watch(files)
+        self._shape = shape
+        self._plays_pass = plays_pass
         self._plain = _each(plain, lambda function, *given: self._watch.run(_python(function), *given))
         self._compiled = _each(compiled, lambda function, *given: function(*given))
 
@@ -86,7 +89,9 @@ class Twins:
 
     def compare(self, position: Position) -> None:
         """Raises `RulesError` if plain Python says anything else of this position."""
-        plain, compiled, arguments = self._plain, self._compiled, self._arguments(position)
+        plain = self._plain
+        compiled = self._compiled
+        arguments = self._arguments(position)
         winner = None if not position.is_over else 0 if position.winner is None else 1 - 2 * position.winner
         self._expect("winner", plain.winner, arguments, winner, lambda got, _: None if got is None else int(got))
         if position.is_over:
@@ -112,10 +117,12 @@ class Twins:
             return f"{board}, memory {given[2].tolist()}" if self._shape.memory else board
 
         if (action := after.moves[-1]) != before.game.pass_action or self._plays_pass:
-            first, then = self._arguments(before), self._arguments(after)
+            first = self._arguments(before)
+            then = self._arguments(after)
             self._expect("play", self._plain.play, first, result(None, then), result, action)
             if self._plain.goes_again:
-                arguments, stays = (then[0], first[1], *then[2:]), first[1] == then[1]
+                arguments = (then[0], first[1], *then[2:])
+                stays = first[1] == then[1]
                 self._expect("goes_again", self._plain.goes_again, arguments, stays, lambda got, _: bool(got))
 
     def _expect(

@@ -19,16 +19,16 @@ from ...core.digests import digest, essence
 from ...core.errors import RulesError, one_line, quote
 from ..game import Game
 from ..position import Position, state_of
-from .bridge import ALWAYS, BOARD, MEMORY, Functions, bridge, replay_in_python
 from .cells import parts_of
 from .comparing import NOT_A_MASK, Twins, where
-from .compiling import Compiler
-from .facts import checked_facts
-from .limits import place
-from .parts import cell_groups
+from .compiler.bridge import ALWAYS, BOARD, MEMORY, Functions, bridge, replay_in_python
+from .compiler.compiling import Compiler
+from .compiler.edits import place
+from .facts import cell_groups, checked_facts
 from .rules import EVALUATE, PLANES, PLAY, Cells, DefinedRules, ask_of_each, failure_hook, owners
 
-_MAX_PLANES, _MAX_PATTERN_CELLS = 4, 10
+_MAX_PLANES = 4
+_MAX_PATTERN_CELLS = 10
 Rule = Callable[..., Any]
 Groups = Sequence[Sequence[tuple[int, int]]]
 
@@ -100,8 +100,11 @@ def built_in(name: str, winner_after: Rule | None = None, **facts: Any) -> Itera
 
 class Definition:
     def __init__(self, arguments: dict[str, Any], token: str | None = None) -> None:
-        self._arguments, self._token, self._compiler = arguments, token or secrets.token_hex(8), Compiler()
-        known, planes = _built_in.get(), arguments["planes"] or {}
+        self._arguments = arguments
+        self._token = token or secrets.token_hex(8)
+        self._compiler = Compiler()
+        known = _built_in.get()
+        planes = arguments["planes"] or {}
         if not isinstance(planes, Mapping) or len(planes) > _MAX_PLANES:
             raise RulesError(f"planes must map at most {_MAX_PLANES} names to functions, not {quote(planes)}")
         if arguments.get("impossible") is not None and not callable(arguments["impossible"]):
@@ -109,9 +112,11 @@ class Definition:
         facts, self.shape, self._actions = checked_facts(arguments)
         facts |= known.facts if known else {}
         self._functions = Functions._make([*map(arguments.get, Functions._fields[:-1]), list(planes.values())])
-        self.plane_names, self.has_evaluation = list(map(str, planes)), arguments["evaluate"] is not None
+        self.plane_names = list(map(str, planes))
+        self.has_evaluation = arguments["evaluate"] is not None
         self.patterns = cell_groups("patterns", arguments["patterns"], *self.shape[:2], _MAX_PATTERN_CELLS)
-        self.is_built_in, self.digest = known is not None, _digest_of(arguments)
+        self.is_built_in = known is not None
+        self.digest = _digest_of(arguments)
         compiled = self._compiled()
         self.twins = Twins(self._functions, compiled, self._compiler.files, self.shape, self.passes_by_choice)
         winner_after = known and known.winner_after and self._compiler.helper(known.winner_after)
@@ -122,8 +127,8 @@ class Definition:
         self._hook = failure_hook(self.shape, self._explain)
         on_failure = ctypes.cast(self._hook, ctypes.c_void_p).value or 0
         rules = DefinedRules(self._entry.address, on_failure, len(planes), self.shape, int("counts_discs" in facts))
-        self.layout = Cells(rules, len(facts["action_names"]))
-        self.game = Game(rules=rules, layout=self.layout, definition=self, **facts)
+        self.encoding = Cells(rules, len(facts["action_names"]))
+        self.game = Game(rules=rules, encoding=self.encoding, definition=self, **facts)
         self._pickled: bytes | None = None  # Taken now, since compiled code holds the values that globals have now.
         with contextlib.suppress(Exception):  # A game that cannot be pickled still plays in this process.
             self._pickled = cloudpickle.dumps(arguments)

@@ -13,10 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ...core.bits import draw, shr, wrapping_add, wrapping_mul
 from ...core.errors import RulesError
-from ...core.jit import implements, inline, kernel
-from ...core.lanes import scratch, viewed
+from ...core.kernels.bits import draw, shr, wrapping_add, wrapping_mul
+from ...core.kernels.jit import implements, inline, kernel
+from ...core.kernels.lanes import scratch, viewed
 from .. import state as protocol
 from ..state import MAX_CELLS, NO_ACTION, ONGOING
 from .cells import MOST_REMEMBERED, Shape, cells_in, memory_in, parts_of, pieces_in, player_in, result_in
@@ -30,7 +30,8 @@ _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ct
 
 # A number of the memory fills its plane, clipped to a byte. If it reaches a bound, the last two cells fall short of
 # that bound by the two digits, in base 256, of 1 + its excess. So a plane that is all at a bound has lost its number.
-LOWEST, HIGHEST = -128, 127
+LOWEST = -128
+HIGHEST = 127
 DIGIT_CELLS = 2
 
 owners: dict[int, Any] = {}  # each compiled game's definition, by its address
@@ -146,7 +147,8 @@ def _key_of(rules: DefinedRules, state: np.ndarray) -> tuple[int, int]:
     first = second = 0
     for word in range(rules.shape.words):
         mixed = draw(state[word], word)
-        first, second = first ^ mixed, wrapping_add(second, wrapping_mul(mixed, shr(mixed, 31) | 1))
+        first = first ^ mixed
+        second = wrapping_add(second, wrapping_mul(mixed, shr(mixed, 31) | 1))
     return first, second
 
 
@@ -176,7 +178,9 @@ def _read_numbers(planes: np.ndarray) -> np.ndarray:
 @implements(protocol.write_observation, DefinedRules)
 def _write_observation(rules: DefinedRules, state: np.ndarray, for_mover: bool, out: np.ndarray, index: int) -> None:
     shape = rules.shape
-    cells, memory, kinds = cells_in(shape, state), memory_in(shape, state), shape.kinds
+    cells = cells_in(shape, state)
+    memory = memory_in(shape, state)
+    kinds = shape.kinds
     planes = viewed(out[index], np.int8, (shape.rows * shape.columns, shape.channels))
     viewer = player_in(state[shape.head]) * (1 if for_mover else -1)
     for kind in range(kinds):
@@ -200,22 +204,28 @@ class Cells:
     """The layout of a defined game's states."""
 
     def __init__(self, rules: DefinedRules, actions: int) -> None:
-        self._rules, self._shape, self.action_type = rules, rules.shape, np.min_scalar_type(actions).type
-        self.words, self.channels = rules.shape.words, rules.shape.channels
+        self._rules = rules
+        self._shape = rules.shape
+        self.action_type = np.min_scalar_type(actions).type
+        self.words = rules.shape.words
+        self.channels = rules.shape.channels
         self.bounds = (
             (LOWEST, HIGHEST) if rules.shape.memory else (0, rules.shape.most if rules.shape.kinds == 1 else 1)
         )
 
     def states_of(self, boards: np.ndarray, seats: np.ndarray, memory: Any = 0) -> np.ndarray:
         shape = self._shape
-        states, cells = np.zeros((len(boards), self.words), np.int64), shape.rows * shape.columns
-        states.view(np.int8)[:, :cells], states[:, shape.head] = boards.reshape(-1, cells), seats
+        states = np.zeros((len(boards), self.words), np.int64)
+        cells = shape.rows * shape.columns
+        states.view(np.int8)[:, :cells] = boards.reshape(-1, cells)
+        states[:, shape.head] = seats
         states.view(np.int16)[:, 4 * (shape.head + 1) :][:, : shape.memory] = memory
         ask_of_each(self._rules, SETTLE, states)
         return states
 
     def states_seen(self, observations: np.ndarray, seats: np.ndarray) -> np.ndarray:
-        kinds, most = self._shape.kinds, self._shape.most
+        kinds = self._shape.kinds
+        most = self._shape.most
         pieces = sum(
             (1 + kind) * (observations[..., kind] - observations[..., kinds + kind]) for kind in range(kinds)
         ) * (1 - 2 * seats[:, None, None]).astype(np.int8)

@@ -1,18 +1,101 @@
-"""A board as an image."""
+"""A game as an animated GIF."""
 
+import functools
+import io
 import math
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from ...core.text import printable
-from .pens import PixelPen, SvgPen, font
 from .scene import Cell, Scene
+
+# --- What a picture is drawn with: Pillow's pen, or one that takes the same calls and writes SVG.
+
+Point = tuple[float, float]
+Box = Sequence[float]  # left, top, right, bottom
+
+
+@functools.cache
+def font(height: int, is_free_text: bool = False) -> Any:
+    """Pillow's own font has few letters beyond ASCII, so text that may hold a name takes Matplotlib's."""
+    if not is_free_text:
+        return ImageFont.load_default(height)
+    import matplotlib
+
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), height)
+
+
+class PixelPen(ImageDraw.ImageDraw):
+    def __init__(self, width: int, height: int, paper: str) -> None:
+        self.image = Image.new("RGB", (width, height), paper)
+        super().__init__(self.image)
+
+    def centred(self, place: Point, text: str, colour: str, height: int, is_free_text: bool = False) -> None:
+        self.text(place, text, colour, font(height, is_free_text), anchor="mm")
+
+
+class SvgPen:
+    """As in Pillow, an outline lies inside its box."""
+
+    def __init__(self, width: int, height: int, paper: str) -> None:
+        self._size = width, height
+        self._root = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}")
+        self._root.attrib |= {"font-family": "sans-serif", "text-anchor": "middle"}
+        self.rectangle((0, 0, width, height), paper)
+
+    def _add(self, tag: str, fill: str | None, outline: str | None, thickness: int, **places: float | str) -> Any:
+        texts = {name: f"{one:.1f}" if isinstance(one, float) else str(one) for name, one in places.items()}
+        stroke = {"stroke": outline, "stroke-width": str(thickness)} if outline else {}
+        return ElementTree.SubElement(self._root, tag, {**texts, "fill": fill or "none", **stroke})
+
+    def polygon(self, points: Sequence[Point], fill: str | None, outline: str | None = None, width: int = 1) -> None:
+        self._add("polygon", fill, outline, width, points=" ".join(f"{x:.1f},{y:.1f}" for x, y in points))
+
+    def line(self, ends: Sequence[Point], fill: str, width: int) -> None:
+        (x1, y1), (x2, y2) = ends
+        self._add("line", None, fill, width, x1=x1, y1=y1, x2=x2, y2=y2)
+
+    def rectangle(self, box: Box, fill: str | None = None, outline: str | None = None, width: int = 1) -> None:
+        left, top, right, bottom = box
+        rim = width if outline else 0
+        sides = {"width": right - left - rim, "height": bottom - top - rim}
+        shape = self._add("rect", fill, outline, width, x=left + rim / 2, y=top + rim / 2, **sides)
+        shape.set("shape-rendering", "crispEdges")  # Smoothing would leave seams between the cells.
+
+    def ellipse(self, box: Box, fill: str | None = None, outline: str | None = None, width: int = 1) -> None:
+        left, top, right, bottom = box
+        rim = width if outline else 0
+        self._add(
+            "circle", fill, outline, width, cx=(left + right) / 2, cy=(top + bottom) / 2, r=(right - left - rim) / 2
+        )
+
+    def centred(self, place: Point, text: str, colour: str, height: int, is_free_text: bool = False) -> None:
+        element = self._add("text", colour, None, 0, x=place[0], y=place[1] + 0.35 * height)
+        element.set("font-size", str(height))
+        if len(text) > 2 and not is_free_text:  # The viewer's font may be wider, and a label must fit its place.
+            element.attrib |= {"textLength": f"{font(height).getlength(text):.1f}", "lengthAdjust": "spacingAndGlyphs"}
+        element.text = text
+
+    def document(self, shrink: int) -> bytes:
+        self._root.attrib |= {"width": str(self._size[0] // shrink), "height": str(self._size[1] // shrink)}
+        return bytes(ElementTree.tostring(self._root, "utf-8"))
+
+
+# --- A board as an image.
 
 _MARGIN = 24  # The image's sides come out even, as video codecs need.
 _SMOOTH = 3  # Drawn this many times larger and scaled down, since Pillow does not anti-alias shapes.
-_PAPER, _INK, _FAINT, _MARK, _GOLD, _BEST = "#f4f1ea", "#33302b", "#b9b3a6", "#ff8c1a", "#e0a81c", "#ffd54a"
+_PAPER = "#f4f1ea"
+_INK = "#33302b"
+_FAINT = "#b9b3a6"
+_MARK = "#ff8c1a"
+_GOLD = "#e0a81c"
+_BEST = "#ffd54a"
 _ROW_STEP = math.sqrt(3) / 2  # between rows of hexagons, in cells
 _FOOTER_TEXT, _FOOTER_LINE, _FOOTER_WIDTH = 13, 20, 340  # pixels; the last is a footer's least width
 _CROWN = ((-0.2, 0.13), (-0.24, -0.13), (-0.1, -0.01), (0, -0.19), (0.1, -0.01), (0.24, -0.13), (0.2, 0.13))
@@ -31,7 +114,9 @@ class _Canvas:
 
     def __init__(self, scene: Scene, make_pen: Any) -> None:
         look = scene.look
-        self.look, self.rows, self.columns = look, len(look.names), len(look.names[0])
+        self.look = look
+        self.rows = len(look.names)
+        self.columns = len(look.names[0])
         self.size = 48 if max(self.rows, self.columns) <= 11 else 32
         self.slant, self.step = (0.5, _ROW_STEP) if look.grid == "hexagons" else (0.0, 1.0)
         self.margin = _MARGIN + self.size // 2 * (look.grid == "hexagons" or look.edges)
@@ -42,7 +127,8 @@ class _Canvas:
         self.pen = make_pen(_SMOOTH * self.width, _SMOOTH * (self.bottom + _FOOTER_LINE * len(scene.footer)), _PAPER)
 
     def at(self, cell: tuple[float, float], right: float = 0, down: float = 0) -> tuple[float, float]:
-        x, y = cell[1] + self.slant * cell[0] + 0.5 + right, self.step * cell[0] + 0.5 + down
+        x = cell[1] + self.slant * cell[0] + 0.5 + right
+        y = self.step * cell[0] + 0.5 + down
         return _SMOOTH * (self.left + self.size * x), _SMOOTH * (self.margin + self.size * y)
 
     def box(self, cell: Cell, radius: float) -> tuple[float, ...]:
@@ -56,7 +142,9 @@ class _Canvas:
 
 
 def _draw_edges(canvas: _Canvas, sides: list[str]) -> None:
-    top, bottom, right = -0.9, canvas.rows - 0.1, canvas.columns - 0.1
+    top = -0.9
+    bottom = canvas.rows - 0.1
+    right = canvas.columns - 0.1
     corners = [canvas.at(corner) for corner in ((top, top), (top, right), (bottom, right), (bottom, top))]
     middle = canvas.at(((canvas.rows - 1) / 2, (canvas.columns - 1) / 2))
     for number in range(4):
@@ -64,7 +152,9 @@ def _draw_edges(canvas: _Canvas, sides: list[str]) -> None:
 
 
 def _draw_ground(canvas: _Canvas, cell: Cell, fill: str, grid: str) -> None:
-    look, pen, (row, column) = canvas.look, canvas.pen, cell
+    look = canvas.look
+    pen = canvas.pen
+    row, column = cell
     if look.grid == "hexagons":
         turns = (corner * math.pi / 3 for corner in range(6))
         corners = [canvas.at(cell, math.sin(turn) / math.sqrt(3), math.cos(turn) / math.sqrt(3)) for turn in turns]
@@ -79,7 +169,9 @@ def _draw_ground(canvas: _Canvas, cell: Cell, fill: str, grid: str) -> None:
 
 
 def _draw_piece(canvas: _Canvas, cell: Cell, value: int, sides: list[str], is_winning: bool) -> None:
-    look, pen, colour = canvas.look, canvas.pen, sides[value < 0]
+    look = canvas.look
+    pen = canvas.pen
+    colour = sides[value < 0]
     if look.style == "seeds":
         pen.ellipse(canvas.box(cell, 0.45), colour)
         canvas.text(canvas.at(cell), str(abs(value)), _INK, 0.4 * canvas.size)
@@ -136,7 +228,8 @@ def _draw_footer(canvas: _Canvas, lines: tuple[str, ...]) -> None:
 
 def _drawn(scene: Scene, make_pen: Any) -> Any:
     """The pen, once it has drawn the board with its coordinates, the last move and any winning line."""
-    look, canvas = scene.look, _Canvas(scene, make_pen)
+    look = scene.look
+    canvas = _Canvas(scene, make_pen)
     board, grid, *sides = _COLOURS[look.style]
     sides = sides if look.is_dark_first or look.style != "stones" else sides[::-1]
     if look.edges:
@@ -153,7 +246,8 @@ def _drawn(scene: Scene, make_pen: Any) -> Any:
                 corner = (0, 0.3) if look.style == "seeds" else (-0.37, -0.38)
                 canvas.text(canvas.at((row, column), *corner), name, _INK, 9)
     _mark_move(canvas, scene)
-    (across, down), out = look.axes or ([], []), -0.5 - (canvas.margin - _MARGIN / 2) / canvas.size
+    across, down = look.axes or ([], [])
+    out = -0.5 - (canvas.margin - _MARGIN / 2) / canvas.size
     for column, text in enumerate(across):
         canvas.text(canvas.at((out, column)), text, _INK, 14)
     for row, text in enumerate(down):
@@ -171,3 +265,22 @@ def picture(scene: Scene) -> Image.Image:
 def vector_picture(scene: Scene) -> bytes:
     """The same picture as an SVG file."""
     return bytes(_drawn(scene, SvgPen).document(_SMOOTH))
+
+
+# --- A game as an animated GIF.
+
+_SAMPLES = 6  # frames that choose the colours
+_GIF_COLOURS = 127
+_LAST_FRAME = 3.0  # seconds, at least
+
+
+def animation(scenes: Sequence[Scene], seconds: float) -> bytes:
+    """All frames share their colours, so nothing flickers, and each stores only what has changed."""
+    chosen = np.unique(np.linspace(0, len(scenes) - 1, _SAMPLES).round().astype(int))
+    samples = Image.fromarray(np.vstack([np.asarray(picture(scenes[at])) for at in chosen]))
+    colours = samples.quantize(_GIF_COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    first, *others = (picture(scene).quantize(palette=colours, dither=Image.Dither.NONE) for scene in scenes)
+    durations = [seconds] * len(others) + [max(seconds, _LAST_FRAME)]
+    file = io.BytesIO()
+    first.save(file, "GIF", save_all=True, append_images=others, duration=[round(1000 * s) for s in durations], loop=0)
+    return file.getvalue()

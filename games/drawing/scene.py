@@ -27,7 +27,8 @@ class Look:
     @functools.cached_property
     def axes(self) -> tuple[list[str], list[str]] | None:
         """The names of the columns and of the rows, unless the squares' own names must be shown."""
-        rows, columns = len(self.names), len(self.names[0])
+        rows = len(self.names)
+        columns = len(self.names[0])
         if self.action_kind == "columns":
             return list(number_names(columns)), [""] * rows
         across = [max(name[:1] for name in column) for column in zip(*self.names, strict=True)]

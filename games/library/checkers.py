@@ -5,7 +5,9 @@ import numpy as np
 from ..defined.definition import define_game
 from ..game import Game
 
-SIZE, MAN, KING = 8, 1, 2
+SIZE = 8
+MAN = 1
+KING = 2
 DIAGONALS = ((-1, -1), (-1, 1), (1, -1), (1, 1))
 JUMPER = 0  # in the memory: 1 + the square of a piece that must jump on
 QUIET_PLIES = 1  # and the plies since a capture or a man's move
@@ -20,7 +22,8 @@ def moves(board: np.ndarray, player: int, squares: range, reach: int) -> list[in
         piece = board[row, column] * player
         if piece > 0:
             for down, right in DIAGONALS:
-                r, c = row + reach * down, column + reach * right
+                r = row + reach * down
+                c = column + reach * right
                 is_open = (piece == KING or down == -player) and 0 <= r < SIZE and 0 <= c < SIZE and board[r, c] == 0
                 if is_open and (reach == 1 or board[row + down, column + right] * player < 0):
                     found.append(square * SIZE * SIZE + r * SIZE + c)
@@ -35,7 +38,8 @@ def legal_actions(board: np.ndarray, player: int, memory: np.ndarray) -> list[in
 
 def play(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> None:
     origin, target = divmod(action, SIZE * SIZE)
-    piece, is_jump = board[divmod(origin, SIZE)], abs(origin // SIZE - target // SIZE) == 2
+    piece = board[divmod(origin, SIZE)]
+    is_jump = abs(origin // SIZE - target // SIZE) == 2
     is_crowned = piece == player * MAN and target // SIZE in (0, SIZE - 1)
     board[divmod(origin, SIZE)] = 0
     board[divmod(target, SIZE)] = player * KING if is_crowned else piece

@@ -14,7 +14,8 @@ def touching(board: np.ndarray, row: int, column: int, value: int) -> int:
     """How many of a point's neighbours hold the value."""
     count = 0
     for down, right in STEPS:
-        r, c = row + down, column + right
+        r = row + down
+        c = column + right
         count += 0 <= r < len(board) and 0 <= c < len(board) and board[r, c] == value
     return count
 
@@ -22,19 +23,29 @@ def touching(board: np.ndarray, row: int, column: int, value: int) -> int:
 def bordering(board: np.ndarray, value: int, of_stones: bool) -> np.ndarray:
     """For each group of stones, or else each empty region: how many points beside it hold the value."""
     size = len(board)
-    counts, seen_by, group = np.zeros((size, size), np.int16), np.zeros((size, size), np.int16), np.empty(361, np.int64)
+    counts = np.zeros((size, size), np.int16)
+    seen_by = np.zeros((size, size), np.int16)
+    group = np.empty(361, np.int64)
     for first in range(size * size):
         start = divmod(first, size)
         if (board[start] != 0) == of_stones and not seen_by[start]:
-            seen_by[start], group[0], members, done, count = 1 + first, 32 * start[0] + start[1], 1, 0, 0
+            seen_by[start] = 1 + first
+            group[0] = 32 * start[0] + start[1]
+            members = 1
+            done = 0
+            count = 0
             while done < members:
                 for down, right in STEPS:
-                    r, c = group[done] // 32 + down, group[done] % 32 + right
+                    r = group[done] // 32 + down
+                    c = group[done] % 32 + right
                     if 0 <= r < size and 0 <= c < size and seen_by[r, c] != 1 + first:
                         if board[r, c] == board[start]:
-                            seen_by[r, c], group[members], members = 1 + first, 32 * r + c, members + 1
+                            seen_by[r, c] = 1 + first
+                            group[members] = 32 * r + c
+                            members = members + 1
                         elif board[r, c] == value:
-                            seen_by[r, c], count = 1 + first, count + 1
+                            seen_by[r, c] = 1 + first
+                            count = count + 1
                 done += 1
             for member in range(members):
                 counts[divmod(group[member], 32)] = count
@@ -57,7 +68,8 @@ def legal_actions(board: np.ndarray, player: int, memory: np.ndarray) -> np.ndar
 
 
 def play(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> None:
-    is_pass, (row, column) = action == board.size, divmod(action, len(board))
+    is_pass = action == board.size
+    row, column = divmod(action, len(board))
     memory[KO], memory[PASSES], memory[PLIES] = 0, memory[PASSES] + 1 if is_pass else 0, memory[PLIES] + 1
     if is_pass:
         return
@@ -83,7 +95,8 @@ def winner(board: np.ndarray, player: int, memory: np.ndarray) -> int | None:
 
 
 def impossible(board: np.ndarray, player: int) -> str | None:
-    stones, breathes = np.pad(board, 1, constant_values=2), np.pad(board == 0, 1)
+    stones = np.pad(board, 1, constant_values=2)
+    breathes = np.pad(board == 0, 1)
     for _ in range(np.count_nonzero(board)):  # Air spreads from the empty points, and on through each group.
         for step in STEPS:
             beside = np.roll(stones, step, (0, 1))

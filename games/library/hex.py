@@ -27,7 +27,8 @@ def joins_top_to_bottom(board: np.ndarray, piece: int) -> bool:
         if row == size - 1:
             return True
         for down, right in NEIGHBOURS:
-            r, c = row + down, column + right
+            r = row + down
+            c = column + right
             if 0 < r < size and 0 <= c < size and board[r, c] == piece:
                 board[r, c] = 0  # The board is our own copy, so we may cross cells off.
                 waiting.append((r, c))

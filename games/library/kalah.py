@@ -7,7 +7,9 @@ from ..game import Game
 
 # The holes in the order of sowing: South's six pits and store, and then North's.
 HOLES = (*((2, column) for column in range(1, 7)), (1, 7), *((0, column) for column in range(6, 0, -1)), (1, 0))
-PITS, STORE, SIDE = 6, 6, 7
+PITS = 6
+STORE = 6
+SIDE = 7
 
 
 def hole(player: int, number: int) -> tuple[int, int]:
@@ -25,7 +27,8 @@ def gather(board: np.ndarray, player: int, number: int) -> None:
 
 
 def play(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> None:
-    last, seeds = action, abs(board[hole(player, action)])
+    last = action
+    seeds = abs(board[hole(player, action)])
     board[hole(player, action)] = 0
     for _ in range(seeds):
         last = (last + 1) % (SIDE + STORE)  # Sowing skips the opponent's store.

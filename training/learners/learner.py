@@ -6,13 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...agents.networks.kinds import kind_of
-from ...agents.networks.network import Network, Tensors, has_policy
+from ...agents.networks.network import Frozen, Head, Network, Tensors
+from ...agents.networks.pattern.network import PatternNetwork
 from ...core.errors import PlygroundError
-from ...core.team import ALONE, Team
+from ...core.threads import ALONE, Team
 from ..hooks import Hooks
 from ..settings import Config
-from .pattern_learner import PatternLearner
+from .pattern import PatternLearner
 
 
 class Learner(Protocol):
@@ -20,35 +20,37 @@ class Learner(Protocol):
 
     @property
     def network(self) -> Network: ...
-    def freeze(self) -> tuple[Network, Network]: ...
-    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float: ...
+
+    def freeze(self) -> Frozen:
+        """The networks for the next round, which no update changes until this is called again."""
+
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
+        """Learn from batches of these plies, with the rates times `schedule`. Returns the mean loss."""
+
     def state(self) -> Tensors: ...
     def restore(self, state: Tensors) -> None: ...
 
 
-# By the name that a network's kind gives. These serve on the CPU, and `torch_learner.py` has those for any device.
-_COMPILED = {"pattern": PatternLearner}
-
-
-def _is_compiled(network: Network, device: str) -> bool:
-    return kind_of(network).learner in _COMPILED and device.strip().lower() == "cpu"
+def _learns_compiled(network: Network, device: str) -> bool:
+    return isinstance(network, PatternNetwork) and device.strip().lower() == "cpu"
 
 
 def make_learner(network: Any, config: Config, device: str, hooks: Hooks, team: Team = ALONE) -> Learner:
-    if _is_compiled(network, device):
-        return _COMPILED[kind_of(network).learner](network, config, team)
-    from ...agents.networks.torch_state import find_device
-    from .policy_learner import PolicyLearner
-    from .torch_learner import TORCH_LEARNERS
+    if _learns_compiled(network, device):
+        return PatternLearner(network, config, team)
+    from ...agents.networks.torch.network import find_device
+    from .torch import PatternModuleLearner, PolicyLearner, TorchLearner
 
-    learner: Any = PolicyLearner if has_policy(network) else TORCH_LEARNERS[kind_of(network).learner]
+    if isinstance(network, PatternNetwork):
+        return PatternModuleLearner(network, config, find_device(device))
+    learner = PolicyLearner if network.head is Head.POLICY else TorchLearner
     return learner(network, config, find_device(device), hooks)
 
 
 def usable_device(stored: str) -> str:
     """The device that a run was using, or the CPU if this machine lacks it."""
     if stored != "cpu":
-        from ...agents.networks.torch_state import find_device
+        from ...agents.networks.torch.network import find_device
 
         try:
             find_device(stored)
@@ -65,8 +67,8 @@ def thread_limit(network: Network, device: str, threads: int | None) -> contextl
 
     Torch's threads spin while they wait for each other, so a team of them crawls on a machine that is busy.
     """
-    if _is_compiled(network, device):
+    if _learns_compiled(network, device):
         return contextlib.nullcontext()
-    from ...agents.networks.torch_state import torch_threads
+    from ...agents.networks.torch.network import torch_threads
 
     return torch_threads(max(1, (threads or 1) // 2))

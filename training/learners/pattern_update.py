@@ -1,8 +1,11 @@
-"""The update for the pattern network on a CPU: backpropagation by hand, compiled.
+"""The pattern network's update on a CPU: backpropagation by hand, compiled, and the merge of what its copies learned.
 
 The loss is the cross-entropy between (value + 1) / 2 and (target + 1) / 2, whose slope at the logit is value - target.
 The body learns by Adam, once a batch. A table row learns at once from each sample, while it is still in the cache, at
 a rate of its own: RMSprop with one running mean square for the whole row.
+
+In a merge, a row that is seldom seen takes the sum of its changes, since each came from other samples. A row that many
+samples touch has been corrected in full by every copy, so it takes their mean: the sum would overshoot.
 """
 
 import math
@@ -10,18 +13,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...agents.knowledge.patterns import MAX_REGIONS, MAX_SPARSE
-from ...agents.networks.pattern_kernels import LANES, MAX_WIDTH, Net, region_gate, region_patterns, run_body, tanh
-from ...agents.networks.pattern_rows import GROUP, GROUP_ROWS, PatternArrays, body_start, find_group_rows
-from ...agents.networks.sparse_kernels import SparseArrays, list_rows, sparse_body_start
-from ...core.bits import int64
-from ...core.jit import generic, implements, inline, kernel
-from ...core.lanes import Vector, fold, load, multiply_add, prefetch, scratch, splat, store, viewed, where_set
+from ...agents.networks.pattern.dense import (
+    GROUP,
+    GROUP_ROWS,
+    LANES,
+    MAX_WIDTH,
+    Net,
+    PatternArrays,
+    body_start,
+    find_group_rows,
+    fixed_point,
+    region_gate,
+    region_patterns,
+    run_body,
+    tanh,
+)
+from ...agents.networks.pattern.sparse import SparseArrays, list_rows, sparse_body_start
+from ...core.kernels.bits import float32, int64
+from ...core.kernels.jit import generic, implements, inline, kernel
+from ...core.kernels.lanes import (
+    Vector,
+    claim,
+    fold,
+    load,
+    multiply_add,
+    prefetch,
+    scratch,
+    splat,
+    store,
+    viewed,
+    where_set,
+)
+from ...games.patterns.patterns import MAX_REGIONS, MAX_SPARSE
 
-_BETA_1, _BETA_2 = 0.9, 0.995
+_BETA_1 = 0.9
+_BETA_2 = 0.995
 _LOSS_EVERY = 8  # The loss is only shown, so a share of the samples is enough.
 _AHEAD = 8  # samples that are fetched while one is copied
-_GATES, _SPARSE_ROWS = (MAX_REGIONS + 1) * MAX_WIDTH, MAX_SPARSE + 1
+_GATES = (MAX_REGIONS + 1) * MAX_WIDTH
+_SPARSE_ROWS = MAX_SPARSE + 1
 
 
 class Optimiser(NamedTuple):
@@ -72,7 +102,8 @@ def _backward(
     hidden_slope = where_set(hidden, splat(error, hidden) * load(net.body, bias_at + LANES, LANES))
     _accumulate(gradient, bias_at, 1, hidden_slope)
     _accumulate(gradient, bias_at + LANES, error, hidden)
-    active, count = scratch(np.uint16, MAX_WIDTH), 0
+    active = scratch(np.uint16, MAX_WIDTH)
+    count = 0
     for unit in range(width):
         active[np.uint16(count)] = unit
         count += sums[unit] > 0
@@ -82,7 +113,8 @@ def _backward(
         _accumulate(gradient, weights_at, sums[active[k]], hidden_slope)
     squares = splat(0, hidden)
     for start in range(0, width, LANES):
-        chunk, skip_at = load(sums, start, LANES), bias_at + 2 * LANES + start
+        chunk = load(sums, start, LANES)
+        skip_at = bias_at + 2 * LANES + start
         slope = where_set(chunk, load(slopes, start, LANES))
         slope = multiply_add(splat(error, slope), load(net.body, skip_at, LANES), slope)
         store(slopes, start, slope)
@@ -102,13 +134,15 @@ def _update_rows(
     square: float,
 ) -> None:
     """These rows are in the cache, which leaves the memory free to fetch the next sample's."""
-    width, flat = net.plan.width, viewed(tallies, np.float32, (tallies.size,))
+    width = net.plan.width
+    flat = viewed(tallies, np.float32, (tallies.size,))
     for start in range(0, width, LANES):
         for region in range(net.plan.regions + 1):
             slope = load(slopes, start, LANES) * load(gates, region * width + start, LANES)
             step = splat(0, slope) - slope
             for pattern in region_patterns(net, region):
-                row, coming = _row(rows, pattern, lane), _row(rows, pattern, lane + 1)
+                row = _row(rows, pattern, lane)
+                coming = _row(rows, pattern, lane + 1)
                 _accumulate(net.table, row * width + start, flat[np.uint64(2 * row)], step)
                 prefetch(net.table, coming * width + start)
                 prefetch(net.table, coming * width + start + LANES // 2)
@@ -145,11 +179,18 @@ def learn_samples(net: Net, optimiser: Optimiser, planes: np.ndarray, targets: n
 def _learn_dense(
     net: PatternArrays, optimiser: Optimiser, planes: np.ndarray, targets: np.ndarray
 ) -> tuple[float, float]:
-    rows, sums = scratch(np.uint32, GROUP_ROWS), scratch(np.float32, MAX_WIDTH)
-    active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
-    gates, loss, squares, count = scratch(np.float32, _GATES), 0.0, 0.0, len(targets)
+    rows = scratch(np.uint32, GROUP_ROWS)
+    sums = scratch(np.float32, MAX_WIDTH)
+    active = scratch(np.float32, MAX_WIDTH)
+    slopes = scratch(np.float32, MAX_WIDTH)
+    gates = scratch(np.float32, _GATES)
+    loss = 0.0
+    squares = 0.0
+    count = len(targets)
     for sample in range(count):
-        at, target, lane = body_start(net, planes[sample]), targets[sample], sample % GROUP
+        at = body_start(net, planes[sample])
+        target = targets[sample]
+        lane = sample % GROUP
         if lane == 0:
             find_group_rows(net, planes, sample, rows, int64(1))
         _sum_rows(net, rows, lane, sums, gates)
@@ -166,11 +207,16 @@ def _learn_dense(
 def _learn_sparse(
     net: SparseArrays, optimiser: Optimiser, planes: np.ndarray, targets: np.ndarray
 ) -> tuple[float, float]:
-    rows, sums = scratch(np.uint32, _SPARSE_ROWS), scratch(np.float32, MAX_WIDTH)
-    active, slopes = scratch(np.float32, MAX_WIDTH), scratch(np.float32, MAX_WIDTH)
-    width, loss, squares = net.plan.width, 0.0, 0.0
+    rows = scratch(np.uint32, _SPARSE_ROWS)
+    sums = scratch(np.float32, MAX_WIDTH)
+    active = scratch(np.float32, MAX_WIDTH)
+    slopes = scratch(np.float32, MAX_WIDTH)
+    width = net.plan.width
+    loss = 0.0
+    squares = 0.0
     for sample in range(len(targets)):
-        count, at = list_rows(net, planes[sample], rows), sparse_body_start(net, planes[sample])
+        count = list_rows(net, planes[sample], rows)
+        at = sparse_body_start(net, planes[sample])
         for start in range(0, width, LANES):
             total = splat(0, load(sums, 0, LANES))
             for k in range(count):
@@ -184,7 +230,8 @@ def _learn_sparse(
             step = splat(0, hidden) - load(slopes, start, LANES)
             for k in range(count):
                 _accumulate(net.table, rows[k] * width + start, optimiser.rows[rows[k], 0], step)
-        loss, squares = loss + _cross_entropy(logit, targets[sample]), squares + square
+        loss = loss + _cross_entropy(logit, targets[sample])
+        squares = squares + square
     return loss / len(targets), squares
 
 
@@ -214,11 +261,98 @@ def draw_samples(plies: np.ndarray, at: int, stride: int, states: np.ndarray, ta
         targets[sample] = plies[at].target
         for word in range(states.shape[1]):
             states[sample, word] = plies[at].state[word]
-        at, coming = at + stride, coming + stride
-        at, coming = at - len(plies) * (at >= len(plies)), coming - len(plies) * (coming >= len(plies))
+        at = at + stride
+        coming = coming + stride
+        at = at - len(plies) * (at >= len(plies))
+        coming = coming - len(plies) * (coming >= len(plies))
 
 
 @kernel
 def set_row_rates(rows: np.ndarray, squares: np.ndarray, rate: float, floor: float) -> None:
     for row in range(len(squares)):
-        rows[row, 0], rows[row, 1] = np.float32(rate) / math.sqrt(squares[row] + np.float32(floor)), 0
+        rows[row, 0] = np.float32(rate) / math.sqrt(squares[row] + np.float32(floor))
+        rows[row, 1] = 0
+
+
+_SLICE = 2048  # rows that a thread takes at a time
+_ROWS_AHEAD = 6  # rows that are fetched while one is merged
+
+
+class Tables(NamedTuple):
+    agreed: np.ndarray  # (rows, width), in full precision
+    frozen: np.ndarray  # the same as int16, for acting
+    copies: np.ndarray  # (copies, rows, width)
+    tallies: np.ndarray  # (copies, rows, 2): each copy's `Optimiser.rows`
+    twins: np.ndarray  # (rows,)
+    squares: np.ndarray  # (rows,): the running mean of a row's squared gradients
+
+
+@inline
+def _merge_row(tables: Tables, row: int, twin: int, gain: float) -> None:
+    agreed, frozen, copies, tallies, _, _ = tables
+    rows, width = agreed.shape
+    for start in range(0, width, LANES):
+        before = load(agreed, row * width + start, LANES)
+        twin_before = load(agreed, twin * width + start, LANES)
+        change = splat(0, before)
+        for copy in range(len(copies)):
+            if tallies[copy, row, 1] != 0:
+                change = change + (load(copies, (copy * rows + row) * width + start, LANES) - before)
+            if twin != row and tallies[copy, twin, 1] != 0:
+                change = change + (load(copies, (copy * rows + twin) * width + start, LANES) - twin_before)
+        merged = multiply_add(splat(gain, change), change, (before + twin_before) * splat(0.5, before))
+        whole = fixed_point(merged)
+        for at in (row, twin):
+            store(agreed, at * width + start, merged)
+            store(frozen, at * width + start, whole)
+            for copy in range(len(copies)):
+                store(copies, (copy * rows + at) * width + start, merged)
+
+
+@inline
+def _fetch_row(tables: Tables, row: int) -> None:
+    rows, width = tables.agreed.shape
+    for at in range(row * width, (row + 1) * width, LANES // 2):
+        prefetch(tables.agreed, at)
+        prefetch(tables.frozen, at)
+        for copy in range(len(tables.copies)):
+            prefetch(tables.copies, copy * rows * width + at)
+
+
+@kernel
+def merge_tables(tables: Tables, busy: float, share: float, scale: float, taken: np.ndarray) -> None:
+    """A row whose squared gradients add up to `busy` in each copy is half way from the sum to the mean.
+
+    Its running mean moves by `share` towards `scale` times their total. Several threads may call this at once.
+    """
+    twins = tables.twins
+    squares = tables.squares
+    copies = len(tables.copies)
+    touched = scratch(np.uint32, _SLICE)
+    totals = scratch(np.float32, _SLICE)
+    first = claim(taken, _SLICE)
+    while first < len(twins):
+        count = 0
+        for row in range(first, min(first + _SLICE, len(twins))):
+            twin = int64(twins[row])
+            if twin < row:
+                continue
+            total = float32(0)
+            for copy in range(copies):
+                total += tables.tallies[copy, row, 1] + (tables.tallies[copy, twin, 1] if twin != row else float32(0))
+            touched[count] = row
+            totals[count] = total
+            count += total != 0
+            squares[row] += float32(share) * (float32(scale) * total + float32(1e-20) - squares[row])
+            squares[twin] = squares[row]
+        for k in range(count):
+            coming = int64(touched[min(k + _ROWS_AHEAD, count - 1)])
+            _fetch_row(tables, coming)
+            if twins[coming] != coming:
+                _fetch_row(tables, int64(twins[coming]))
+            row = int64(touched[k])
+            total = totals[k]
+            twin = int64(twins[row])
+            parts = copies * (1 if twin == row else 2)
+            _merge_row(tables, row, twin, 1 / (1 + (parts - 1) * total / (total + busy * parts)))
+        first = claim(taken, _SLICE)

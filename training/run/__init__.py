@@ -1,1 +1,1 @@
-"""What surrounds the learning loop: a run's folder, budget, milestones and metrics."""
+"""A run around the loop: its folder, its budget, its milestones and what it shows."""

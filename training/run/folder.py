@@ -12,19 +12,17 @@ import filelock
 
 from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name
 from ...agents.networks.network import Tensors
-from ...agents.networks.storage import pack, peek, unpack
+from ...agents.networks.storage import pack, peek
 from ...core.errors import PlygroundError
-from ...core.files import write_whole
-from ...core.spreadsheets import write_csv
-from ..config import as_toml
-from ..settings import Config
-from .metrics import Metrics
-from .upgrade import with_references
+from ...core.files import write_csv, write_whole
+from ..settings import Config, as_toml
+from .monitor import Metrics
 
 STATE_VERSION = 4
 METRICS_FILE = "metrics.csv"
-_MAX_STATE_BYTES = 2**36  # more than the limits on a network and a replay buffer allow
-_STATE_KIND, _STATE_FILE, _CONFIG_FILE = "training state", "resume.safetensors", "config.toml"
+STATE_KIND = "training state"
+STATE_FILE = "resume.safetensors"
+_CONFIG_FILE = "config.toml"
 
 
 def claim_new_path(game: str) -> Path:
@@ -44,11 +42,16 @@ def claim_new_path(game: str) -> Path:
 
 
 def holds_a_run(path: Path) -> bool:
-    return os.path.isfile(path / _STATE_FILE)
+    return os.path.isfile(path / STATE_FILE)
+
+
+def check_holds_a_run(path: Path) -> None:
+    if not holds_a_run(path):
+        raise PlygroundError(f"{path} holds no run to resume: it has no {STATE_FILE}")
 
 
 def state_header(path: Path) -> dict[str, Any]:
-    return peek(path / _STATE_FILE)
+    return peek(path / STATE_FILE)
 
 
 def check_free(path: Path) -> None:
@@ -63,13 +66,14 @@ class RunFolder:
     """Holds the folder's lock from `with` to its end. The system frees the lock if the process dies."""
 
     def __init__(self, path: Path, resuming: bool) -> None:
-        self.path, self._resuming = path, resuming
+        self.path = path
+        self._resuming = resuming
         self.model = path / MODEL_FILE
         self._lock = filelock.FileLock(path / ".lock", timeout=0)
 
     def __enter__(self) -> "RunFolder":
-        if self._resuming and not holds_a_run(self.path):
-            raise PlygroundError(f"{self.path} holds no run to resume: it has no {_STATE_FILE}")
+        if self._resuming:
+            check_holds_a_run(self.path)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             self._lock.acquire()
@@ -107,11 +111,7 @@ class RunFolder:
         write_whole(self.model, checkpoint)
 
     def write_state(self, header: dict[str, Any], tensors: Tensors) -> None:
-        write_whole(self.path / _STATE_FILE, pack(_STATE_KIND, STATE_VERSION, header, tensors))
-
-    def read_state(self) -> tuple[dict[str, Any], Tensors]:
-        header, state = unpack(self.path / _STATE_FILE, _STATE_KIND, STATE_VERSION, _MAX_STATE_BYTES)
-        return with_references(self.path, header, state)
+        write_whole(self.path / STATE_FILE, pack(STATE_KIND, STATE_VERSION, header, tensors))
 
     def add_snapshot(self, steps: int, checkpoint: bytes) -> None:
         (self.path / SNAPSHOT_FOLDER).mkdir(exist_ok=True)

@@ -1,34 +1,95 @@
-"""Judging a run's snapshots: their scores against fixed opponents, their rating, and which is the best."""
+"""Judging a run's snapshots: their scores against fixed opponents, their rating, and which is the best.
 
+For its rating, each snapshot plays fixed references, and the matches are fitted together. The anchor is the first
+snapshot, or the network that the run started from, and its rating is 0. A match against a much weaker player says
+little, so a snapshot that clearly beats the latest reference becomes the next one.
+"""
+
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...agents.builders import RUNS_PROGRAMS
-from ...agents.knowledge.contract import knowledge_of
-from ...agents.networks.greedy_player import NetworkPlayer
-from ...agents.networks.kinds import KINDS
 from ...agents.networks.network import Network, Tensors
+from ...agents.networks.players import NetworkPlayer
 from ...agents.networks.storage import section
+from ...agents.player import Bot
 from ...agents.specs import load_one_of, parse_spec
-from ...core.bits import derive_seed
 from ...core.errors import PlygroundError, quote
-from ...core.team import ALONE, Team
-from ...evaluation.intervals import score_interval
+from ...core.kernels.bits import derive_seed
+from ...core.threads import ALONE, Team
+from ...envs.vector import BoardVectorEnv, batch_of
+from ...evaluation.statistics import effective_games, fit_lead, score_interval
+from ...games.batches import Turns, play_out
 from ...games.game import Game
-from ..config import expected_size
-from ..opponent_mix import seconds_a_move
 from ..settings import Config
-from .rating import ANCHOR, PROMOTION_SCORE, Match, Rating, rating_of
-from .scoring import pair_scores
-
-FIRST_SNAPSHOT = "first_snapshot"  # an opponent that no game makes too weak or too slow
-_SHARE = 0.005  # of a run's time, for one opponent at one milestone
+from ..sizes import FIRST_SNAPSHOT, scoring_pairs
 
 
-def yardstick(game: Game) -> str:
-    """The alpha-beta that a run is scored against: four plies, or two where four would slow the run."""
-    return knowledge_of(game).yardstick or f"alphabeta:depth={4 if knowledge_of(game).wide <= 20 else 2}"
+def pair_scores(player: Bot, opponent: Bot, pairs: int, opening_plies: int, seed: int, threads: int = 1) -> np.ndarray:
+    """The player's mean score on each random opening, played once from each seat."""
+    env = BoardVectorEnv(player.game, pairs, opponent=None, opening_plies=opening_plies)
+    env.reset(seed=seed % 2**63)
+    generator = np.random.default_rng(seed % 2**63)
+
+    def choose(bots: tuple[Bot, Bot], turns: Turns) -> np.ndarray:
+        seeds = generator.integers(-(2**63), 2**63, size=len(turns.games))
+        actions = np.empty_like(turns.games)
+        for side in np.unique(turns.sides).tolist():
+            due = np.flatnonzero(turns.sides == side)
+            actions[due] = bots[side].act_on_states(turns.states[due], seeds[due], min(threads, 1 + len(due) // 32))
+        return actions
+
+    first, second = (
+        play_out(player.game, batch_of(env).states, functools.partial(choose, bots))
+        for bots in ((player, opponent), (opponent, player))
+    )
+    return (2 + first - second) / 4
+
+
+PROMOTION_SCORE = 0.75  # against the latest reference
+_RECENT = 50  # snapshots in a fit, besides the references. Older ones would slow it, and hardly move it.
+
+
+class Rating(NamedTuple):
+    elo: float
+    low: float  # of its 95% interval
+    high: float
+
+
+ANCHOR = Rating(0.0, 0.0, 0.0)
+
+
+class Match(NamedTuple):
+    """Between two of a run's networks, each known by its steps."""
+
+    player: int
+    opponent: int
+    score: float
+    games: int
+    effective_games: float
+
+    @classmethod
+    def of(cls, player: int, opponent: int, pair_scores: np.ndarray) -> "Match":
+        return cls(player, opponent, float(pair_scores.mean()), 2 * len(pair_scores), effective_games(pair_scores))
+
+
+def rating_of(player: int, references: list[int], matches: list[Match]) -> Rating:
+    """Above the first of the references."""
+    recent = sorted({match.player for match in matches})[-_RECENT:]
+    among = {*references, *recent}
+    fitted = [match for match in matches if len({match.player, match.opponent} & among) == 2]
+    players = sorted({steps for match in fitted for steps in (match.player, match.opponent)})
+    scores, games, effective = np.zeros((3, len(players), len(players)))
+    for match in fitted:
+        a = players.index(match.player)
+        b = players.index(match.opponent)
+        scores[a, b] = match.score
+        scores[b, a] = 1 - match.score
+        games[a, b] = games[b, a] = match.games
+        effective[a, b] = effective[b, a] = match.effective_games
+    return Rating(*fit_lead(scores, games, effective, players.index(player), players.index(references[0])))
 
 
 def can_score_against(spec: str) -> bool:
@@ -43,23 +104,14 @@ class Best(NamedTuple):
 
 class Judge:
     def __init__(self, game: Game, config: Config, user_network: Any, team: Team = ALONE) -> None:
-        self._game, self._config, self._team = game, config, team
-        specs = config.score_against or ("random", yardstick(game))
-        if refused := [spec for spec in specs if not can_score_against(spec)]:
+        self._game = game
+        self._config = config
+        self._team = team
+        if refused := [spec for spec in config.score_against or () if not can_score_against(spec)]:
             raise PlygroundError(f"score_against takes built-in bots and checkpoints, not {quote(refused[0])}")
+        self._pairs, self._challenge_pairs = scoring_pairs(game, config)
+        specs = config.score_against or [spec for spec in self._pairs if spec != FIRST_SNAPSHOT]
         self.opponents = {spec: load_one_of(spec, game, user_network) for spec in specs}
-        # Games cost training time, so a short run or a slow network gets fewer, and a very long run gets more.
-        expected = round(expected_size(game, config)[1])
-        known = knowledge_of(game)
-        pairs = max(16, int(known.pace * min(100 if KINDS[config.network].is_compiled else 32, expected)))
-        asked = (config.score_games + 1) // 2 if config.score_games else None
-        self._challenge_pairs = max(3 * pairs, asked or 0, min(2000, expected // 2))
-        self._pairs = dict.fromkeys(specs, asked or pairs)
-        if game.definition is not None and not asked:
-            seconds = {spec: seconds_a_move(game, spec) * known.plies / 2 + 1e-9 for spec in specs}  # for a pair
-            self._pairs = {spec: min(pairs, max(2, int(_SHARE * expected / seconds[spec]))) for spec in specs}
-        if game.definition is not None and not config.score_against:
-            self._pairs[FIRST_SNAPSHOT] = asked or pairs
         self._first: int | None = None  # Networks are known by their steps, and the one that a run starts from has 0.
         self._references: list[int] = []  # the anchor of the rating, and then each stronger one
         self._matches: list[Match] = []

@@ -1,4 +1,4 @@
-"""What a run shows as it goes: TensorBoard events, and the progress bar."""
+"""What a run shows as it goes: the rows of metrics.csv, TensorBoard events, and the progress bar."""
 
 import contextlib
 import os
@@ -13,9 +13,25 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from ...core.errors import PlygroundError
 from ...core.progress import Bar
-from ..algorithm import RoundReport
+from ..loop import RoundReport
 from ..settings import Config
-from .rating import Rating
+from .judging import Rating
+
+Metrics = dict[str, float | None]  # a row of metrics.csv, which is also what a callback gets
+
+COLUMNS = ("steps", "seconds", "loss", "explored", "game_length", "elo", "elo_low", "elo_high")
+
+
+def score_column(spec: str) -> str:
+    return f"score_{spec}"
+
+
+def metrics_row(steps: int, seconds: float, report: RoundReport, rating: Rating, scores: dict[str, float]) -> Metrics:
+    lengths = report.game_lengths
+    values = (steps, seconds, report.loss, report.explored, float(lengths.mean()) if len(lengths) else None, *rating)
+    row = dict(zip(COLUMNS, values, strict=True)) | {score_column(spec): score for spec, score in scores.items()}
+    return {name: None if value is None else round(value, 5) for name, value in row.items()}
+
 
 _POINTS = 500  # on each curve
 _MAX_ROUNDS_A_POINT = 10_000
@@ -35,7 +51,8 @@ class Monitor:
 
     def __init__(self, folder: Path, config: Config, steps: int, bar: Bar) -> None:
         self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
-        self._config, self._bar = config, bar
+        self._config = config
+        self._bar = bar
         self._reports: list[_Tally] = []
         self._scores = ""
         self._began = self._logged = (time.perf_counter(), steps)
@@ -65,7 +82,9 @@ class Monitor:
                 "train/curriculum_depth": depth,
             },
         )
-        self._reports, self._logged, self._point = [], (time.perf_counter(), steps), int(progress * _POINTS)
+        self._reports = []
+        self._logged = (time.perf_counter(), steps)
+        self._point = int(progress * _POINTS)
 
     def note_scores(self, steps: int, seconds: float, rating: Rating, scores: dict[str, float]) -> None:
         names = [spec if self._config.score_against else spec.partition(":")[0] for spec in scores]

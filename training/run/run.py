@@ -3,173 +3,212 @@
 import math
 import time
 from collections.abc import Callable
+from typing import Any
 
 from ...agents.networks.checkpoint import all_finite, checkpoint_bytes
-from ...agents.networks.greedy_player import NetworkPlayer
 from ...agents.networks.kinds import KINDS
 from ...agents.networks.network import Network
-from ...agents.search.watch import TimeCap, time_cap
+from ...agents.networks.players import NetworkPlayer
+from ...agents.networks.storage import prefixed, section
+from ...agents.specs import public_name
 from ...core.errors import NotANumberError, PlygroundError
+from ...core.files import file_name
 from ...core.progress import Bar
 from ...core.signals import on_interrupt
-from ...core.team import Team
-from ..algorithm import Algorithm, RoundReport
-from ..config import as_dict, public_settings
+from ...core.threads import Team, TimeCap, time_cap
 from ..hooks import Hooks
-from ..opponents import OPPONENT_SECONDS, Opponents
+from ..loop import Loop, RoundReport
+from ..opponents import OPPONENT_SECONDS, Opponents, public_entry
+from ..settings import Config, as_dict
 from .folder import RunFolder
 from .judging import Judge
-from .metrics import COLUMNS, metrics_row, score_column
-from .monitor import Monitor
-from .standing import Standing
+from .monitor import COLUMNS, Monitor, metrics_row, score_column
+from .state import RunState, SavedState
 
 _SAVE_SECONDS = 55 - OPPONENT_SECONDS  # so that a kill costs at most a minute
 _GRACE_SECONDS = 2  # for a round to end by itself, before slow opponents are cut off
 _MAX_LOSS = 100.0  # A network that knows nothing has ln 2.
 
 
+class DivergedError(PlygroundError):
+    """Training blew up. The run's folder keeps its last good checkpoint."""
+
+
+def public_settings(config: Config) -> dict[str, Any]:
+    """As a checkpoint holds them. People hand it on, so they name no folder and no command."""
+    settings = as_dict(config)
+    settings["opponent"] = [public_entry(entry) for entry in config.opponent]
+    if config.init:
+        settings["init"] = file_name(config.init)
+    if config.data:
+        settings["data"] = [file_name(path) for path in config.data]
+    if config.score_against:
+        settings["score_against"] = [public_name(spec) for spec in config.score_against]
+    return settings
+
+
 class Run:
+    _folder: RunFolder  # This and the clock come with `train`.
+    _started: float
+
     def __init__(
-        self,
-        algorithm: Algorithm,
-        opponents: Opponents,
-        folder: RunFolder,
-        judge: Judge,
-        standing: Standing,
-        hooks: Hooks,
-        team: Team,
+        self, loop: Loop, opponents: Opponents, judge: Judge, state: RunState, hooks: Hooks, team: Team
     ) -> None:
-        self._algorithm, self._config, self._kind = algorithm, algorithm.config, KINDS[algorithm.config.network]
-        self._opponents, self._folder, self._judge, self._hooks = opponents, folder, judge, hooks
-        self._standing, self._budget, self._team = standing, standing.budget, team
+        self.loop = loop
+        self.judge = judge
+        self.interrupted = False
+        self._config = loop.config
+        self._opponents = opponents
+        self._state = state
+        self._hooks = hooks
+        self._team = team
         self._written: Network | None = None  # what the model file holds
-        self._started = time.perf_counter() - standing.seconds
         self._cap: TimeCap | None = None
         self._saving: Callable[[], None] | None = None  # waits for the save that is under way
-        self.interrupted = False
 
     @property
     def seconds(self) -> float:
         return time.perf_counter() - self._started
 
-    @property
-    def progress(self) -> float:
-        return self._budget.progress(self._algorithm.steps, self.seconds)
+    def restore(self, saved: SavedState) -> None:
+        self.loop.restore(saved.tensors)
+        self.judge.restore(saved.header["judging"], section(saved.tensors, "kept"), self.loop.network)
 
-    def train(self, bar: Bar) -> None:
-        with on_interrupt(self._request_stop):
+    def train(self, folder: RunFolder, shows_progress: bool) -> None:
+        self._folder = folder
+        self._started = time.perf_counter() - self._state.seconds
+        if self._state.budget.progress(self.loop.steps, self._state.seconds) >= 1:
+            self._write_results()
+            return
+        with Bar("Training", 1.0, shows_progress) as bar, on_interrupt(self._request_stop):
+            self._introduce(bar)
             self._begin_save()
             self._finish_save()
-            self._folder.write_config(self._config)
+            folder.write_config(self._config)
             try:
-                self._play_rounds(Monitor(self._folder.path, self._config, self._algorithm.steps, bar))
+                self._play_rounds(Monitor(folder.path, self._config, self.loop.steps, bar))
                 if self.interrupted:
                     self._save_interrupted()
             except NotANumberError as error:
-                rates = "learning_rate or table_rate" if "table_rate" in self._kind.settings else "learning_rate"
+                rates = "learning_rate or table_rate" if self._config.network == "pattern" else "learning_rate"
                 raise DivergedError(
-                    f"training diverged after {self._algorithm.steps:,} moves: {error}. Lower {rates}. "
-                    f"The last good checkpoint is {self._folder.model}"
+                    f"training diverged after {self.loop.steps:,} moves: {error}. Lower {rates}. "
+                    f"The last good checkpoint is {folder.model}"
                 ) from None
             finally:
                 self._finish_save()
 
-    def write_results(self) -> None:
-        """The files that follow from the saved state."""
-        best = self._standing.best
-        if self._written is not best.network:
-            self._folder.write_model(self._checkpoint(best.network, best.steps))
-            self._written = best.network
-        rows = self._standing.metrics
-        earlier = [name for row in rows for name in row]  # An earlier release may have scored against other bots.
-        self._folder.write_metrics(
-            list(dict.fromkeys([*COLUMNS, *map(score_column, self._judge.names), *earlier])), rows
-        )
+    def _introduce(self, bar: Bar) -> None:
+        *others, last = self.judge.names
+        against = f"{', '.join(others)} and {last}" if others else last
+        config = self._config
+        bar.note(f"Training {config.game} in {self._folder.path}, seed {config.seed}. Scores are against {against}.")
+        if inputs := self.loop.network.describe().get("inputs"):
+            bar.note(
+                f'Your network gets its boards as "{inputs}". An input_layout attribute on the module settles that.'
+            )
 
     def _play_rounds(self, monitor: Monitor) -> None:
-        algorithm, budget = self._algorithm, self._budget
-        passed, saved = budget.passed(algorithm.steps, self._standing.seconds), self.seconds
-        progress, finished = min(self.progress, 0.999999), False
+        loop = self.loop
+        budget = self._state.budget
+        passed = budget.passed(loop.steps, self._state.seconds)
+        saved_at = self.seconds
+        progress = min(budget.progress(loop.steps, self.seconds), 0.999999)
+        finished = False
         while not finished and not self.interrupted:
             with time_cap(budget.seconds - self.seconds + _GRACE_SECONDS) as self._cap:
-                report = algorithm.play_round(budget.rate(progress), self._team)
+                report = loop.play_round(budget.rate(progress), self._team)
             if report.loss is not None and not abs(report.loss) < (math.inf if self._hooks.loss else _MAX_LOSS):
                 raise NotANumberError(f"the loss is {report.loss:.3g}")
             now = self.seconds
-            progress, reached = budget.progress(algorithm.steps, now), budget.passed(algorithm.steps, now)
-            monitor.note_round(report, algorithm.steps, progress, self._opponents.depth)
+            progress = budget.progress(loop.steps, now)
+            reached = budget.passed(loop.steps, now)
+            monitor.note_round(report, loop.steps, progress, self._opponents.depth)
             finished = progress >= 1
             if reached > passed:
                 finished |= self._milestone(range(passed + 1, reached + 1), report, monitor)
-                passed, saved = reached, self.seconds
-            elif self.seconds - saved > _SAVE_SECONDS:
+                passed = reached
+                saved_at = self.seconds
+            elif self.seconds - saved_at > _SAVE_SECONDS:
                 self._begin_save()
-                saved = self.seconds
-        self.interrupted &= not finished
+                saved_at = self.seconds
+        if finished:
+            self.interrupted = False
 
     def _milestone(self, numbers: range, report: RoundReport, monitor: Monitor) -> bool:
         """One round of a very short run may pass several milestones. Returns whether the callback stops the run."""
         self._finish_save()
-        snapshot, standing = self._snapshot(), self._standing
-        marks = sorted({self._budget.steps_of(number, self._algorithm.steps) for number in numbers})
+        state = self._state
+        snapshot = self._snapshot()
+        marks = sorted({state.budget.steps_of(number, self.loop.steps) for number in numbers})
         steps = marks[-1]
-        scores = self._judge.scores(snapshot, steps)
-        standing.best = self._judge.challenge(snapshot, steps, standing.best)
-        rating = self._judge.rate(snapshot, steps)
-        standing.metrics += [metrics_row(mark, self.seconds, report, rating, scores) for mark in marks]
-        monitor.note_scores(self._algorithm.steps, self.seconds, rating, scores)
+        scores = self.judge.scores(snapshot, steps)
+        state.best = self.judge.challenge(snapshot, steps, state.best)
+        rating = self.judge.rate(snapshot, steps)
+        state.metrics += [metrics_row(mark, self.seconds, report, rating, scores) for mark in marks]
+        monitor.note_scores(self.loop.steps, self.seconds, rating, scores)
         self._opponents.add_to_pool(snapshot)
         self._begin_save((snapshot, steps))
         if self._hooks.callback is None:
             return False
         self._finish_save()
-        return bool(self._hooks.callback(dict(standing.metrics[-1]), NetworkPlayer(snapshot.copy(), f"step-{steps}")))
+        return bool(self._hooks.callback(dict(state.metrics[-1]), NetworkPlayer(snapshot.copy(), f"step-{steps}")))
 
     def _snapshot(self) -> Network:
         """The network as a checkpoint would store it."""
-        tensors = self._algorithm.network.tensors()
+        network = self.loop.network
+        tensors = network.tensors()
         if not all_finite(tensors):
             raise NotANumberError("the weights are no longer finite")
-        return self._algorithm.network.with_tensors(self._kind.stored(tensors, as_dict(self._config)))
+        return network.with_tensors(KINDS[self._config.network].stored(tensors, as_dict(self._config)))
 
     def _checkpoint(self, network: Network, steps: int) -> bytes:
         settings = public_settings(self._config)
-        return checkpoint_bytes(network, settings, steps, self._config.seed, self._standing.init_steps)
+        return checkpoint_bytes(network, settings, steps, self._config.seed, self._state.init_steps)
 
     def _begin_save(self, snapshot: tuple[Network, int] | None = None) -> None:
         """The files are written beside the next rounds. The state holds the best network, so it is enough to resume."""
         self._finish_save()
-        header = self._standing.header(self._algorithm.steps, self.seconds) | {"judging": self._judge.header()}
-        state = {name: values.copy() for name, values in self._algorithm.state().items()}
+        header = self._state.header(self.loop.steps, self.seconds) | {"judging": self.judge.header()}
+        tensors = {name: values.copy() for name, values in self.loop.state().items()}
 
         def write() -> None:
             if snapshot is not None:
-                self._folder.add_snapshot(snapshot[1], self._checkpoint(*snapshot))
-            best = {f"best/{name}": values for name, values in self._standing.best.network.tensors().items()}
-            kept = {f"kept/{name}": values for name, values in self._judge.tensors().items()}
-            self._folder.write_state(header, state | best | kept)
-            state.clear()
-            self.write_results()
+                network, steps = snapshot
+                self._folder.add_snapshot(steps, self._checkpoint(network, steps))
+            tensors.update(prefixed("best", self._state.best.network.tensors()))
+            tensors.update(prefixed("kept", self.judge.tensors()))
+            self._folder.write_state(header, tensors)
+            tensors.clear()
+            self._write_results()
 
         self._saving = self._team.start(write)
 
     def _finish_save(self) -> None:
-        saving, self._saving = self._saving, None
-        if saving is not None:
-            saving()
+        wait = self._saving
+        self._saving = None
+        if wait is not None:
+            wait()
+
+    def _write_results(self) -> None:
+        """The files that follow from the saved state."""
+        best = self._state.best
+        if self._written is not best.network:
+            self._folder.write_model(self._checkpoint(best.network, best.steps))
+            self._written = best.network
+        rows = self._state.metrics
+        stored = [name for row in rows for name in row]  # An earlier release may have scored against other bots.
+        columns = dict.fromkeys([*COLUMNS, *map(score_column, self.judge.names), *stored])
+        self._folder.write_metrics(list(columns), rows)
 
     def _save_interrupted(self) -> None:
         """The latest weights may stand as the model, but the state does not say so: a resumed run goes on unchanged."""
         self._begin_save()
         self._finish_save()
-        self._standing.best = self._judge.challenge(self._snapshot(), self._algorithm.steps, self._standing.best)
-        self.write_results()
+        self._state.best = self.judge.challenge(self._snapshot(), self.loop.steps, self._state.best)
+        self._write_results()
 
     def _request_stop(self) -> None:
         self.interrupted = True
         if self._cap is not None:
             self._cap.deadline = min(self._cap.deadline, time.perf_counter() + _GRACE_SECONDS)
-
-
-class DivergedError(PlygroundError):
-    """Training blew up. The run's folder keeps its last good checkpoint."""

@@ -1,1 +1,0 @@
-"""Both ends of the Go Text Protocol, for Othello."""

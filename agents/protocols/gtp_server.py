@@ -1,0 +1,208 @@
+"""Any player as an Othello engine that speaks the Go Text Protocol, version 2."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import TextIO
+
+from ...core.errors import PlygroundError, ResignedError
+from ...games.bitboards import PASS
+from ...games.game import Game
+from ...games.othello.rules import black_margin
+from ...games.position import Position
+from ..engine.planning import Clock
+from ..engine.player import Engine
+from ..player import Player, ask, reset_player
+from .gtp_client import COLOURS
+
+# --- Both sides' clocks as GTP describes them: main time, and then periods that each must hold a number of moves.
+
+
+class GtpClocks:
+    """A controller need not send `time_left`, so the time is counted here too."""
+
+    def __init__(self) -> None:
+        self.configure(0, 0, 0)
+
+    def configure(self, main: float, period: float, moves: float) -> None:
+        """By the protocol, a period with no moves means that there is no limit."""
+        self._main = main
+        self._period = Clock(period, int(moves)) if period and moves else None
+        self._is_timed = bool(self._period or (main and not period))
+        self.restart()
+
+    def restart(self) -> None:
+        self._clocks = [Clock(self._main) if self._is_timed else None for _ in range(2)]
+
+    def correct(self, seat: int, seconds: float, moves: float) -> None:
+        """Whole seconds may have been rounded up, so our own count stands if it is just below them."""
+        own = self._clocks[seat]
+        is_rounded = own is not None and own.moves == moves and seconds - 1 < own.seconds < seconds
+        if not is_rounded and (self._is_timed or seconds):
+            self._clocks[seat] = Clock(seconds, int(moves))
+
+    def of(self, seat: int) -> Clock | None:
+        """What the next move may count on."""
+        clock = self._clocks[seat]
+        period = self._period
+        if clock is not None and period is not None and not clock.moves and clock.share(60) < period.share(60):
+            return period
+        return clock
+
+    def charge(self, seat: int, seconds: float) -> None:
+        clock = self._clocks[seat]
+        period = self._period
+        if clock is None:
+            return
+        left = clock.seconds - seconds
+        moves = clock.moves
+        if period is not None and not moves and left <= 0:
+            left = left + period.seconds
+            moves = period.moves
+        self._clocks[seat] = period or Clock(left, 1) if moves == 1 else Clock(left, max(0, moves - 1))
+
+
+# --- Any player as an Othello engine that speaks the Go Text Protocol, version 2.
+
+_MAX_LINE = 4096
+_COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
+
+
+class _RefusalError(Exception):
+    pass
+
+
+def _numbers(*words: str) -> list[float]:
+    if not all(re.fullmatch(r"-?\d{1,12}(\.\d+)?", word) for word in words):
+        raise _RefusalError("syntax error")
+    return [max(0.0, float(word)) for word in words]
+
+
+def _seat_of(colour: str) -> int:
+    for seat, name in enumerate(COLOURS):
+        if colour in (name, name[0]):
+            return seat
+    raise _RefusalError("syntax error")
+
+
+class GtpServer:
+    """A controller may send forced passes or leave them out."""
+
+    def __init__(self, game: Game, player: Player, name: str, version: str) -> None:
+        self._game = game
+        self._player = player
+        self._history = [game.start()]
+        self._clocks = GtpClocks()
+        self._commands: dict[str, tuple[int, Callable[..., object]]] = {  # (number of arguments, handler)
+            "protocol_version": (0, lambda: 2),
+            "name": (0, lambda: name),
+            "version": (0, lambda: version),
+            "known_command": (1, lambda command: str(command in self._commands).lower()),
+            "list_commands": (0, lambda: "\n".join(self._commands)),
+            "quit": (0, lambda: None),
+            "boardsize": (1, self._boardsize),
+            "clear_board": (0, self._clear_board),
+            "komi": (1, lambda komi: None),
+            "play": (2, self._play),
+            "genmove": (1, self._genmove),
+            "reg_genmove": (1, lambda colour: game.action_name(self._answer_for(colour)[1])),
+            "undo": (0, self._undo),
+            "showboard": (0, lambda: f"\n{self._history[-1]}"),
+            "final_score": (0, self._final_score),
+            "set_random_seed": (1, self._set_random_seed),
+            "time_settings": (3, lambda *words: self._clocks.configure(*_numbers(*words))),
+            "time_left": (3, lambda colour, *words: self._clocks.correct(_seat_of(colour), *_numbers(*words))),
+            "list_games": (0, lambda: game.title),
+            "set_game": (1, self._set_game),
+        }
+
+    def serve(self, commands: TextIO, answers: TextIO) -> None:
+        while line := commands.readline(_MAX_LINE):
+            too_long = len(line) == _MAX_LINE and not line.endswith("\n")
+            while too_long and (rest := commands.readline(_MAX_LINE)) and not rest.endswith("\n"):
+                pass
+            text = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).partition("#")[0].strip().lower()
+            if parts := text and _COMMAND.fullmatch(text):
+                number, command, arguments = parts.groups()
+                accepted, answer = (False, "line too long") if too_long else self._answer(command, arguments.split())
+                answers.write(f"{'=' if accepted else '?'}{number} {answer}\n\n")
+                answers.flush()
+                if command == "quit":
+                    return
+
+    def _answer(self, command: str, arguments: list[str]) -> tuple[bool, str]:
+        if command not in self._commands:
+            return False, "unknown command"
+        count, handler = self._commands[command]
+        if len(arguments) != count:
+            return False, "syntax error"
+        try:
+            answer = handler(*arguments)
+        except ResignedError:
+            return True, "resign"
+        except (_RefusalError, PlygroundError) as error:
+            return False, str(error)
+        return True, "" if answer is None else str(answer)
+
+    def _boardsize(self, size: str) -> None:
+        if size != str(self._game.rows):
+            raise _RefusalError("unacceptable size")
+        self._clear_board()
+
+    def _set_game(self, name: str) -> None:
+        if name not in (self._game.name, "reversi"):
+            raise _RefusalError("unsupported game")
+
+    def _clear_board(self) -> None:
+        del self._history[1:]
+        self._clocks.restart()
+
+    def _set_random_seed(self, seed: str) -> None:
+        if not seed.isdecimal():
+            raise _RefusalError("syntax error")
+        reset_player(self._player, int(seed))
+
+    def _turn_of(self, colour: str) -> tuple[Position, bool]:
+        """The position, after a forced pass that was left out, and whether that colour is then to move."""
+        seat = _seat_of(colour)
+        position = self._history[-1]
+        if position.to_move != seat and position.legal_actions() == [PASS]:
+            position = position.play(PASS)
+        return position, position.to_move == seat
+
+    def _play(self, colour: str, vertex: str) -> None:
+        position, on_turn = self._turn_of(colour)
+        action = self._game.parse_action(vertex)
+        if not (position.is_over and action == PASS) and not (on_turn and action in position.legal_actions()):
+            raise _RefusalError("illegal move")
+        self._history.append(position if position.is_over else position.play(action))
+
+    def _answer_for(self, colour: str) -> tuple[Position, int]:
+        position, on_turn = self._turn_of(colour)
+        if position.is_over:
+            return position, PASS
+        if not on_turn:
+            raise _RefusalError(f"it is {COLOURS[position.to_move]}'s turn")
+        clock = self._clocks.of(position.to_move)
+        if clock is not None and isinstance(self._player, Engine):  # Any other player's spec sets its time.
+            self._player.set_clock(clock)
+        action = ask(self._player, position)
+        return position.play(action), action
+
+    def _genmove(self, colour: str) -> str:
+        started = time.perf_counter()
+        position, action = self._answer_for(colour)
+        self._clocks.charge(_seat_of(colour), time.perf_counter() - started)
+        self._history.append(position)
+        return self._game.action_name(action)
+
+    def _undo(self) -> None:
+        if len(self._history) == 1:
+            raise _RefusalError("cannot undo")
+        self._history.pop()
+
+    def _final_score(self) -> str:
+        if not self._history[-1].is_over:
+            raise _RefusalError("cannot score")
+        margin = black_margin(self._history[-1])
+        return f"{'B' if margin > 0 else 'W'}+{abs(margin)}" if margin else "0"

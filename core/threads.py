@@ -1,0 +1,148 @@
+"""Keeps long kernels within time limits, and open to Ctrl-C, which compiled code cannot see."""
+
+import contextlib
+import contextvars
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from .errors import OutOfReachError
+
+# --- Threads that share out compiled work. Which thread does a job never changes its result.
+
+T = TypeVar("T")
+
+
+class Team:
+    """The calling thread and `threads - 1` helpers. A job that no helper has begun is done by whoever waits for it."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._pool = ThreadPoolExecutor(threads - 1, "plyground") if threads > 1 else None
+        self._unfinished: set[Future[Any]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+    def start(self, job: Callable[[], T]) -> Callable[[], T]:
+        """Begin a job beside the caller, or do it now if there is no helper. Call the answer, once, for its result."""
+        if self._pool is None:
+            result = job()
+            return lambda: result
+        future = self._submit(self._pool, job)
+        return lambda: job() if future.cancel() else future.result()
+
+    def each(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+        others = [self.start(job) for job in jobs[1:]]
+        return [jobs[0](), *(result() for result in others)]
+
+    def together(self, job: Callable[[], object], most: int) -> None:
+        """Run `job` here and on idle helpers, on at most `most` threads. Each call takes work until none is left."""
+        pool = self._pool
+        helpers = min(most - 1, max(1, self.threads - 1 - len(self._unfinished)))
+        futures = [self._submit(pool, job) for _ in range(helpers)] if pool else []
+        job()
+        for future in [future for future in futures if not future.cancel()]:
+            future.result()
+
+    def _submit(self, pool: ThreadPoolExecutor, job: Callable[[], T]) -> Future[T]:
+        future = pool.submit(job)
+        self._unfinished.add(future)
+        future.add_done_callback(self._unfinished.discard)
+        return future
+
+
+ALONE = Team(1)
+
+
+# --- Sharing the rows of a batch among threads.
+
+
+def map_slices(work: Callable[[slice], None], count: int, size: int, threads: int) -> None:
+    """Call `work` for each `size` rows of `count`. Ctrl-C and the time cap take effect between two calls."""
+    starts = range(0, count, size)
+
+    def do(index: int) -> int:
+        check_time_cap()
+        work(slice(starts[index], min(count, starts[index] + size)))
+        return index
+
+    if threads > 1 and len(starts) > 1:
+        map_on_threads(do, len(starts), threads)
+    else:
+        for start in starts:
+            work(slice(start, min(count, start + size)))
+
+
+# --- Keeps long kernels within time limits, and open to Ctrl-C, which compiled code cannot see.
+
+NO_LIMIT = 2**62
+
+
+class TimeCapError(OutOfReachError):
+    pass
+
+
+@dataclass(eq=False)
+class TimeCap:
+    seconds: float
+    deadline: float  # on `time.perf_counter`; its owner may bring it forward
+
+
+_cap: contextvars.ContextVar[TimeCap | None] = contextvars.ContextVar("cap", default=None)
+
+
+@contextlib.contextmanager
+def time_cap(seconds: float) -> Iterator[TimeCap]:
+    """Within this block, any search still running after `seconds` raises `TimeCapError`."""
+    cap = TimeCap(seconds, time.perf_counter() + seconds)
+    token = _cap.set(cap)
+    try:
+        yield cap
+    finally:
+        _cap.reset(token)
+
+
+def check_time_cap() -> None:
+    cap = _cap.get()
+    if cap is not None and time.perf_counter() > cap.deadline:
+        raise TimeCapError(f"the search did not finish within the limit of {cap.seconds:g} s")
+
+
+def run_watched(jobs: Sequence[Callable[[], object]], workspaces: Sequence[np.ndarray], deadline: float) -> None:
+    """Run each job on a thread while this one waits. At the deadline or on Ctrl-C, lower each workspace's `limit`."""
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        try:
+            futures = [pool.submit(job) for job in jobs]
+            while wait(futures, min(0.05, max(0.0, deadline - time.perf_counter()))).not_done:
+                if time.perf_counter() >= deadline:
+                    break
+                check_time_cap()
+        finally:
+            for workspace in workspaces:
+                workspace["limit"] = -1
+    for future in futures:
+        future.result()
+
+
+def map_on_threads(function: Callable[[int], int], count: int, threads: int) -> list[int]:
+    """`function` of each index. Calls that heed the time cap are stopped as soon as this ends, on Ctrl-C too."""
+    outer = _cap.get()
+    with ThreadPoolExecutor(threads) as pool, time_cap(math.inf) as cap:
+        if outer is not None:
+            cap.seconds = outer.seconds
+            cap.deadline = outer.deadline
+        try:
+            futures = [pool.submit(contextvars.copy_context().run, function, index) for index in range(count)]
+            return [future.result() for future in futures]
+        finally:
+            cap.deadline = 0

@@ -1,1 +1,0 @@
-"""Sharing work among processes, or on a cluster."""

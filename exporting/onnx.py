@@ -1,0 +1,202 @@
+"""Any network as ONNX: float observations (n, rows, columns, 2) in, action values out, -inf where illegal."""
+
+import logging
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..agents.networks.kinds import kind_of
+from ..agents.networks.network import UNPROVEN, Head
+from ..core.errors import PlygroundError, quote
+from ..games.game import Game
+
+# --- The rules and the pattern planes again, as tensor operations, so that an ONNX graph needs nothing of ours.
+#
+# A board is two tensors (..., 64) of 0 and 1, `own` and `other`, numbered as the bitboards are.
+
+
+def _flag(condition: Tensor) -> Tensor:
+    return condition.to(torch.float32)
+
+
+class LineRules(nn.Module):
+    """A move puts a piece on a cell, and a full line wins."""
+
+    cells: Tensor
+    lines: Tensor
+    reach: Tensor
+
+    def __init__(self, game: Game) -> None:
+        super().__init__()
+        squares = torch.eye(64)[torch.tensor(game.squares)]
+        self.length = len(game.lines[0])
+        self.drops = game.action_kind == "columns"
+        self.register_buffer("cells", squares.sum(dim=(0, 1)))
+        self.register_buffer("lines", torch.eye(64)[torch.tensor(game.lines)].sum(dim=1).T)
+        self.register_buffer("reach", squares.sum(dim=0) if self.drops else squares.flatten(0, 1))
+
+    def playable(self, discs: Tensor) -> Tensor:
+        return self.cells - discs
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        return [own, other]
+
+    def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        """(whether the game is over, its result for the side to move)."""
+        lost = (other @ self.lines).amax(dim=-1) >= self.length
+        return lost | ((self.cells - own - other).sum(dim=-1) == 0), -_flag(lost)
+
+    def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For boards (n, 1, 64): own and other after each action (n, actions, 64), and which actions are legal."""
+        placed = self.reach * self.playable(own + other)
+        return other + 0 * placed, own + placed, placed.sum(dim=-1) > 0
+
+
+class ThreatRules(LineRules):
+    """Connect4, its variants and mnk, whose planes show the threats."""
+
+    def playable(self, discs: Tensor) -> Tensor:
+        empty = self.cells - discs
+        return empty * (1 - torch.cat([empty[..., 8:], 0 * empty[..., :8]], dim=-1)) if self.drops else empty
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        discs = own + other
+        empty = self.cells - discs
+        threats = [
+            _flag(_flag(side @ self.lines == self.length - 1) @ self.lines.T > 0) * empty for side in (own, other)
+        ]
+        count = discs.sum(dim=-1, keepdim=True)
+        second_to_move = (count - 2 * (count / 2).floor()) * torch.eye(64)[0]
+        if self.drops:
+            return [own, other, self.playable(discs), empty, *threats, second_to_move]
+        forcing = [
+            _flag(_flag((mine @ self.lines >= self.length - 2) & (theirs @ self.lines == 0)) @ self.lines.T > 0) * empty
+            for mine, theirs in ((own, other), (other, own))
+        ]
+        return [own, other, empty, forcing[1], *threats, second_to_move, forcing[0]]
+
+
+class FourLineRules(LineRules):
+    """Its planes show where each side can force a reply: along a row, down a column, and both."""
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        is_row = self.lines.reshape(8, 8, -1).sum(dim=1).amax(dim=0) > 1
+        forcing = [
+            _flag(_flag((mine @ self.lines >= 2) & (theirs @ self.lines == 0) & chosen) @ self.lines.T > 0) * (1 - mine)
+            for chosen in (is_row, ~is_row)
+            for mine, theirs in ((own, other), (other, own))
+        ]
+        return [own, other, *forcing, forcing[0] * forcing[2], forcing[1] * forcing[3]]
+
+
+class OthelloRules(nn.Module):
+    shifts: Tensor
+    reach: Tensor
+
+    def __init__(self, game: Game) -> None:
+        super().__init__()
+        self.register_buffer(
+            "reach", torch.cat([torch.eye(64)[torch.tensor(game.squares.ravel())], torch.zeros(1, 64)])
+        )
+        steps = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]
+        diagonals = {step: torch.diag(torch.ones(8 - abs(step)), step) for step in (-1, 0, 1)}
+        self.register_buffer(
+            "shifts", torch.stack([torch.kron(diagonals[down], diagonals[right]) for down, right in steps])
+        )
+
+    def _runs(self, start: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        """For each direction, on a new axis 1: the runs of `other` that begin next to `start`, and the cells after."""
+        first = start.unsqueeze(1) @ self.shifts
+        other = other.unsqueeze(1)
+        runs = first * other
+        for _ in range(5):
+            runs = (first + runs @ self.shifts) * other
+        return runs, runs @ self.shifts
+
+    def moves(self, own: Tensor, other: Tensor) -> Tensor:
+        return self._runs(own, other)[1].amax(dim=1) * (self.reach.sum(dim=0) - own - other)
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        flippable = self._runs(own, other)[0] * self._runs(1 - own - other, other)[0].flip(1)  # opposite directions
+        return [own, other, self.moves(own, other), self.moves(other, own), other - flippable.amax(dim=1)]
+
+    def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        return (self.moves(own, other) + self.moves(other, own)).sum(dim=-1) == 0, (own - other).sum(dim=-1).sign()
+
+    def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        placed = self.reach * self.moves(own, other)
+        runs, beyond = self._runs(placed, other)
+        flipped = (runs * (beyond * own.unsqueeze(1)).sum(dim=-1, keepdim=True)).sum(dim=1)
+        legal = placed.sum(dim=-1)
+        return (
+            other - flipped,
+            own + flipped + placed,
+            legal + (1 - self.reach.sum(dim=1)) * (1 - legal.amax(dim=1, keepdim=True)) > 0,
+        )
+
+
+def tensor_rules(game: Game) -> LineRules | OthelloRules:
+    if game.family == "othello":
+        return OthelloRules(game)
+    if game.name == "fourline":
+        return FourLineRules(game)
+    return ThreatRules(game) if "own_threats" in game.knowledge.planes else LineRules(game)
+
+
+# --- Any network as ONNX: float observations (n, rows, columns, 2) in, action values out, -inf where illegal.
+
+
+class _ActionValues(nn.Module):
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.rules = tensor_rules(network.game)
+        self.padding = (0, 8 - network.game.columns, 0, 8 - network.game.rows)
+        self.head = network.head
+        self.network = kind_of(network).on_planes(network)
+        self.lacks_pass = network.describe().get("pass") is False and network.head is Head.ACTION_VALUES
+
+    def forward(self, observation: Tensor) -> Tensor:
+        own, other = (nn.functional.pad(observation[..., plane], self.padding).reshape(-1, 1, 64) for plane in (0, 1))
+        next_own, next_other, legal = self.rules.after(own, other)
+        if self.head is not Head.VALUE:
+            values = self.network(self.rules.planes(own, other), legal)
+            if self.lacks_pass:
+                values = torch.cat([values[:, :-1], self._pass_values(own, other)], dim=1)
+        else:
+            over, result = self.rules.status(next_own, next_other)
+            values = torch.where(over, -result, -UNPROVEN * self.network(self.rules.planes(next_own, next_other)))
+        return torch.where(legal & ~self.rules.status(own, other)[0], values, -torch.inf)
+
+    def _pass_values(self, own: Tensor, other: Tensor) -> Tensor:
+        """(n, 1): what the opponent's best reply to a pass leaves the mover."""
+        legal = self.rules.after(other, own)[2]
+        replies = torch.where(legal, self.network(self.rules.planes(other, own), legal), -torch.inf)
+        return -UNPROVEN * replies.amax(dim=1, keepdim=True)
+
+
+def onnx_bytes(network: Any) -> bytes:
+    example = torch.zeros(2, network.game.rows, network.game.columns, 2)
+    log = logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)  # It reports each library of operators that is not installed.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            program: Any = torch.onnx.export(
+                _ActionValues(network).eval(),
+                (example,),
+                input_names=["observation"],
+                output_names=["action_values"],
+                dynamic_shapes=({0: "boards"},),
+                dynamo=True,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise PlygroundError(f"torch cannot turn this network into ONNX: {quote(error.__cause__ or error)}") from error
+    finally:
+        log.setLevel(level)
+    model = program.model_proto
+    for node in model.graph.node:  # Stack traces, which name folders of this machine.
+        del node.metadata_props[:]
+    return bytes(model.SerializeToString())

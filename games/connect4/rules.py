@@ -1,0 +1,95 @@
+"""Connect4. An action is a column. The eighth bit of each row stays empty, so that no line wraps round.
+
+ 0  1  2  3  4  5  6  .
+ 8  9 10 11 12 13 14  .
+..
+40 41 42 43 44 45 46  .
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.kernels.bits import bit_list
+from ...core.kernels.jit import implements, inline
+from ...core.kernels.lanes import fold, load, splat
+from ..bitboards import Bitboards, Discs, on_bitboards
+from ..game import Game
+from ..geometry import board_symmetries, straight_lines
+from ..state import ONGOING, Legal, legal_actions, play, result_of
+
+
+@on_bitboards
+class Connect4(NamedTuple):
+    pass
+
+
+COLUMN = 0x010101010101
+TOP = 0x7F
+BOTTOM = TOP << 40
+BOARD = COLUMN * TOP
+STEPS = np.array([1, 8, 7, 9])  # along a row, down a column, down both diagonals
+
+
+@inline
+def playable(discs: int) -> int:
+    """The lowest empty cell of each column."""
+    return ((discs >> 8) | BOTTOM) & ~discs
+
+
+@inline
+def has_four(discs: int) -> bool:
+    step = load(STEPS, 0, 4)
+    pairs = splat(discs, step) & (splat(discs, step) >> step)
+    return fold(pairs & (pairs >> (step + step))) != 0
+
+
+@inline
+def threats(own: int, other: int) -> int:
+    """The empty cells, playable or not, that would give `own` four in a line."""
+    step = load(STEPS, 0, 4)
+    double = step + step
+    discs = splat(own, step)
+    before = discs << step
+    after = discs >> step
+    two_before = before & (discs << double)
+    two_after = after & (discs >> double)
+    cells = (two_before & (after | (before << double))) | (two_after & (before | (after >> double)))
+    return fold(cells) & BOARD & ~(own | other)
+
+
+@implements(result_of, Connect4)
+def _result_of(rules: Connect4, state: Discs) -> int:
+    own, other = state
+    return -1 if has_four(other) else ONGOING if ~(own | other) & TOP else 0
+
+
+@implements(legal_actions, Connect4)
+def _legal_actions(rules: Connect4, state: Discs, room: np.ndarray) -> Legal:
+    own, other = state
+    return bit_list(0 if has_four(other) else ~(own | other) & TOP, 0)
+
+
+@implements(play, Connect4)
+def _play(rules: Connect4, state: Discs, action: int, room: np.ndarray) -> tuple[Discs, int]:
+    own, other = state
+    return (other, own | (playable(own | other) & (COLUMN << action))), -1
+
+
+GAME = Game(
+    name="connect4",
+    title="Connect4",
+    about="Four in a row, a column or a diagonal wins.",
+    rules=Connect4(),
+    encoding=Bitboards(6, 7),
+    home="connect4",
+    rows=6,
+    columns=7,
+    action_names=tuple("1234567"),
+    action_kind="columns",
+    seat_names=("Red", "Yellow"),
+    max_plies=42,
+    symmetries=board_symmetries(6, 7)[:2],
+    lines=straight_lines(6, 7, 4, diagonals=True),
+    style="drop",
+)

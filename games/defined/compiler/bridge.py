@@ -1,0 +1,270 @@
+"""Between a state and the arrays that a game's functions see, with a check of all that they return."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from ....core.errors import RulesError
+from ....core.kernels.bits import popcount
+from ....core.kernels.jit import allocating, c_function, inline
+from ....core.kernels.lanes import positive_bits, scratch, splat, viewed
+from ...geometry import stride_of
+from ...state import MAX_CELLS, MAX_LEGAL, NO_ACTION, ONGOING, STATE_WORDS
+from ..cells import CHUNK, MAX_MEMORY, MOST_REMEMBERED, Shape, cells_in, head_of, memory_in, negated_sizes, player_in
+from ..rules import EVALUATE, FAILED, PLANES, PLAY, SETTLE, SIGNATURE
+
+BOARD = types.int8[:, ::1]
+MEMORY = types.int64[::1]
+EVALUATION_STEPS = 256  # Search sees an evaluation as an integer, times this.
+NEVER, FORCED, ALWAYS = range(3)  # when a player passes
+_MOST_VALUE = 30_000.0
+_STRAY = 127
+_TOO_MANY = f"legal_actions gave more than {MAX_LEGAL:,} actions: split a move into steps, with goes_again"
+
+
+class Actions(NamedTuple):
+    listed: int  # how many there are, without the pass
+    passing: int
+
+
+class Functions(NamedTuple):
+    legal_actions: Callable[..., Any]
+    play: Callable[..., Any]
+    winner: Callable[..., Any]
+    goes_again: Callable[..., Any] | None
+    evaluate: Callable[..., Any] | None
+    planes: Sequence[Callable[..., Any]]
+
+
+def _keep(returned: Any, board: np.ndarray) -> None:
+    """`play` may return a new board in place of changing the one it was given."""
+    if returned is not None:
+        _copy_board(np.asarray(returned), board)
+
+
+@overload(_keep)
+def _compiled_keep(returned, board):  # type: ignore[no-untyped-def]
+    return (
+        (lambda returned, board: None)
+        if returned is types.none
+        else (lambda returned, board: _copy_board(returned, board))
+    )
+
+
+@allocating
+def _copy_board(source: np.ndarray, board: np.ndarray) -> None:
+    if source.shape != board.shape:
+        raise RulesError("play must change the board in place, or return one of the same shape")
+    if source.ctypes.data == board.ctypes.data and source.strides == board.strides:
+        return
+    pieces = source.copy()  # It may be a view of the board, such as `board.T`.
+    for row, column in np.ndindex(board.shape):
+        piece = pieces[row, column]
+        board[row, column] = piece if -_STRAY < piece < _STRAY and piece == int(piece) else _STRAY
+
+
+@inline
+def _copy(shape: Shape, source: np.ndarray, target: np.ndarray) -> None:
+    for word in range(shape.words):
+        target[word] = source[word]
+
+
+@inline
+def _count_pieces(shape: Shape, state: np.ndarray) -> int:
+    """Or -1, if a cell holds what it may not."""
+    cells = cells_in(shape, state)
+    pieces = 0
+    strays = 0
+    for at in range(0, len(cells), CHUNK):
+        sizes = negated_sizes(cells, at)
+        pieces += popcount(positive_bits(splat(0, sizes) - sizes))
+        strays |= positive_bits(splat(-shape.most, sizes) - sizes)
+    return -1 if strays else pieces
+
+
+@allocating
+def _result(winner: Any, player: int) -> int:
+    if winner is None:
+        return ONGOING
+    if winner != 1 and winner != -1 and winner != 0:
+        raise RulesError("winner must return 1, -1, 0 for a draw, or None while the game goes on")
+    return 0 if winner == 0 else 1 if winner == player else -1
+
+
+@allocating
+def _list_legal(given: Any, actions: Actions, listed: np.ndarray) -> int:
+    """Write the actions in ascending order, each once, and with the pass where it is due. Returns their number."""
+    count = 0
+    has_pass = False
+    for action in given:
+        if not 0 <= action < actions.listed + (actions.passing != NEVER) or action != int(action):
+            raise RulesError("legal_actions gave an action out of range")
+        place = count
+        has_pass = has_pass or action == actions.listed
+        while place and listed[place - 1] > action:
+            place -= 1
+        if action == actions.listed or (place and listed[place - 1] == action):
+            continue
+        if count + (actions.passing == ALWAYS) == MAX_LEGAL:
+            raise RulesError(_TOO_MANY)
+        for later in range(count, place, -1):
+            listed[later] = listed[later - 1]
+        listed[place] = action
+        count = count + 1
+    if has_pass and count and actions.passing == FORCED:
+        raise RulesError('legal_actions gave the pass beside other actions, which needs can_pass="always"')
+    if count and actions.passing != ALWAYS:
+        return count
+    if actions.passing == NEVER:
+        raise RulesError("legal_actions gave no move in an unfinished game: let winner end it, or give can_pass=True")
+    listed[count] = actions.listed
+    return count + 1
+
+
+@allocating
+def _remember(memory: np.ndarray, stored: np.ndarray) -> None:
+    for index in range(len(stored)):
+        if abs(memory[index]) > MOST_REMEMBERED:
+            raise RulesError("play put a number past 32,767 in the memory")
+        stored[index] = memory[index]
+
+
+@allocating
+def _value(value: Any) -> int:
+    if not abs(value) <= _MOST_VALUE:
+        raise RulesError("evaluate must return a number from -30,000 to 30,000")
+    return round(value * EVALUATION_STEPS)
+
+
+@allocating
+def _write_plane(marks: np.ndarray, shape: Shape, stride: int, words: np.ndarray) -> None:
+    if marks.shape != (shape.rows, shape.columns):
+        raise RulesError("a plane must have the board's shape")
+    for row in range(shape.rows):
+        for column in range(shape.columns):
+            square = stride * row + column
+            words[square >> 6] |= np.int64(marks[row, column] != 0) << (square & 63)
+
+
+def _plane_writer(planes: Sequence[Any], shape: Shape, given: Any) -> Any:
+    """Compiled code cannot loop over functions, so each plane's writer calls that of the planes before it."""
+    if not planes:
+        return allocating(lambda state, paper, memory, words: None)
+    before = _plane_writer(planes[:-1], shape, given)
+    last = planes[-1]
+    stride = stride_of(shape.rows, shape.columns)
+    first = (len(planes) - 1) * (1 + (stride * (shape.rows - 1) + shape.columns - 1) // 64)
+
+    def write(state: np.ndarray, paper: np.ndarray, memory: np.ndarray, words: np.ndarray) -> None:
+        before(state, paper, memory, words)
+        board, more = given(state, paper, memory)
+        _write_plane(last(board, player_in(state[shape.head]), *more), shape, stride, words[first:])
+
+    return allocating(write)
+
+
+def _copier(shape: Shape) -> Any:
+    """What gives each call a board and a memory of its own, on which it may scribble."""
+    last = allocating((lambda memory: (memory,)) if shape.memory else (lambda memory: ()))
+
+    def given(state: np.ndarray, paper: np.ndarray, memory: np.ndarray) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        _copy(shape, state, paper)
+        for index, number in enumerate(memory_in(shape, paper)):
+            memory[index] = number
+        return viewed(paper, np.int8, (shape.rows, shape.columns)), last(memory)
+
+    return inline(given)
+
+
+def bridge(functions: Functions, shape: Shape, actions: Actions, winner_after: Any, cache: tuple[Any, Any]) -> Any:
+    """One C function that answers every question, from the game's compiled functions.
+
+    `winner_after`, if there is one, is a quicker `winner` that is told the last action. `cache` is for `c_function`.
+    """
+    legal_actions, play, winner, goes_again, evaluate, planes = functions
+    nothing = allocating(lambda board, player, memory=None: 0)
+    given = _copier(shape)
+    is_again = goes_again or nothing
+    value_of = evaluate or nothing
+    write_planes = _plane_writer(planes, shape, given)
+    any_winner = allocating(lambda board, player, action, more: winner(board, player, *more))
+    quick_winner = allocating(
+        lambda board, player, action, more: (
+            winner(board, player) if action == NO_ACTION else winner_after(board, player, action)
+        )
+    )
+    winner_of = quick_winner if winner_after else any_winner
+    played = actions.listed + (actions.passing == ALWAYS)  # `play` is not called for a forced pass.
+
+    @allocating
+    def reply(question: int, source: Any, action: int, target: Any) -> int:
+        state = viewed(source, np.int64, (shape.words,))
+        answer = viewed(target, np.int64, (MAX_CELLS,))
+        paper = scratch(np.int64, STATE_WORDS)
+        memory = viewed(scratch(np.int64, MAX_MEMORY), np.int64, (shape.memory,))
+        board, more = given(state, paper, memory)
+        player = player_in(state[shape.head])
+        if question == PLAY:
+            sign = -1
+            if action < played:
+                _keep(play(board, player, action, *more), board)
+                _remember(memory, memory_in(shape, paper))
+                if _count_pieces(shape, paper) < 0:
+                    return FAILED
+                board, more = given(paper, scratch(np.int64, STATE_WORDS), memory)
+                sign = 1 if is_again(board, player, *more) else -1
+            _copy(shape, paper, answer)
+            answer[shape.head] = sign * player < 0
+            return sign
+        if question == SETTLE:
+            result = _result(winner_of(board, player, action, more), player)
+            answer[shape.head] = head_of(player < 0, result, _count_pieces(shape, state))
+        elif question == EVALUATE:
+            return _value(value_of(board, player, *more))
+        elif question == PLANES:
+            write_planes(state, paper, memory, answer)
+        else:
+            return _list_legal(legal_actions(board, player, *more), actions, viewed(target, np.int32, (MAX_LEGAL,)))
+        return 0
+
+    def entry(question: int, source: Any, action: int, target: Any) -> int:
+        try:
+            return int(reply(question, source, action, target))
+        except Exception:
+            return FAILED
+
+    return c_function(entry, SIGNATURE, *cache)
+
+
+def replay_in_python(
+    functions: Functions, shape: Shape, actions: Actions, question: int, parts: tuple[Any, ...], action: int
+) -> None:
+    """Ask the functions again, with Python's own checks, which raise what the compiled ones did with a traceback."""
+    board = parts[0].copy()
+    player = parts[1]
+    more = [parts[2].copy()][: shape.memory]
+    if question == PLAY:
+        _keep(functions.play(board, player, action, *more), board)
+        _remember(np.ravel(more), np.empty(shape.memory))
+        if (abs(board.astype(int)) > shape.most).any():
+            values = "1, -1 or 0" if shape.most == 1 else f"the numbers from {-shape.most} to {shape.most}"
+            raise RulesError(f"play put something other than {values} on the board")
+        if functions.goes_again:
+            functions.goes_again(board, player, *more)
+    elif question == SETTLE:
+        _result(functions.winner(board, player, *more), player)
+    elif question == EVALUATE and functions.evaluate:
+        _value(functions.evaluate(board, player, *more))
+    elif question == PLANES:
+        for plane in functions.planes:
+            _write_plane(plane(board.copy(), player, *more), shape, 0, np.zeros(1, np.int64))
+    else:
+        given = functions.legal_actions(board, player, *more)
+        for stray in (one for one in given if not 0 <= one < actions.listed + (actions.passing != NEVER)):
+            raise RulesError(
+                f"legal_actions gave the action {stray}, which is out of range: they run from 0 to {actions.listed - 1}"
+            )
+        _list_legal(given, actions, np.empty(MAX_LEGAL, np.int32))

@@ -1,0 +1,284 @@
+"""What ends an endless loop or endless recursion in a user's function, compiled or plain.
+
+Compiled, a loop counts its rounds in a register, and a function that can call itself takes its depth as a further
+argument. So threads share nothing, and the code holds no address.
+"""
+
+import inspect
+import linecache
+import operator
+import sys
+import types
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import analysis, cgutils, ir, ir_utils
+from numba.extending import intrinsic
+
+from ....core.errors import RulesError
+
+# --- Small tools for editing Numba's intermediate code, which is made from bytecode and so needs no source text.
+
+
+class Writer:
+    """Collects statements, all with the line of the user's statement that they stand for."""
+
+    def __init__(self, block: Any, loc: Any) -> None:
+        self.scope = block.scope
+        self.loc = loc
+        self.body: list[Any] = []
+
+    def store(self, value: Any, target: Any = None) -> Any:
+        target = target or self.scope.redefine(ir_utils.mk_unique_var("$edit"), self.loc)
+        self.body.append(ir.Assign(value, target, self.loc))
+        return target
+
+    def constant(self, value: Any, target: Any = None) -> Any:
+        return self.store(ir.Const(value, self.loc), target)
+
+    def function(self, function: Any) -> Any:
+        return self.store(ir.Global(function.__name__, function, self.loc))
+
+    def call(self, function: Any, *arguments: Any, target: Any = None) -> Any:
+        return self.store(ir.Expr.call(self.function(function), list(arguments), (), self.loc), target)
+
+    def insert_before(self, block: Any, statement: Any) -> None:
+        at = next(index for index, one in enumerate(block.body) if one is statement)
+        block.body[at:at] = self.body
+
+
+def statements(code: Any) -> list[tuple[Any, Any]]:
+    """Each (block, statement), in a list that later edits leave alone."""
+    return [(block, statement) for block in code.blocks.values() for statement in block.body]
+
+
+def calls(code: Any) -> Iterator[tuple[Any, Any]]:
+    for block, statement in statements(code):
+        if isinstance(statement, ir.Assign) and operation(statement.value) == "call":
+            yield block, statement
+
+
+def operation(value: Any) -> str:
+    return str(value.op) if isinstance(value, ir.Expr) else ""
+
+
+def definition(code: Any, variable: Any) -> Any:
+    """None if the variable is set in several places."""
+    return ir_utils.guard(ir_utils.get_definition, code, variable)
+
+
+def named(code: Any, variable: Any) -> Any:
+    """The global, or the module's attribute, that a variable holds. None for all else."""
+    found = definition(code, variable)
+    if operation(found) == "getattr":
+        owner = named(code, found.value)
+        return getattr(owner, found.attr, None) if inspect.ismodule(owner) else None
+    return found.value if isinstance(found, ir.Global | ir.FreeVar) else None
+
+
+def forget(code: Any, variable: Any) -> None:
+    """Empty a temporary variable that is no longer read, since Numba would still want a type for its value."""
+    for _, statement in statements(code):
+        if isinstance(statement, ir.Assign) and statement.target.name == variable.name and variable.is_temp:
+            statement.value = ir.Const(None, statement.loc)
+
+
+# --- Generator expressions, which Numba lacks. Each becomes a loop that gives its consumer's answer, or else a list.
+
+_NAME = "<genexpr>"
+
+
+def mark_generators(code: Any) -> None:
+    """In the function that holds them: name each for what consumes it, and drop a consumer that the loop replaces."""
+    for _, statement in calls(code):
+        call = statement.value
+        consumer = named(code, statement.value.func)
+        maker = _maker(code, definition(code, call.args[0])) if call.args else None
+        if maker and consumer is next:
+            _mark(maker, "next")
+        elif maker and any(consumer is one for one in (all, any, sum)) and len(call.args) == 1 and not call.kws:
+            _mark(maker, consumer.__name__)
+            statement.value = call.args[0]
+    for _, statement in calls(code):
+        if maker := _maker(code, statement.value):
+            _mark(maker, "list")
+
+
+def _maker(code: Any, call: Any) -> Any:
+    maker: Any = definition(code, call.func) if operation(call) == "call" else None
+    return maker if operation(maker) == "make_function" and maker.code.co_name == _NAME else None
+
+
+def _mark(maker: Any, consumer: str) -> None:
+    maker.code = maker.code.replace(co_name=_NAME + consumer, co_flags=maker.code.co_flags & ~inspect.CO_GENERATOR)
+
+
+def unroll_generator(code: Any) -> None:
+    """In a marked generator itself. Like Python, `all`, `any` and `next` stop at the item that settles them."""
+    _, is_marked, consumer = code.func_id.code.co_name.partition(_NAME)
+    if not is_marked or not consumer:
+        return
+    first = code.blocks[min(code.blocks)]
+    start = Writer(first, first.loc)
+    empty = {"all": True, "any": False, "sum": 0}.get(consumer)
+    answer = first.scope.redefine("answer$", first.loc)
+    start.store(ir.Expr.build_list([], first.loc) if empty is None else ir.Const(empty, first.loc), answer)
+    first.body[:0] = start.body
+    for block in list(code.blocks.values()):
+        if isinstance(block.terminator, ir.Return):
+            block.body[-1:] = _returning(Writer(block, block.loc), answer)
+        for at, statement in enumerate(block.body):
+            if isinstance(statement, ir.Assign) and isinstance(statement.value, ir.Yield):
+                rest = [ir.Assign(ir.Const(None, block.loc), statement.target, block.loc), *block.body[at + 1 :]]
+                block.body[at:] = _taking(code, Writer(block, statement.loc), consumer, statement.value, answer, rest)
+                break
+
+
+def _taking(code: Any, writer: Writer, consumer: str, item: Any, answer: Any, rest: list[Any]) -> list[Any]:
+    loc = writer.loc
+    if consumer == "sum":
+        writer.store(writer.store(ir.Expr.binop(operator.add, answer, item.value, loc)), answer)
+        return writer.body + rest
+    if consumer in ("list", "next"):
+        writer.store(ir.Expr.call(writer.store(ir.Expr.getattr(answer, "append", loc)), [item.value], (), loc))
+        if consumer == "list":
+            return writer.body + rest
+    settled = Writer(writer, loc)
+    ends = _returning(settled, answer if consumer == "next" else settled.constant(consumer == "any"))
+    stop, go_on = (_new_block(code, writer, body) for body in (ends, rest))
+    truth = writer.call(bool, answer if consumer == "next" else item.value)
+    return [*writer.body, ir.Branch(truth, *((go_on, stop) if consumer == "all" else (stop, go_on)), loc)]
+
+
+def _returning(writer: Writer, value: Any) -> list[Any]:
+    result = writer.store(ir.Expr.cast(value, writer.loc))
+    return [*writer.body, ir.Return(result, writer.loc)]
+
+
+def _new_block(code: Any, writer: Writer, body: list[Any]) -> int:
+    label: int = max(code.blocks) + 1
+    code.blocks[label] = ir.Block(writer.scope, writer.loc)
+    code.blocks[label].body = body
+    return label
+
+
+# --- What ends an endless loop or endless recursion in a user's function, compiled or plain.
+#
+# Compiled, a loop counts its rounds in a register, and a function that can call itself takes its depth as a further
+# argument. So threads share nothing, and the code holds no address.
+
+MAX_ROUNDS = 1_000_000  # of one loop, each time that it is entered
+MAX_DEPTH = 3_000
+_MAX_LINES = 10_000_000  # of one call in plain Python
+_DEPTH = "_plyground_depth"
+
+
+class EndlessError(RulesError):
+    """A function of the rules does not return."""
+
+
+def place(file: str, line: int) -> str:
+    source = linecache.getline(file, line).strip()[:80]
+    return f"{Path(file).name}, line {line}" + (f" ({source})" if source else "")
+
+
+def add_depth(function: Any) -> None:
+    """Numba reads the arguments from the signature, so the bytecode can stay as it is."""
+    parameters = inspect.signature(function).parameters.values()
+    depth = inspect.Parameter(_DEPTH, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=0)
+    function.__signature__ = inspect.Signature([*parameters, depth])
+    function.__defaults__ = (*(function.__defaults__ or ()), 0)
+
+
+def _counter(limit: int, loc: Any, problem: str) -> Any:
+    message = f"{place(loc.filename, loc.line)}: {problem}"
+
+    def count(typing: Any, so_far: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            with cgutils.if_unlikely(builder, builder.icmp_signed(">=", args[0], args[0].type(limit))):
+                context.call_conv.return_user_exc(builder, EndlessError, (message,))
+            return builder.add(args[0], args[0].type(1))
+
+        return numba.int64(numba.int64), emit
+
+    return intrinsic(count)
+
+
+def limit_loops(code: Any) -> None:
+    problem = f"a loop in {code.func_id.func_name} does not end (it went round {MAX_ROUNDS:,} times)"
+    for loop in analysis.compute_cfg_from_blocks(code.blocks).loops().values():
+        header = code.blocks[loop.header]
+        # The first line of a loop is that of its `while` or its `for`.
+        lines = (one.loc for label in loop.body for one in code.blocks[label].body[-1:])
+        writer = Writer(header, min(lines, key=lambda loc: loc.line))
+        rounds = header.scope.redefine("rounds$", writer.loc)
+        writer.call(_counter(MAX_ROUNDS, writer.loc, problem), rounds, target=rounds)
+        header.body[:0] = writer.body
+        for label in loop.entries:
+            code.blocks[label].insert_before_terminator(ir.Assign(ir.Const(0, writer.loc), rounds, writer.loc))
+
+
+def _is_literal(code: Any, variable: Any) -> bool:
+    found = definition(code, variable)
+    return isinstance(found, ir.Const | ir.Global | ir.FreeVar) and type(found.value) is int
+
+
+def limit_depth(code: Any) -> None:
+    problem = f"{code.func_id.func_name} recurses without end ({MAX_DEPTH:,} calls deep)"
+    first = code.blocks[min(code.blocks)]
+    start = Writer(first, first.loc)
+    given = code.arg_names
+    depth = start.store(ir.Arg(_DEPTH, given.index(_DEPTH), first.loc)) if _DEPTH in given else start.constant(0)
+    first.body[:0] = start.body
+    for block, statement in calls(code):
+        call = statement.value
+        writer = Writer(block, statement.loc)
+        callee = getattr(named(code, call.func), "py_func", None)
+        if callee and _DEPTH in inspect.signature(callee).parameters:
+            # Each literal argument would compile another copy of the callee.
+            call.args = [writer.call(int, one) if _is_literal(code, one) else one for one in call.args]
+            call.kws = [*call.kws, (_DEPTH, writer.call(_counter(MAX_DEPTH, statement.loc, problem), depth))]
+            writer.insert_before(block, statement)
+
+
+class Watch:
+    """Runs plain functions, and counts the lines that they run in the user's files."""
+
+    def __init__(self, files: Collection[str]) -> None:
+        self._files = files
+        self.lines = 0
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        lines = depth = 0
+
+        def on_call(frame: types.FrameType, event: str, argument: Any) -> Any:
+            nonlocal depth
+            if frame.f_code.co_filename not in self._files:
+                return None
+            depth += 1
+            return on_line(frame, event, argument)
+
+        def on_line(frame: types.FrameType, event: str, argument: Any) -> Any:
+            nonlocal lines, depth
+            lines = lines + 1
+            depth = depth - (event == "return")
+            # Python's own RecursionError would end the process, since we may be inside an exception's constructor.
+            if lines > _MAX_LINES or depth > MAX_DEPTH:
+                code = frame.f_code
+                raise EndlessError(f"{place(code.co_filename, frame.f_lineno)}: {code.co_name} does not end")
+            return on_line
+
+        tracer = sys.gettrace()
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + 2 * MAX_DEPTH)
+        sys.settrace(on_call)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return function(*arguments)
+        finally:
+            sys.settrace(tracer)
+            sys.setrecursionlimit(limit)
+            self.lines += lines

@@ -1,0 +1,290 @@
+"""Stored games, from any file that we read. Its first lines tell its kind."""
+
+import functools
+import itertools
+import math
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...agents.specs import public_name
+from ...core.errors import PlygroundError, quote, whole_number
+from ...core.files import MAX_FILES
+from ...core.options import as_list
+from ...core.text import lines_of, numbered_lines, read_head, read_text
+from ..game import Game
+from ..notation import joined_boards
+from ..position import Position
+from . import dataset_files, pgn, sgf
+from . import othello as wthor
+from .connect4 import SharedBoard, is_episode, read_episode, shared_board
+from .lines import MAX_TITLE_LINES, Lines, data_lines, is_title, without_comment
+from .notes import Aside, Found, attempt, tell, usable
+from .othello import is_othello
+from .pasted import joined_lists, one_game
+from .records import PlayedGame, parse_record, result_of_lead, result_text
+from .results import Coded, closing_result, decoded, result_of, with_row_result
+from .tables import Row, Table, cell_columns, moves_of
+
+KINDS = "Plyground reads move lists, tables of them, its game records, PGN, GGF, SGF, WTHOR and ConnectX episodes"
+MAX_WHOLE = 1 << 26  # characters, of the kinds that are not read line by line
+_HEAD = 8192
+_BARE_BOARD = re.compile(r"\s*(?:[xo*.-]\s*){64}[xo*bw][a-z ]*;?\s*", re.IGNORECASE)
+_BOARD_COLUMNS = {"board", "boardstate", "state", "grid", "cells", "observation"}
+_PLY_COLUMNS = {"ply", "turn", "step", "movenumber", "movenum", "moveno", "moveindex"}
+_NOT_GAMES = (
+    "these rows are boards, not games: a game is all of its moves, and plyground suite reads boards with scores"
+)
+
+
+@dataclass(frozen=True)
+class StoredGame:
+    file: str
+    place: str  # "line 3" or "game 3"
+    final: Position
+    players: tuple[str, str]
+    result: str
+    is_whole_game: bool = True  # or a line of a list, which may be meant as an opening
+    has_specs: bool = False  # for its players, as a record of ours has, and not people's names
+
+    @property
+    def lead(self) -> float:
+        """The result for the first player: 1, 0 or -1, or NaN if the game has none."""
+        return {result_of_lead(lead): lead for lead in (1.0, 0.0, -1.0)}.get(self.result, math.nan)
+
+    @property
+    def winner(self) -> int | None:
+        """0 or 1; None for a draw or a game with no result."""
+        return {1.0: 0, -1.0: 1}.get(self.lead)
+
+    @property
+    def verdict(self) -> str:
+        """The result in words, where it is not the one that the last board shows. Otherwise empty."""
+        if self.result == result_text(self.final):
+            return ""
+        if math.isnan(self.lead):
+            return "No result"
+        outcome = "Draw" if self.winner is None else f"{self.final.game.seat_names[self.winner]} wins"
+        return f"{outcome}, as recorded"
+
+    @property
+    def public_players(self) -> tuple[str, ...]:
+        """With no folder and no command, which the records of earlier releases may hold."""
+        return tuple(map(public_name, self.players)) if self.has_specs else self.players
+
+
+def checked_files(given: Any) -> list[Path]:
+    """One path or several. Each must open now, since it may be long before the last one is read."""
+    whole_number("the number of files", len(as_list(given)), 1, MAX_FILES)
+    for file in as_list(given):
+        if not isinstance(file, str | os.PathLike):
+            raise PlygroundError(f"a file of games is given by its path, not as {quote(file)}")
+        try:
+            Path(file).open("rb").close()
+        except OSError as error:
+            raise PlygroundError(f"cannot read {file}: {error.strerror or error}") from None
+    return list(map(Path, as_list(given)))
+
+
+def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
+    """The games of all the files, in order. A file with no usable game is passed over with a note, unless all are."""
+    causes: list[str] = []
+    has_read = False
+    for path in paths:
+        games = read_games(game, path)
+        try:
+            first = next(games)
+        except PlygroundError as error:
+            if len(paths) == 1 or _has_usable_game(game, path):
+                raise
+            causes.append(str(error))
+        else:
+            games = itertools.chain([first], games)
+            has_read = True
+        while has_read and causes:
+            tell(f"passed over a file with no usable game: {causes.pop(0)}", None)
+        yield from games
+    if causes:
+        raise PlygroundError(f"none of the {len(paths):,} files has a usable game: {causes[0]}")
+
+
+def _has_usable_game(game: Game, path: Path) -> bool:
+    """A file that does not open is an error, since its name may be mistyped."""
+    checked_files([path])
+    return isinstance(attempt(next, read_games(game, path, notes=[])), StoredGame)
+
+
+def read_games(game: Game, path: Path, notes: list[str] | None = None) -> Iterator[StoredGame]:
+    """One at a time. A game of another size or kind is passed over with a logged note, and a bad game is an error.
+
+    Given a list for `notes`, it passes over bad games too, and adds every note to the list as it reads on. It is an
+    error either way if no game can be read.
+    """
+    source = str(path)
+    if path.suffix.lower() == wthor.SUFFIX:
+        yield from _stored(source, "game", wthor.read_wthor(game, path), notes)
+    elif path.suffix.lower() == dataset_files.SUFFIX:
+        yield from _stored(source, "game", dataset_files.read_dataset(game, path), notes)
+    else:
+        kind = _kind(game, source, read_head(path, _HEAD, KINDS))
+        yield from _games(game, source, kind, numbered_lines(path), lambda: read_text(path, MAX_WHOLE), notes)
+
+
+def games_in_text(game: Game, source: str, text: str, notes: list[str] | None = None) -> Iterator[StoredGame]:
+    """As `read_games`, for what a person has pasted or typed, where one move list may run over several lines.
+
+    A `source` with a suffix is the name of the file that the text comes from.
+    """
+    text = text.removeprefix("\ufeff")
+    kind = _kind(game, source, text[:_HEAD])
+    if kind == "lines" and len(text) <= game.notation.limit:
+        data = [one for one in _with_boards(game, lines_of(source, text)) if without_comment(one[1])]
+        start = next((at for at, (_, line) in enumerate(data[: MAX_TITLE_LINES + 1]) if not is_title(line)), 0)
+        moves = [without_comment(line) for _, line in data[start:]]
+        is_list = not any(line.lstrip().startswith("{") or _header(game, line) for _, line in data)
+        is_list = is_list and not any(_is_board(game, line) for line in moves[:1])
+        if is_list and (final := one_game(game, moves or [text], is_file=bool(Path(source).suffix))):
+            titles: list[Found[PlayedGame]] = [(number, Aside("title", line)) for number, line in data[:start]]
+            ((_, played),) = usable(source, "line", [*titles, (1, _unnamed(final, "\n".join(moves)))], notes)
+            return iter([StoredGame(source, "game 1", final, played.players, result_of(played))])
+    return _games(game, source, kind, lines_of(source, text), lambda: text, notes)
+
+
+def _kind(game: Game, source: str, head: str) -> str:
+    """The first sign counts, since a comment or a table's cell may quote a game in another format."""
+    if is_episode(head):
+        return "episode"
+    signs = [(sign.start(), kind) for kind, one in (("pgn", pgn), ("sgf", sgf)) if (sign := one.STARTS.search(head))]
+    at, kind = min(signs, default=(len(head), "lines"))
+    headers = (Table.from_header(line) for line in head[:at].splitlines())
+    if re.search(r'^\s*\{\s*"', head[:at], re.MULTILINE) or any(one and len(one.names) > 1 for one in headers):
+        return "lines"
+    return "pgn" if kind == "lines" and is_othello(game) and pgn.is_untagged_pgn(head, source) else kind
+
+
+def _games(
+    game: Game, source: str, kind: str, lines: Lines, whole: Callable[[], str], notes: list[str] | None
+) -> Iterator[StoredGame]:
+    if kind == "episode":
+        return _stored(source, "game", iter([(1, read_episode(game, source, whole()))]), notes)
+    if kind == "lines":
+        parse_line = functools.partial(_line, game)
+        parse_row = functools.partial(_row, game)
+        header_of = functools.partial(_header, game)
+        lists = joined_lists(game, source, _with_boards(game, lines), header_of)
+        found = data_lines(lists, parse_line, parse_row, KINDS, header_of)
+        return _stored(source, "line", decoded(game, found), notes, is_whole_game=False)
+    if kind == "sgf" and sgf.is_go(game):
+        return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(sgf.replay_go, game)), notes)
+    if not is_othello(game):
+        raise PlygroundError(
+            f"{source}, line 1: PGN and GGF are read for Othello only, and SGF for Go too: give {game.name} move lists"
+        )
+    if kind == "pgn":
+        return _stored(source, "line", pgn.read_pgn(game, lines), notes)
+    return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(sgf.replay_othello, game)), notes)
+
+
+def _stored(
+    source: str, unit: str, found: Iterator[Found[PlayedGame]], notes: list[str] | None, is_whole_game: bool = True
+) -> Iterator[StoredGame]:
+    for number, played in usable(source, unit, found, notes):
+        place = f"{unit} {number}"
+        if played.note:
+            tell(f"{source}, {place}: {played.note}", notes)
+        yield StoredGame(
+            source, place, played.final, played.players, result_of(played), is_whole_game, played.has_specs
+        )
+
+
+def _unnamed(final: Position, moves: str) -> PlayedGame:
+    return PlayedGame(final, final.game.seat_names, closing_result(final, moves))
+
+
+def _is_board(game: Game, line: str) -> bool:
+    return isinstance(attempt(shared_board, game, line), SharedBoard)
+
+
+def _line(game: Game, line: str) -> PlayedGame:
+    try:
+        return parse_record(game, line) if line.lstrip().startswith("{") else _unnamed(game.parse(line), line)
+    except PlygroundError:
+        if _is_board(game, line):
+            raise PlygroundError(_NOT_GAMES) from None
+        raise
+
+
+def _header(game: Game, line: str) -> Table | None:
+    """Beside a board or a count of plies, a column named `move` holds one move, and not the moves of a game."""
+    table = Table.from_header(line)
+    plain = Table.with_columns(line, lambda names: "move" in names or _has_boards(game, names))
+    if plain is None or (plain.delimiter == " " and not cell_columns(plain.names, game.squares.size)):
+        return table or Table.of_other_names(line)
+    if table is None:
+        return plain
+    takes_move = "move" in plain.names and "move" not in table.names
+    return plain if takes_move and (_has_boards(game, plain.names) or _PLY_COLUMNS & set(plain.names)) else table
+
+
+def _has_boards(game: Game, names: Collection[str]) -> bool:
+    return not _BOARD_COLUMNS.isdisjoint(names) or bool(cell_columns(names, game.squares.size))
+
+
+def _pieces_in(game: Game, row: Row) -> int:
+    """On the board that the row has beside its moves. 0 if it has none that can be counted."""
+    size = game.squares.size
+    boards = [re.findall(r"-?\d(?:\.0)?|[a-z._-]", row[name].lower()) for name in row if name in _BOARD_COLUMNS]
+    if len(row) > size:
+        boards.append([row[name].lower() for name in cell_columns(row, size)])
+    cells = next((board for board in boards if len(board) == size), [])
+    marks = r"-?[12](?:\.0)?|[xobw]" if "w" in cells else r"-?[12](?:\.0)?|[xo]"  # Alone, b stands for blank.
+    return sum(re.fullmatch(marks, cell) is not None for cell in cells)
+
+
+def _row(game: Game, row: Row) -> PlayedGame | Coded:
+    """Another column may hold the board line that the moves start from, or the board that they lead to."""
+    moves = moves_of(row)
+    for board in filter(_BARE_BOARD.fullmatch, row.values()) if moves or row.get("move") else ():
+        text = f"{board} {moves or row['move']}"
+        if isinstance(final := attempt(game.parse, text), Position):
+            return with_row_result(_unnamed(final, text), row)
+    if not moves:
+        if "moves" in row:
+            raise PlygroundError("it has no moves")
+        if _has_boards(game, row):
+            raise PlygroundError(_NOT_GAMES)
+        raise PlygroundError("each row must hold all the moves of a game, in a column that the header names 'moves'")
+    played = _line(game, moves)
+    pieces = _pieces_in(game, row)
+    if pieces and pieces not in [int(np.count_nonzero(one.board())) for one in (played.final, game.start())]:
+        raise PlygroundError(f"its moves do not lead to its board, so {_NOT_GAMES}")
+    return with_row_result(played, row)
+
+
+def _with_boards(game: Game, lines: Lines) -> Iterator[tuple[int, str]]:
+    """Each board as one line, with the next line too if those moves are legal only from that board."""
+    if not game.takes_board_lines:
+        yield from lines
+        return
+    board = None
+    for number, line in joined_boards(lines):
+        if board and not line.strip():
+            continue
+        if board:
+            both = f"{board[1]} {without_comment(line)}"
+            alone, joined = (isinstance(attempt(game.parse, one), Position) for one in (without_comment(line), both))
+            yield (board[0], both) if joined and not alone else board
+            board = None
+            if joined and not alone:
+                continue
+        if _BARE_BOARD.fullmatch(line):
+            board = number, line
+        else:
+            yield number, line
+    if board:
+        yield board

@@ -1,0 +1,180 @@
+"""Othello's evaluation functions and patterns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.kernels.bits import bitboard, popcount, shr
+from ...core.kernels.jit import implements, inline
+from ..bitboards import Discs
+from ..geometry import board_symmetries
+from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
+from ..solving import TABLE_WORDS, final_score
+from ..state import Rules
+from .guided_solver import GuidedSolver
+from .rules import Othello, exposed, final_margin, legal_moves
+from .solver import OthelloSolver
+
+_SYMMETRIES = board_symmetries(8, 8)
+
+
+def _all_images(*squares: int) -> int:
+    return bitboard(symmetry(square) for square in squares for symmetry in _SYMMETRIES)
+
+
+_CORNERS = _all_images(0)
+_BESIDE_CORNERS = _all_images(1)
+_DIAGONAL_TO_CORNERS = _all_images(9)
+_EDGES = _all_images(2, 3)
+_INSIDE_EDGES = _all_images(10, 11)
+_CENTRE = _all_images(18, 19, 27)
+_A1, _H1, _A8, _H8 = (bitboard([square]) for square in (0, 7, 56, 63))
+
+
+class Mobility(NamedTuple):
+    pass
+
+
+class Dynamic(NamedTuple):
+    pass
+
+
+class DiscLead(NamedTuple):
+    pass
+
+
+@inline
+def _lead(own: int, other: int, squares: int) -> int:
+    return popcount(own & squares) - popcount(other & squares)
+
+
+@implements(evaluate, Mobility)
+def _mobility(evaluator: Mobility, rules: Rules, state: Discs) -> int:
+    own, other = state
+    mobility = popcount(legal_moves(own, other)) - popcount(legal_moves(other, own))
+    return (
+        10 * mobility
+        + 90 * _lead(own, other, _CORNERS)
+        - 60 * _lead(own, other, _BESIDE_CORNERS)
+        - 80 * _lead(own, other, _DIAGONAL_TO_CORNERS)
+        + 10 * _lead(own, other, _EDGES)
+        + 5 * _lead(own, other, _INSIDE_EDGES)
+        + _lead(own, other, _CENTRE)
+    )
+
+
+@inline
+def _dynamic_changes(holder: int, rival: int) -> int:
+    """What the holder's corners and edge squares change in the two tables, to the holder's gain."""
+    a1 = holder & _A1
+    h1 = holder & _H1
+    a8 = holder & _A8
+    h8 = holder & _H8
+    diagonal = (a1 << 9) | (h1 << 7) | shr(a8, 7) | shr(h8, 9)
+    beside = ((a1 | a8) << 1 & ~shr(holder, 1)) | (shr(h1 | h8, 1) & ~(holder << 1))
+    beside |= ((a1 | h1) << 8 & ~shr(holder, 8)) | (shr(a8 | h8, 8) & ~(holder << 8))
+    edges = holder & _EDGES
+    inside = ((edges & 0xFF) << 8) | (shr(edges, 56) << 48)
+    inside |= ((edges & 0x0001010101010100) << 1) | shr(edges & 0x0080808080808000, 1)
+    gained = (3 + 24) * popcount(holder & diagonal) + (2 + 4) * popcount(holder & inside)
+    conceded = (-4 + 24) * popcount(rival & diagonal) + (-4 - 6) * popcount(rival & beside)
+    return gained - conceded - (-1 + 4) * popcount(rival & inside)
+
+
+@implements(evaluate, Dynamic)
+def _dynamic(evaluator: Dynamic, rules: Rules, state: Discs) -> int:
+    own, other = state
+    table = (
+        48 * _lead(own, other, _CORNERS)
+        + 6 * _lead(own, other, _BESIDE_CORNERS | _EDGES)
+        - 24 * _lead(own, other, _DIAGONAL_TO_CORNERS)
+        - 4 * _lead(own, other, _INSIDE_EDGES)
+        + _lead(own, other, _CENTRE)
+    )
+    return table + _dynamic_changes(own, other) - _dynamic_changes(other, own)
+
+
+@implements(evaluate, DiscLead)
+def _discs(evaluator: DiscLead, rules: Rules, state: Discs) -> int:
+    own, other = state
+    return popcount(own) - popcount(other)
+
+
+_OWN_MOVES = 2
+_OTHER_MOVES = 3
+_OTHER_SAFE = 4
+
+
+@implements(write_planes, Othello)
+def _write_planes(rules: Othello, state: Discs, planes: np.ndarray) -> None:
+    own, other = state
+    planes[OWN] = own
+    planes[OTHER] = other
+    planes[_OWN_MOVES] = legal_moves(own, other)
+    planes[_OTHER_MOVES] = legal_moves(other, own)
+    planes[_OTHER_SAFE] = other & ~exposed(own, other)
+
+
+def _patterns() -> list[Pattern]:
+    """Each quadrant is a region, and so is each side. The patterns are written for a1's quadrant and the top side."""
+    block = [0, 1, 2, 8, 9, 10, 16, 17, 18]
+    diagonal = range(0, 63, 9)
+    across = [range(start, 8 * start + 1, 7) for start in range(3, 7)]
+    patterns = [digits(tuple(squares), squares) for squares in [diagonal, block, *across]]
+    # Here an empty square also says who can play on it: neither side, one of them, or both.
+    with_moves = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
+    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [9, 10, 17, 18, 27]]
+    groups += [range(start, start + 5) for start in (9, 16, 25)]
+    patterns += [digits(tuple(squares), squares, with_moves, base=6) for squares in groups]
+    groups = [[*range(8), 9, 14], [0, 2, 3, 4, 5, 7, 10, 11, 12, 13], range(8, 16)]
+    sides = [digits(tuple(squares), squares) for squares in groups]
+    sides.append(digits("edge", range(8), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
+    # Who can move in a quadrant, and how full it is, tell who will move there last.
+    quadrant = [8 * row + column for row in range(4) for column in range(4)]
+    mobility = product(count("quadrant", quadrant, [_OWN_MOVES], 7), count("", quadrant, [_OTHER_MOVES], 7))
+    corner = product(digits("", [0], with_moves, base=6), digits("", [9]))
+    patterns.append(product(product(mobility, corner), count("", quadrant, [OWN, OTHER], 16)))
+    board = range(64)
+    return [
+        *in_regions(_SYMMETRIES, ([0], patterns), (range(8), sides)),
+        product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
+        # A wipe-out is near when few discs are safe. Counts past a pattern's size all share its last row.
+        product(count("safe", board, [OTHER], 64), count("", board, [_OTHER_SAFE], 4)),
+        product(count("discs", board, [OWN], 64), count("", board, [OTHER], 64)),
+    ]
+
+
+@implements(final_score, Othello)
+def _final_score(rules: Othello, state: Discs, result: int) -> int:
+    own, other = state
+    return final_margin(popcount(own), popcount(other), 64)
+
+
+def final_margins(states: np.ndarray, squares: int = 64) -> np.ndarray:
+    own, other = np.bitwise_count(states.view(np.uint64)).astype(np.int64).T
+    return np.asarray(final_margin(own, other, squares))
+
+
+KNOWLEDGE = Knowledge(
+    heuristics={
+        "mobility": Heuristic(Mobility, large_lead=200),
+        "dynamic": Heuristic(Dynamic, large_lead=100),
+        "discs": Heuristic(DiscLead, large_lead=24),
+    },
+    patterns=_patterns,
+    planes={"own_legal": _OWN_MOVES, "other_legal": _OTHER_MOVES, "other_safe": _OTHER_SAFE},
+    branching_factor=20,
+    max_minimax_depth=10,
+    max_alphabeta_depth=18,
+    solvable=Solvable(
+        OthelloSolver(),
+        max_score=64,
+        max_empty=27,
+        table_words=TABLE_WORDS,
+        usual_reach=(19.5, 2.3),
+        guided=GuidedSolver,
+    ),
+    final_margins=final_margins,
+)

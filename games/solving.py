@@ -1,0 +1,205 @@
+"""A solver that needs only the rules. A score is +1, 0 or -1, unless the game implements `final_score`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.kernels.bits import key_hash
+from ..core.kernels.jit import generic, implements, inline, recursive
+from ..core.kernels.lanes import prefetch, scratch
+from .knowledge import Solvable, probe_score
+from .state import (
+    ACTION_BITS,
+    MAX_CELLS,
+    MAX_LEGAL,
+    NO_ACTION,
+    ONGOING,
+    STATE_WORDS,
+    Rules,
+    State,
+    key_of,
+    legal_actions,
+    piece_count,
+    play,
+    result_of,
+)
+
+# --- Move ordering, for every search. A rank is one number that orders actions by their promise, and holds the action.
+
+FIRST = 1 << 44  # a promise above any other, for the move that a table suggests
+HISTORY = 512  # A search counts cut-offs by action. Actions that differ by a multiple of this share a count.
+
+
+@inline
+def ranked(promise: int, action: int) -> int:
+    return promise << ACTION_BITS | action
+
+
+@inline
+def action_of(rank: int) -> int:
+    return rank & NO_ACTION
+
+
+@inline
+def take_best(ranks: np.ndarray, count: int) -> int:
+    """The action of the highest of the first `count` ranks. The others are left in the first `count - 1` places.
+
+    Most nodes cut off after a move or two, so this is quicker than sorting where the ranks cost little to make.
+    """
+    top = 0
+    for index in range(1, count):
+        top = index if ranks[index] > ranks[top] else top
+    action = action_of(ranks[top])
+    ranks[top] = ranks[count - 1]
+    return action
+
+
+@inline
+def insert_rank(ranks: np.ndarray, first: int, place: int, rank: int) -> None:
+    """Add a rank to those from `first` up to `place`, which are sorted with the highest first."""
+    while place > first and ranks[place - 1] < rank:
+        ranks[place] = ranks[place - 1]
+        place -= 1
+    ranks[place] = rank
+
+
+@inline
+def window(sign: int, alpha: Any, beta: Any) -> tuple[Any, Any]:
+    """The mover's bounds, as the side to move after its action sees them. `sign` is that of `play`."""
+    return (alpha, beta) if sign > 0 else (-beta, -alpha)
+
+
+# --- A solver's table of proven bounds, for any game. A state may be in either of a pair of entries.
+#
+# An entry is three words: the two of the state's key, and
+#
+#     | empty squares | best action: 17 | BEYOND + upper: 10 | BEYOND + lower: 10 |
+
+_INDEX_BITS = 20
+_PASSING_BITS = 12
+_ENTRY_WORDS = 3
+TABLE_WORDS = 2 * _ENTRY_WORDS << _INDEX_BITS  # 48 MB
+BEYOND = 511  # more than any score
+_UPPER_AT = 10
+_ACTION_AT = 20
+_EMPTY_AT = 20 + ACTION_BITS
+_FIELD = 1023
+
+Key = tuple[int, int]
+
+
+class Known(NamedTuple):
+    lower: int
+    upper: int
+    action: int
+
+
+@inline
+def pair_of(key: Key, is_passing: bool = False) -> int:
+    """Where the state's pair of entries starts. Passing results share a part of the table that fits in the cache."""
+    return (key_hash(key[0], key[1]) & ((1 << (_PASSING_BITS if is_passing else _INDEX_BITS)) - 1)) * 2 * _ENTRY_WORDS
+
+
+@inline
+def fetch_pair(table: np.ndarray, first: int) -> None:
+    """Start fetching the state's entries, which may lie on two cache lines."""
+    prefetch(table, first)
+    prefetch(table, first + 2 * _ENTRY_WORDS - 1)
+
+
+@inline
+def look_up(table: np.ndarray, first: int, key: Key) -> Known:
+    """The widest bounds, for a state that is not in the table."""
+    for at in (first, first + _ENTRY_WORDS):
+        if table[at] == key[0] and table[at + 1] == key[1] and table[at + 2]:
+            facts = table[at + 2]
+            lower = facts & _FIELD
+            upper = facts >> _UPPER_AT & _FIELD
+            return Known(lower - BEYOND, upper - BEYOND, facts >> _ACTION_AT & NO_ACTION)
+    return Known(-BEYOND, BEYOND, NO_ACTION)
+
+
+@inline
+def remember(table: np.ndarray, at: int, key: Key, empty: int, known: Known) -> None:
+    """The first of a pair of entries keeps the state with the most empty squares, and the second the latest."""
+    if table[at + 2] >> _EMPTY_AT > empty:
+        at += _ENTRY_WORDS
+    bounds = (BEYOND + known.upper) << _UPPER_AT | (BEYOND + known.lower)
+    table[at], table[at + 1] = key
+    table[at + 2] = empty << _EMPTY_AT | known.action << _ACTION_AT | bounds
+
+
+# --- A solver that needs only the rules. A score is +1, 0 or -1, unless the game implements `final_score`.
+
+_MAX_NODES = 300_000_000  # about a minute
+_MAX_DEPTH = 250  # plies; a thread's stack holds this many
+_MANY = 1 << 30
+
+
+@generic
+def final_score(rules: Rules, state: State, result: int) -> int:
+    """A finished game's score for the side to move, at most the number of cells either way."""
+    raise NotImplementedError
+
+
+@implements(final_score, object)
+def _final_score(rules: Rules, state: State, result: int) -> int:
+    return result
+
+
+@recursive
+def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, ply: int) -> int:
+    work.nodes += 1
+    result = result_of(rules, state)
+    key = key_of(rules, state)
+    if result != ONGOING:
+        return final_score(rules, state, result)
+    lower, upper, hint = look_up(table, pair_of(key), key)
+    if lower >= beta or upper < beta:
+        return lower if lower >= beta else upper
+    if ply > _MAX_DEPTH:
+        work.limit = -1
+        return 0
+
+    # The words after the table count each action's cut-offs. They order the moves that leave equally many replies.
+    ranks = scratch(np.int64, MAX_LEGAL)
+    room = scratch(np.int64, STATE_WORDS)
+    count = 0
+    best = -BEYOND
+    for action in legal_actions(rules, state, scratch(np.int32, MAX_LEGAL)):
+        after, sign = play(rules, state, action, room)
+        result = result_of(rules, after)
+        work.nodes += 1
+        if result != ONGOING:
+            best = max(best, sign * final_score(rules, after, result))
+            if best >= beta:
+                return best
+        else:
+            replies = len(legal_actions(rules, after, scratch(np.int32, MAX_LEGAL))) if sign < 0 else 0
+            promise = min(table[TABLE_WORDS + action % HISTORY], _MANY - 1) - _MANY * replies
+            ranks[count] = ranked(FIRST if action == hint else promise, action)
+            count += 1
+    started = work.nodes
+    action = hint
+    while count and best < beta:
+        action = take_best(ranks, count)
+        count -= 1
+        after, sign = play(rules, state, action, room)
+        best = max(best, sign * _probe(rules, work, table, after, beta if sign > 0 else 1 - beta, ply + 1))
+        if work.nodes > work.limit:
+            return 0
+    if best >= beta:
+        table[TABLE_WORDS + action % HISTORY] += 1 + (work.nodes - started) // 64
+    known = Known(best, upper, action) if best >= beta else Known(lower, best, hint)
+    remember(table, pair_of(key), key, MAX_CELLS - piece_count(rules, state), known)
+    return best
+
+
+@implements(probe_score, object)
+def _probe_score(solver: Rules, work: Any, table: np.ndarray, state: State, beta: int) -> int:
+    return _probe(solver, work, table, state, beta, 0 * beta)
+
+
+def tree_solver(rules: Rules, max_empty: int, max_score: int = 1, is_slow: bool = False) -> Solvable:
+    nodes = _MAX_NODES // (10 if is_slow else 1)
+    return Solvable(rules, max_score, max_empty, TABLE_WORDS + HISTORY, (min(max_empty, 18), 2.5), max_nodes=nodes)

@@ -1,1 +1,0 @@
-"""AlphaZero: `round.py` is the whole algorithm, and the other files are its steps."""

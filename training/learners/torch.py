@@ -1,0 +1,214 @@
+"""The update by torch: for every torch network, and for the pattern network on a GPU."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...agents.networks.network import Frozen, Head, Tensors
+from ...agents.networks.pattern.module import PatternModule
+from ...agents.networks.pattern.network import PatternNetwork
+from ...agents.networks.storage import section
+from ...agents.networks.torch.network import TorchNetwork, load_weights, seeded, weights_of
+from ...core.errors import PlygroundError, quote
+from ...games.batches import Turns, play_out
+from ...games.game import Game
+from ...games.position import state_of
+from ...games.symmetry import state_symmetries, turned, turned_states, usual_images
+from ..hooks import Hooks
+from ..settings import Config
+from .optimizers import make_optimizer, optimizer_state, restore_optimizer
+
+
+def cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    """Between (tanh(logit) + 1) / 2 and (target + 1) / 2."""
+    return nn.functional.binary_cross_entropy_with_logits(2 * logits, (targets + 1) / 2)
+
+
+class _TorchUpdate:
+    """Steps of an optimiser on random batches of plies, each ply under a random symmetry of the board."""
+
+    _head = Head.VALUE
+
+    def __init__(
+        self, game: Game, module: nn.Module, optimizer: torch.optim.Optimizer, config: Config, loss: Any = None
+    ) -> None:
+        self._game = game
+        self._module = module
+        self._optimizer = optimizer
+        self._config = config
+        self._user_loss = loss
+        self._device = next(module.parameters()).device
+        self._rates = [group["lr"] for group in optimizer.param_groups]
+
+    def _logits(self, states: np.ndarray, actions: np.ndarray) -> torch.Tensor:
+        raise NotImplementedError
+
+    def _tensor(self, values: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(values).to(self._device)
+
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            group["lr"] = rate * schedule
+        generator = np.random.default_rng(seed % 2**63)
+        size = self._config.batch_size
+        samples = plies.take(generator.integers(len(plies), size=batches * size))
+        symmetries = generator.integers(state_symmetries(self._game), size=len(samples))
+        losses = []
+        self._module.train()
+        with seeded(seed % 2**63, self._device), torch.enable_grad():  # A user's network may have dropout.
+            for batch in (slice(start, start + size) for start in range(0, len(samples), size)):
+                loss = self._batch_loss(samples[batch], symmetries[batch])
+                loss.backward()
+                self._optimizer.step()
+                self._module.zero_grad()
+                losses.append(loss.detach())
+        self._module.eval()
+        return float(torch.stack(losses).mean())
+
+    def _batch_loss(self, samples: np.ndarray, symmetries: np.ndarray) -> torch.Tensor:
+        if self._head is Head.ACTION_VALUES:
+            states, actions = turned(self._game, samples["state"], samples["action"], symmetries)
+        else:
+            states = turned_states(self._game, samples["state"], symmetries)
+            actions = samples["action"]
+        return self._loss(self._logits(states, actions), self._tensor(samples["target"].copy()))
+
+    def _loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        if not logits.requires_grad:
+            raise PlygroundError("the network cannot learn: its output does not depend on any trainable parameter")
+        if self._user_loss is None:
+            return cross_entropy(logits, targets)
+        loss = self._user_loss(logits.tanh(), targets)
+        if not isinstance(loss, torch.Tensor) or loss.numel() != 1 or not loss.requires_grad:
+            raise PlygroundError(
+                f"the loss hook must return a tensor of one number, made from the values: {quote(loss)}"
+            )
+        return loss
+
+    def state(self) -> Tensors:
+        weights = {f"module/{name}": values for name, values in weights_of(self._module).items()}
+        return weights | optimizer_state(self._optimizer)
+
+    def restore(self, state: Tensors) -> None:
+        load_weights(self._module, section(state, "module"))
+        restore_optimizer(self._optimizer, state)
+
+
+class TorchLearner(_TorchUpdate):
+    """Learns a position's value or, as a Double DQN, each action's Q. Only frozen copies act."""
+
+    overlaps = True
+
+    def __init__(self, network: TorchNetwork, config: Config, device: torch.device, hooks: Hooks) -> None:
+        module = network.module.to(device)
+        super().__init__(network.game, module, make_optimizer(module, config, hooks), config, hooks.loss)
+        self.network = network
+        self._frozen = network.copy()
+        self._head = network.head
+        self._older = network.copy() if self._head is Head.ACTION_VALUES else self._frozen
+
+    def freeze(self) -> Frozen:
+        """For Double DQN, the target network is the acting network of the round before."""
+        self._older, self._frozen = self._frozen, self._older
+        self._frozen.module.load_state_dict(self._module.state_dict())
+        return Frozen(self._frozen, self._older)
+
+    def state(self) -> Tensors:
+        frozen = self._frozen.tensors() if self._head is Head.ACTION_VALUES else {}
+        return super().state() | {f"frozen/{name}": values for name, values in frozen.items()}
+
+    def restore(self, state: Tensors) -> None:
+        super().restore(state)
+        self._frozen.load(section(state, "frozen") or section(state, "module"))
+
+    def _logits(self, states: np.ndarray, actions: np.ndarray) -> torch.Tensor:
+        logits = self.network.logits(self._tensor(self.network.planes(states)))
+        return logits.gather(1, self._tensor(actions)[:, None])[:, 0] if self._head is Head.ACTION_VALUES else logits
+
+
+class PatternModuleLearner(_TorchUpdate):
+    """The pattern network learns on the device, and still acts through the compiled forward pass."""
+
+    overlaps = False
+
+    def __init__(self, network: PatternNetwork, config: Config, device: torch.device) -> None:
+        self.network = network
+        self._pattern = PatternModule(network).to(device)
+        groups: list[dict[str, Any]] = [
+            {"params": [self._pattern.table], "lr": config.table_rate},
+            {"params": self._pattern.body.parameters(), "lr": config.learning_rate},
+        ]
+        super().__init__(network.game, self._pattern, torch.optim.Adam(groups), config)
+
+    def freeze(self) -> Frozen:
+        frozen = self.network.copy()
+        return Frozen(frozen, frozen)
+
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
+        loss = super().update(plies, batches, schedule, seed)
+        self._pattern.write_to(self.network)
+        return loss
+
+    def restore(self, state: Tensors) -> None:
+        """From a run that learned in compiled code, only the weights carry over. The optimiser starts afresh."""
+        if "table" in state:
+            self.network.arrays.body[:] = state["body"]
+            weights = {f"module/body.{name}": part for name, part in self.network.body_parts().items()}
+            state = {**weights, "module/table": state["table"].reshape(self.network.table.shape)}
+        super().restore(state)
+        self._pattern.write_to(self.network)
+
+    def _logits(self, states: np.ndarray, actions: np.ndarray) -> torch.Tensor:
+        return self._pattern(*map(self._tensor, self.network.inputs(states)))
+
+
+@functools.cache
+def _turns_as_usual(game: Game) -> bool:
+    """Whether a symmetry moves each action as it moves its squares. For a user's game, random games must show it."""
+    generator = np.random.default_rng(0)
+    agreed = [True]
+
+    def choose(turns: Turns) -> np.ndarray:
+        facts = game.inspect(turns.states)
+        legal = facts.actions
+        actions = legal[range(len(legal)), generator.integers(facts.counts)].astype(np.int64)
+        which = generator.integers(state_symmetries(game), size=len(actions))
+        agreed.append(np.array_equal(turned(game, turns.states, actions, which)[1], usual_images(game, actions, which)))
+        return actions
+
+    if game.is_users:
+        play_out(game, state_of(game.start()).repeat(256, axis=0), choose)
+    return all(agreed)
+
+
+def turned_actions(game: Game, states: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each state's symmetry takes each of its legal actions, and which places of a row hold one."""
+    facts = game.inspect(states)
+    actions = facts.actions
+    is_legal = np.arange(facts.counts.max()) < facts.counts[:, None]
+    rows, places = np.nonzero(is_legal)
+    images = np.zeros(is_legal.shape, np.int64)
+    legal = actions[rows, places]
+    if _turns_as_usual(game):
+        images[rows, places] = usual_images(game, legal, which[rows])
+    else:
+        images[rows, places] = turned(game, states[rows], legal, which[rows])[1]
+    return images, is_legal
+
+
+class PolicyLearner(TorchLearner):
+    """The loss is the value's, plus the cross-entropy between the two policies over the legal actions."""
+
+    def _batch_loss(self, samples: np.ndarray, symmetries: np.ndarray) -> torch.Tensor:
+        states = np.ascontiguousarray(samples["state"])
+        actions, is_legal = turned_actions(self._game, states, symmetries)
+        planes = self.network.planes(turned_states(self._game, states, symmetries))
+        policy, value = self.network.heads(self._tensor(planes))
+        assert policy is not None
+        logits = policy.gather(1, self._tensor(actions)).masked_fill(self._tensor(~is_legal), -1e9)
+        wanted = self._tensor(samples["policy"][:, : actions.shape[1]].copy()).float()
+        policy_loss = -(wanted * logits.log_softmax(dim=1)).sum() / len(samples)
+        return policy_loss + self._loss(value, self._tensor(samples["target"].copy()))

@@ -1,1 +1,0 @@
-"""Learning from stored games: `round.py` is the whole method, and the other files are its steps."""
