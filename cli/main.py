@@ -17,18 +17,7 @@ from ..core.machine import is_out_of_memory
 from ..core.progress import Forgiving
 from ..core.signals import stop_signals
 from ..core.text import printable
-from . import analyze, experiment, play, train
-from . import analyze as draw
-from . import analyze as review
-from . import evaluate as matches
-from . import evaluate as suite
-from . import evaluate as tournament
-from . import play as gtp
-from . import play as serve
-from . import tools as check
-from . import tools as dataset
-from . import tools as export
-from . import tools as info
+from . import analyze, evaluate, experiment, play, tools, train
 from .common import Command
 
 app = typer.Typer(
@@ -44,24 +33,24 @@ _TAKES_DASHES = {"ignore_unknown_options": True, "help_option_names": ["--help"]
 for _command in (
     train.train,
     experiment.experiment,
-    matches.evaluate,
-    matches.match,
-    tournament.tournament,
-    suite.suite,
-    review.review,
-    dataset.dataset,
+    evaluate.evaluate,
+    evaluate.match,
+    evaluate.tournament,
+    evaluate.suite,
+    analyze.review,
+    tools.dataset,
     analyze.analyze,
     play.play,
-    serve.serve,
-    gtp.gtp,
-    export.export,
-    draw.draw,
-    info.info,
-    check.check,
+    play.serve,
+    play.gtp,
+    tools.export,
+    analyze.draw,
+    tools.info,
+    tools.check,
 ):
     app.command(
         cls=train.ListsSettings if _command is train.train else Command,
-        context_settings=_TAKES_DASHES if _command in (analyze.analyze, draw.draw) else None,
+        context_settings=_TAKES_DASHES if _command in (analyze.analyze, analyze.draw) else None,
     )(_command)
 
 

@@ -1,10 +1,11 @@
 """The errors that bad input causes, and the checks that most modules share."""
 
+import contextlib
 import difflib
 import importlib
 import logging
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -41,6 +42,15 @@ class RulesError(PlygroundError):
 
 class NotANumberError(PlygroundError):
     """A network's weights, values or loss are no longer finite."""
+
+
+@contextlib.contextmanager
+def os_errors(action: str, kind: type[PlygroundError] = PlygroundError) -> Iterator[None]:
+    """Report an `OSError` in the block as "cannot ACTION: CAUSE". An action is such as "read games.txt"."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"cannot {action}: {error.strerror or error}") from error
 
 
 def one_line(error: BaseException) -> str:

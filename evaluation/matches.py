@@ -5,13 +5,13 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ..agents.player import ForfeitError
-from ..agents.specs import PlayerLike, check_network_is_used, is_spec
+from ..agents.specs import PlayerLike, check_network_is_used, is_spec, public_name
 from ..core.errors import PlygroundError, check_seed, whole_number
 from ..core.files import File
 from ..core.kernels.bits import derive_seed
@@ -118,6 +118,12 @@ def _tally(
     )
 
 
+def _for_sharing(record: GameRecord) -> GameRecord:
+    """A file of records is handed on, so its players' names have no folder and no command."""
+    first, second = map(public_name, record.players)
+    return replace(record, players=(first, second))
+
+
 def _note_forfeits(forfeits: Iterable[ForfeitError]) -> None:
     alike = collections.defaultdict(list)
     for forfeit in forfeits:
@@ -160,7 +166,7 @@ def play_matches(
             for finished, forfeit in itertools.islice(played, 2 * pairs):
                 if forfeit is not None:
                     forfeits.append(forfeit)
-                writer.write(finished)
+                writer.write(_for_sharing(finished))
                 bar.advance()
                 yield finished
 

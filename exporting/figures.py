@@ -64,7 +64,9 @@ def figure(suffix: str, stored: StoredGame, plies: int, judge: Any, seconds: flo
     seats = stored.final.game.seat_names
     heading = []
     if tuple(stored.players) != seats:
-        named = zip(stored.public_players, seats, strict=True)
+        # A record of an earlier release may hold a folder or a command, and a picture is handed on.
+        players = map(public_name, stored.players) if stored.has_specs else stored.players
+        named = zip(players, seats, strict=True)
         heading.append(" - ".join(f"{name} ({seat})" for name, seat in named))
     if judge is not None:
         heading.append(f"Values by {public_name(player_name(judge))}")

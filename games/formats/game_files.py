@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.specs import public_name
 from ...core.errors import PlygroundError, quote, whole_number
 from ...core.files import MAX_FILES
 from ...core.options import as_list
@@ -71,11 +70,6 @@ class StoredGame:
             return "No result"
         outcome = "Draw" if self.winner is None else f"{self.final.game.seat_names[self.winner]} wins"
         return f"{outcome}, as recorded"
-
-    @property
-    def public_players(self) -> tuple[str, ...]:
-        """With no folder and no command, which the records of earlier releases may hold."""
-        return tuple(map(public_name, self.players)) if self.has_specs else self.players
 
 
 def checked_files(given: Any) -> list[Path]:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.specs import public_name
 from ...core.errors import PlygroundError, quote
 from ..game import Game
 from ..position import Position, rewind
@@ -81,11 +80,12 @@ def is_former_draw(final: Position) -> bool:
 
 
 def record_line(record: GameRecord) -> str:
+    """The players are written as they are given, so the caller must take any folder or command out of their names."""
     fields = {
         "format": _FORMAT,
         "version": VERSION,
         "game": record.game,
-        "players": list(map(public_name, record.players)),
+        "players": record.players,
         "seed": record.seed,
     }
     if record.start:
