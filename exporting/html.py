@@ -138,6 +138,12 @@ def _page() -> str:
     )
 
 
+def _planes(game: Game) -> str:
+    if not game.is_small:
+        return "othello_large" if game.counts_discs else "k_in_a_row_large"
+    return game.name if ":" not in game.name else "othello_small" if game.counts_discs else "k_in_a_row"
+
+
 def _rules(game: Game) -> dict[str, Any]:
     cells = {square: cell for cell, square in enumerate(np.ravel(game.squares).tolist())}
     return {
@@ -147,7 +153,7 @@ def _rules(game: Game) -> dict[str, Any]:
         "startCells": game.start().board().ravel().tolist(),
         "lines": [[cells[square] for square in line] for line in game.lines],
         "drops": game.action_kind == "columns",
-        "planes": game.home,
+        "planes": _planes(game),
     }
 
 

@@ -152,7 +152,7 @@ def flaw_of_turn(game: Game, board: np.ndarray, seat: int) -> str:
         cells = np.flatnonzero(last)
         before = board.ravel() * (np.arange(board.size) != cells[:, None])
         # Rules may look only for a win by the side that has just moved, so a win on the board takes both turns to find.
-        seats = (0, 1) if game.lines or game.edges else (1 - seat,)
+        seats = (0, 1) if game.lines or game.appearance.edges else (1 - seat,)
         last.flat[cells] = _goes_on(game, before.reshape(-1, *board.shape), seats)
         if not last.any():
             return "the game would have ended before its last move"

@@ -6,7 +6,7 @@ import operator
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,14 @@ from .position import replay as replay  # Some pickled positions name it here.
 from .state import MAX_LEGAL, Encoding, Rules
 
 
+class Appearance(NamedTuple):
+    """How a game's board is drawn."""
+
+    style: str = "marks"  # of the pieces: "marks", "discs", "drop", "stones" or "seeds"
+    grid: str = "squares"  # or "hexagons", where each row lies half a cell to the right, or "points" where lines cross
+    edges: bool = False  # whether the top and bottom are the first player's, and the sides the second's
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Game:
     """A game, from `make_game` or `define_game`.
@@ -31,7 +39,7 @@ class Game:
     title: str
     rules: Rules
     encoding: Encoding
-    home: str
+    make_knowledge: Callable[["Game"], Any]
     rows: int
     columns: int
     action_names: tuple[str, ...]
@@ -46,9 +54,7 @@ class Game:
     lines: tuple[tuple[int, ...], ...] = ()  # the squares of each winning line, in games that have them
     takes_board_lines: bool = False  # whether its files hold 8x8 boards, which may be any arrangement of discs
     about: str = ""  # how it is won, in a sentence
-    style: str = "marks"  # how pictures show it: "marks", "discs", "drop", "stones" or "seeds"
-    grid: str = "squares"  # or "hexagons", where each row lies half a cell to the right, or "points" where lines cross
-    edges: bool = False  # whether the top and bottom are the first player's, and the sides the second's
+    appearance: Appearance = field(default_factory=Appearance)
     pieces: dict[str, str] = field(default_factory=dict)  # each kind's name, with its symbol or else nothing
     square_names: tuple[str, ...] = ()  # row by row, and empty for a square that is not used
     definition: Any = None  # of a game that is not on bitboards
@@ -83,19 +89,7 @@ class Game:
 
     @functools.cached_property
     def knowledge(self) -> Any:
-        homes = {
-            "connect4": "connect4.knowledge",
-            "othello": "othello.knowledge",
-            "othello_small": "othello.small",
-            "othello_large": "othello.large",
-            "k_in_a_row": "lines.small",
-            "k_in_a_row_large": "lines.large",
-            "tictactoe": "lines.tictactoe",
-            "fourline": "lines.fourline",
-            "defined": "defined.knowledge",
-        }
-        module = pkgutil.resolve_name(f"{__package__}.{homes[self.home]}")
-        return module.KNOWLEDGE if hasattr(module, "KNOWLEDGE") else module.make_knowledge(self)
+        return self.make_knowledge(self)
 
     @functools.cached_property
     def notation(self) -> Notation:

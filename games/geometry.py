@@ -1,9 +1,11 @@
 """The names, lines and symmetries of a rectangular board. A square is `stride * row + column`."""
 
+import re
 from collections.abc import Callable
 from string import ascii_lowercase
 
 Symmetry = Callable[[int], int]  # from a square to its image
+DEFINED_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}-1?\dx1?\d")  # what stored files call a user's game: NAME-RxC
 
 
 def stride_of(rows: int, columns: int) -> int:

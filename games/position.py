@@ -277,7 +277,15 @@ def describe(position: Position) -> str:
 def look_of(game: Game) -> Look:
     names = np.array(game.square_names).reshape(game.rows, game.columns).tolist()
     is_dark_first = game.seat_names[0].lower() != "white"
-    return Look(game.style, game.grid, game.edges, game.pieces, names, game.action_kind, is_dark_first)
+    return Look(
+        game.appearance.style,
+        game.appearance.grid,
+        game.appearance.edges,
+        game.pieces,
+        names,
+        game.action_kind,
+        is_dark_first,
+    )
 
 
 def scene_of(position: Position) -> Scene:

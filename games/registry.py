@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import PlygroundError, quote, unknown
 from ..core.options import parse_options
 from ..core.user_code import import_named, names_code
+from .geometry import DEFINED_NAME
 
 if TYPE_CHECKING:
     from .game import Game
@@ -39,7 +40,6 @@ _NAMED_VARIANTS = {"gomoku": ("mnk", 15, 15, 5)}
 _LIBRARY = ("hex", "breakthrough", "checkers", "kalah", "go")  # the modules in library/
 FURTHER_GAMES = (*_NAMED_VARIANTS, *_LIBRARY)  # those with a name of their own, and no shipped network
 _FAMILIES = (*GAMES, "mnk", *FURTHER_GAMES)
-DEFINED_NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}-1?\dx1?\d")  # what stored files call a user's game
 _MAX_SPEC = 4096
 _making = threading.RLock()  # Games are compared by identity, so two threads must not both make one.
 
@@ -82,7 +82,7 @@ def _built_in(family: str, *numbers: int) -> "Game":
     name = next((name for name, meaning in _NAMED_VARIANTS.items() if meaning == (family, *numbers)), spec)
     game: Game
     if name in GAMES:
-        game = module(f"{name}.rules" if name in ("othello", "connect4") else f"lines.{name}").GAME
+        game = module(f"{name}.game" if name in ("othello", "connect4") else f"lines.{name}").GAME
     elif family in _VARIANTS:
         game = module(_VARIANTS[family][max(numbers[:2]) > 8]).variant(name, *numbers)
     else:

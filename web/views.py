@@ -40,9 +40,9 @@ def game_view(game: Game) -> Json:
     return {
         "name": game.name,
         "title": game.title,
-        "style": game.style,
-        "grid": game.grid,
-        "edges": game.edges,
+        "style": game.appearance.style,
+        "grid": game.appearance.grid,
+        "edges": game.appearance.edges,
         "darkFirst": look.is_dark_first,
         "actions": game.action_kind,
         "separator": game.notation.separator,

@@ -13,9 +13,8 @@ import numpy as np
 from ...core.kernels.bits import bit_list
 from ...core.kernels.jit import implements, inline
 from ...core.kernels.lanes import fold, load, splat
-from ..bitboards import Bitboards, Discs, on_bitboards
-from ..game import Game
-from ..geometry import board_symmetries, straight_lines
+from ..bitboards import Discs, on_bitboards
+from ..geometry import straight_lines
 from ..state import ONGOING, Legal, legal_actions, play, result_of
 
 
@@ -29,6 +28,7 @@ TOP = 0x7F
 BOTTOM = TOP << 40
 BOARD = COLUMN * TOP
 STEPS = np.array([1, 8, 7, 9])  # along a row, down a column, down both diagonals
+LINES = straight_lines(6, 7, 4, diagonals=True)
 
 
 @inline
@@ -74,22 +74,3 @@ def _legal_actions(rules: Connect4, state: Discs, room: np.ndarray) -> Legal:
 def _play(rules: Connect4, state: Discs, action: int, room: np.ndarray) -> tuple[Discs, int]:
     own, other = state
     return (other, own | (playable(own | other) & (COLUMN << action))), -1
-
-
-GAME = Game(
-    name="connect4",
-    title="Connect4",
-    about="Four in a row, a column or a diagonal wins.",
-    rules=Connect4(),
-    encoding=Bitboards(6, 7),
-    home="connect4",
-    rows=6,
-    columns=7,
-    action_names=tuple("1234567"),
-    action_kind="columns",
-    seat_names=("Red", "Yellow"),
-    max_plies=42,
-    symmetries=board_symmetries(6, 7)[:2],
-    lines=straight_lines(6, 7, 4, diagonals=True),
-    style="drop",
-)

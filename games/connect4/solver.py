@@ -15,7 +15,7 @@ from ..bitboards import Discs
 from ..knowledge import Evaluator, evaluate, probe_score
 from ..solving import FIRST, action_of, ranked, take_best
 from ..state import ACTION_BITS
-from .rules import BOARD, BOTTOM, GAME, TOP, Connect4, has_four, playable, threats
+from .rules import BOARD, BOTTOM, LINES, TOP, Connect4, has_four, playable, threats
 
 # --- The Connect4 solver's table of proven bounds. An entry is one word, and a board may be in either of a pair.
 #
@@ -100,7 +100,7 @@ def remember(table: np.ndarray, key: int, lower: int, upper: int, square: int, n
 # --- Exact Connect4 scores: 22 less the discs that the winner has played when it wins, or 0 for a draw.
 
 _ODD_ROWS = BOTTOM | BOTTOM >> 16 | BOTTOM >> 32  # the first, third and fifth from the bottom
-_LINES_THROUGH = np.bincount(np.ravel(GAME.lines), minlength=64)
+_LINES_THROUGH = np.bincount(np.ravel(LINES), minlength=64)
 
 
 class Connect4Solver(NamedTuple):

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import RulesError, one_line, quote, unknown, whole_number
-from ..geometry import Symmetry, match_opening_plies, number_names, square_names, stride_of
+from ..game import Appearance
+from ..geometry import DEFINED_NAME, Symmetry, match_opening_plies, number_names, square_names, stride_of
 from ..openings import WholeTurns
-from ..registry import DEFINED_NAME
 from ..state import MAX_CELLS, MAX_PLIES, MAX_SIDE
 from .cells import MAX_KINDS, MAX_MAGNITUDE, MAX_MEMORY, Shape, shape_of
 from .compiler.bridge import ALWAYS, FORCED, NEVER, Actions
+from .knowledge import make_knowledge
 
 # --- The names that a definition gives to its squares, actions and pieces, checked.
 
@@ -144,11 +145,12 @@ def checked_facts(given: dict[str, Any]) -> tuple[dict[str, Any], Shape, Actions
     # Where the players only put down pieces in turn, an observation needs no plane for the seat.
     shows_turn = kind in ("moves", "names") or most > 1 or memory or given["goes_again"] or passing == ALWAYS
     opening = min(2, match_opening_plies(rows, columns))
+    style = _style(kind, grid, max(rows, columns), bool(pieces), given["counts"] is not None)
     facts = {
         "name": name,
         "title": given["name"][:1].upper() + given["name"][1:],
         "about": " ".join(given["about"].split()),
-        "home": "defined",
+        "make_knowledge": make_knowledge,
         "rows": rows,
         "columns": columns,
         "action_kind": kind,
@@ -162,9 +164,7 @@ def checked_facts(given: dict[str, Any]) -> tuple[dict[str, Any], Shape, Actions
         "symmetries": symmetry_group(given["symmetries"], rows, columns),
         "start_board": start_board(given["start"], rows, columns, most),
         "lines": cell_groups("lines", given["lines"], rows, columns, MAX_SIDE),
-        "grid": grid,
-        "edges": bool(given["edges"]),
-        "style": _style(kind, grid, max(rows, columns), bool(pieces), given["counts"] is not None),
+        "appearance": Appearance(style, grid, bool(given["edges"])),
     }
     shape = shape_of(rows, columns, memory, most, len(pieces) or 1, bool(shows_turn))
     return facts, shape, Actions(len(names) - (passing != NEVER), passing)

@@ -53,23 +53,6 @@ def _play(rules: FourLine, state: Discs, action: int, room: np.ndarray) -> tuple
     return (other, own | (1 << action)), -1
 
 
-GAME = Game(
-    name="fourline",
-    title="Four-in-a-line",
-    about="Four in a row or a column wins. Diagonals do not count.",
-    rules=FourLine(),
-    encoding=Bitboards(8, 8),
-    home="fourline",
-    rows=8,
-    columns=8,
-    action_names=square_names(8, 8),
-    seat_names=("X", "O"),
-    max_plies=64,
-    symmetries=board_symmetries(8, 8),
-    lines=straight_lines(8, 8, 4, diagonals=False),
-)
-
-
 # --- Four-in-a-line's evaluation function and patterns.
 
 _LINE_SCORES = {
@@ -156,11 +139,29 @@ def _patterns() -> list[Pattern]:
     return [*patterns, forks, count("pieces", board, [OWN, OTHER], 64)]
 
 
-KNOWLEDGE = Knowledge(
-    heuristics={"lines": Heuristic(_lines, large_lead=500), "threats": line_threats(GAME)},
-    patterns=_patterns,
-    branching_factor=64,
-    solvable=tree_solver(FourLine(), max_empty=25),
-    max_minimax_depth=5,
-    max_alphabeta_depth=9,
+def make_knowledge(game: Game) -> Knowledge:
+    return Knowledge(
+        heuristics={"lines": Heuristic(_lines, large_lead=500), "threats": line_threats(game)},
+        patterns=_patterns,
+        branching_factor=64,
+        solvable=tree_solver(FourLine(), max_empty=25),
+        max_minimax_depth=5,
+        max_alphabeta_depth=9,
+    )
+
+
+GAME = Game(
+    name="fourline",
+    title="Four-in-a-line",
+    about="Four in a row or a column wins. Diagonals do not count.",
+    rules=FourLine(),
+    encoding=Bitboards(8, 8),
+    make_knowledge=make_knowledge,
+    rows=8,
+    columns=8,
+    action_names=square_names(8, 8),
+    seat_names=("X", "O"),
+    max_plies=64,
+    symmetries=board_symmetries(8, 8),
+    lines=straight_lines(8, 8, 4, diagonals=False),
 )

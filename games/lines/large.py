@@ -70,7 +70,7 @@ def variant(name: str, rows: int, columns: int, k: int) -> Game:
             return -player
         return None if 0 in board else 0
 
-    with built_in(name, winner_after, home="k_in_a_row_large", fills_up=True, **facts):
+    with built_in(name, winner_after, make_knowledge=make_knowledge, fills_up=True, **facts):
         return define_game("lines", rows, columns, legal_actions, play, winner, actions=facts["action_kind"])
 
 

@@ -9,7 +9,7 @@ from ...core.kernels.bits import bit_list, popcount, shr
 from ...core.kernels.jit import implements, inline
 from ...core.kernels.lanes import Vector, count_bits, fold, load, splat
 from ..bitboards import Bitboards, Discs, board_bits, cell_bits, on_bitboards, square_of_cell
-from ..game import Game
+from ..game import Appearance, Game
 from ..geometry import board_symmetries, match_opening_plies, number_names, square_names, straight_lines
 from ..knowledge import Heuristic, Knowledge, depth_limits, evaluate, write_planes
 from ..patterns.patterns import OTHER, OWN
@@ -146,8 +146,7 @@ def line_facts(name: str, rows: int, columns: int, k: int) -> dict[str, Any]:
         "symmetries": board_symmetries(rows, columns)[: 2 if drops else None],
         "opening_plies": match_opening_plies(rows, columns),
         "lines": straight_lines(rows, columns, k, diagonals=True),
-        "style": "drop" if drops else "stones" if has_stones else "marks",
-        "grid": "points" if has_stones else "squares",
+        "appearance": Appearance("stones", "points") if has_stones else Appearance("drop" if drops else "marks"),
     }
 
 
@@ -158,7 +157,7 @@ def variant(name: str, rows: int, columns: int, k: int) -> Game:
         name=name,
         rules=KInARow(rows, columns, k, int(drops), board_bits(rows, columns)),
         encoding=Bitboards(rows, columns),
-        home="k_in_a_row",
+        make_knowledge=make_knowledge,
         rows=rows,
         columns=columns,
         action_names=number_names(columns) if drops else square_names(rows, columns),

@@ -50,24 +50,6 @@ def _play(rules: TicTacToe, state: Discs, action: int, room: np.ndarray) -> tupl
     return (other, own | (1 << (action + 5 * (action // 3)))), -1
 
 
-GAME = Game(
-    name="tictactoe",
-    title="Tic-tac-toe",
-    about="Three in a row, a column or a diagonal wins.",
-    rules=TicTacToe(),
-    encoding=Bitboards(3, 3),
-    home="tictactoe",
-    rows=3,
-    columns=3,
-    action_names=square_names(3, 3),
-    seat_names=("X", "O"),
-    max_plies=9,
-    symmetries=board_symmetries(3, 3),
-    opening_plies=1,
-    lines=straight_lines(3, 3, 3, diagonals=True),
-)
-
-
 # --- Tic-tac-toe needs no heuristic: search reaches the end, and one pattern holds the whole board.
 
 
@@ -91,12 +73,31 @@ def _patterns() -> list[Pattern]:
     return [board, *(image for line in lines for image in images(line, GAME.symmetries))]
 
 
-KNOWLEDGE = Knowledge(
-    heuristics={"none": Heuristic(NoHeuristic), "threats": line_threats(GAME)},
-    patterns=_patterns,
-    branching_factor=4,  # the tree narrows so fast that this is its average
-    max_minimax_depth=9,
-    max_alphabeta_depth=9,
-    default_depth=9,
-    solvable=tree_solver(GAME.rules, max_empty=9),
+def make_knowledge(game: Game) -> Knowledge:
+    return Knowledge(
+        heuristics={"none": Heuristic(NoHeuristic), "threats": line_threats(game)},
+        patterns=_patterns,
+        branching_factor=4,  # the tree narrows so fast that this is its average
+        max_minimax_depth=9,
+        max_alphabeta_depth=9,
+        default_depth=9,
+        solvable=tree_solver(game.rules, max_empty=9),
+    )
+
+
+GAME = Game(
+    name="tictactoe",
+    title="Tic-tac-toe",
+    about="Three in a row, a column or a diagonal wins.",
+    rules=TicTacToe(),
+    encoding=Bitboards(3, 3),
+    make_knowledge=make_knowledge,
+    rows=3,
+    columns=3,
+    action_names=square_names(3, 3),
+    seat_names=("X", "O"),
+    max_plies=9,
+    symmetries=board_symmetries(3, 3),
+    opening_plies=1,
+    lines=straight_lines(3, 3, 3, diagonals=True),
 )

@@ -119,7 +119,7 @@ def _mobility(board: np.ndarray, player: int) -> int:
 
 
 def variant(name: str, size: int) -> Game:
-    with built_in(name, home="othello_large", fills_up=True, **disc_facts(size)):
+    with built_in(name, make_knowledge=make_knowledge, fills_up=True, **disc_facts(size)):
         planes = {"own_legal": _own_legal, "other_legal": _other_legal}
         return define_game(
             "discs", size, size, _legal_actions, _play, _winner, can_pass=True, evaluate=_mobility, planes=planes

@@ -11,9 +11,7 @@ import numpy as np
 from ...core.kernels.bits import bit_list, bitboard, popcount
 from ...core.kernels.jit import implements, inline
 from ...core.kernels.lanes import COUNTS_ZEROS, Vector, fold, leading_zeros, load, shift_signed, splat, where_set
-from ..bitboards import PASS, Bitboards, Discs, on_bitboards
-from ..game import Game
-from ..geometry import board_symmetries, square_names
+from ..bitboards import PASS, Discs, on_bitboards
 from ..position import Position
 from ..state import ONGOING, Legal, legal_actions, play, result_of
 
@@ -141,23 +139,3 @@ def _play(rules: Othello, state: Discs, action: int, room: np.ndarray) -> tuple[
         return (other, own), -1
     flipped = flips(own, other, action)
     return (other ^ flipped, own | flipped | (1 << action)), -1
-
-
-GAME = Game(
-    name="othello",
-    title="Othello",
-    about="Trap the other side's discs between yours to flip them. More discs at the end wins.",
-    rules=Othello(),
-    encoding=Bitboards(8, 8),
-    home="othello",
-    rows=8,
-    columns=8,
-    action_names=(*square_names(8, 8), "pass"),
-    seat_names=("Black", "White"),
-    max_plies=128,  # a pass is always followed by a move
-    symmetries=board_symmetries(8, 8),
-    start_board=start_board(8),
-    counts_discs=True,
-    takes_board_lines=True,
-    style="discs",
-)

@@ -17,8 +17,8 @@ from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions, 
 from ..patterns.recipes import Recipe
 from ..solving import final_score, tree_solver
 from ..state import ONGOING, Legal, Rules, legal_actions, play, result_of
-from .knowledge import DiscLead, final_margins
-from .rules import GAME, final_margin, flips, legal_moves, start_board
+from .game import GAME, DiscLead, final_margins
+from .rules import final_margin, flips, legal_moves, start_board
 
 # --- Othello on 4x4 and 6x6. The board is the top left of the full one, and the pass has a bit like any other action.
 
@@ -69,7 +69,7 @@ def disc_facts(size: int) -> dict[str, Any]:
         "start_board": start_board(size),
         "counts_discs": True,
         "opening_plies": match_opening_plies(size, size),
-        "style": "discs",
+        "appearance": GAME.appearance,
     }
 
 
@@ -78,7 +78,7 @@ def variant(name: str, size: int) -> Game:
         name=name,
         rules=SmallOthello(size, board_bits(size, size)),
         encoding=Bitboards(size, size),
-        home="othello_small",
+        make_knowledge=make_knowledge,
         rows=size,
         columns=size,
         action_names=(*square_names(size, size), "pass"),

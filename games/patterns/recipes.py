@@ -22,13 +22,15 @@ _TURNS = list(itertools.product((False, True), repeat=3))  # as `board_symmetrie
 
 
 def lines(game: Game, length: int) -> list[Shape]:
-    steps = [(0, 1), (1, 0), (1, -1), (1, 1)][: 3 if game.grid == "hexagons" else 4]
+    steps = [(0, 1), (1, 0), (1, -1), (1, 1)][: 3 if game.appearance.grid == "hexagons" else 4]
     return [tuple((k * down, k * right) for k in range(length)) for down, right in steps]
 
 
 def ring(game: Game) -> list[Shape]:
     """A cell and its neighbours."""
-    return [((0, 0), (-1, 0), (0, -1), (0, 1), (1, 0), (-1, 1), (1, -1))[: 7 if game.grid == "hexagons" else 5]]
+    return [
+        ((0, 0), (-1, 0), (0, -1), (0, 1), (1, 0), (-1, 1), (1, -1))[: 7 if game.appearance.grid == "hexagons" else 5]
+    ]
 
 
 def whole_lines(game: Game) -> list[list[int]]:

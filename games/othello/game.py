@@ -7,14 +7,15 @@ import numpy as np
 
 from ...core.kernels.bits import bitboard, popcount, shr
 from ...core.kernels.jit import implements, inline
-from ..bitboards import Discs
-from ..geometry import board_symmetries
+from ..bitboards import Bitboards, Discs
+from ..game import Appearance, Game
+from ..geometry import board_symmetries, square_names
 from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
 from ..solving import TABLE_WORDS, final_score
 from ..state import Rules
 from .guided_solver import GuidedSolver
-from .rules import Othello, exposed, final_margin, legal_moves
+from .rules import Othello, exposed, final_margin, legal_moves, start_board
 from .solver import OthelloSolver
 
 _SYMMETRIES = board_symmetries(8, 8)
@@ -157,24 +158,45 @@ def final_margins(states: np.ndarray, squares: int = 64) -> np.ndarray:
     return np.asarray(final_margin(own, other, squares))
 
 
-KNOWLEDGE = Knowledge(
-    heuristics={
-        "mobility": Heuristic(Mobility, large_lead=200),
-        "dynamic": Heuristic(Dynamic, large_lead=100),
-        "discs": Heuristic(DiscLead, large_lead=24),
-    },
-    patterns=_patterns,
-    planes={"own_legal": _OWN_MOVES, "other_legal": _OTHER_MOVES, "other_safe": _OTHER_SAFE},
-    branching_factor=20,
-    max_minimax_depth=10,
-    max_alphabeta_depth=18,
-    solvable=Solvable(
-        OthelloSolver(),
-        max_score=64,
-        max_empty=27,
-        table_words=TABLE_WORDS,
-        usual_reach=(19.5, 2.3),
-        guided=GuidedSolver,
-    ),
-    final_margins=final_margins,
+def make_knowledge(game: Game) -> Knowledge:
+    return Knowledge(
+        heuristics={
+            "mobility": Heuristic(Mobility, large_lead=200),
+            "dynamic": Heuristic(Dynamic, large_lead=100),
+            "discs": Heuristic(DiscLead, large_lead=24),
+        },
+        patterns=_patterns,
+        planes={"own_legal": _OWN_MOVES, "other_legal": _OTHER_MOVES, "other_safe": _OTHER_SAFE},
+        branching_factor=20,
+        max_minimax_depth=10,
+        max_alphabeta_depth=18,
+        solvable=Solvable(
+            OthelloSolver(),
+            max_score=64,
+            max_empty=27,
+            table_words=TABLE_WORDS,
+            usual_reach=(19.5, 2.3),
+            guided=GuidedSolver,
+        ),
+        final_margins=final_margins,
+    )
+
+
+GAME = Game(
+    name="othello",
+    title="Othello",
+    about="Trap the other side's discs between yours to flip them. More discs at the end wins.",
+    rules=Othello(),
+    encoding=Bitboards(8, 8),
+    make_knowledge=make_knowledge,
+    rows=8,
+    columns=8,
+    action_names=(*square_names(8, 8), "pass"),
+    seat_names=("Black", "White"),
+    max_plies=128,  # a pass is always followed by a move
+    symmetries=board_symmetries(8, 8),
+    start_board=start_board(8),
+    counts_discs=True,
+    takes_board_lines=True,
+    appearance=Appearance("discs"),
 )

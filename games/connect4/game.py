@@ -7,7 +7,9 @@ import numpy as np
 from ...core.kernels.bits import bitboard, popcount
 from ...core.kernels.jit import implements, inline
 from ...core.kernels.lanes import count_bits, load, splat
-from ..bitboards import Discs
+from ..bitboards import Bitboards, Discs
+from ..game import Appearance, Game
+from ..geometry import board_symmetries
 from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
 from ..lines.knowledge import (
     EMPTY,
@@ -21,7 +23,7 @@ from ..lines.knowledge import (
 )
 from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions
 from ..state import Rules
-from .rules import BOARD, GAME, STEPS, Connect4, playable, threats
+from .rules import BOARD, LINES, STEPS, Connect4, playable, threats
 from .solver import TABLE_WORDS, Connect4Solver, GuidedConnect4
 
 
@@ -30,7 +32,7 @@ class Windows(NamedTuple):
 
 
 # The first square of each window, for each step to its next square.
-_STARTS = np.array([bitboard(line[0] for line in GAME.lines if line[1] - line[0] == step) for step in STEPS])
+_STARTS = np.array([bitboard(line[0] for line in LINES if line[1] - line[0] == step) for step in STEPS])
 
 
 @inline
@@ -86,25 +88,45 @@ def _patterns() -> list[Pattern]:
     return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 
-KNOWLEDGE = Knowledge(
-    heuristics={"windows": Heuristic(Windows, unit=0.25, large_lead=8), "threats": line_threats(GAME)},
-    patterns=_patterns,
-    planes={
-        "playable": PLAYABLE,
-        "own_threats": OWN_THREATS,
-        "other_threats": OTHER_THREATS,
-        "second_to_move": SECOND_TO_MOVE,
-    },
-    flag_planes=(SECOND_TO_MOVE,),
-    branching_factor=7,
-    max_minimax_depth=12,
-    max_alphabeta_depth=24,
-    solvable=Solvable(
-        Connect4Solver(),
-        max_score=21,
-        max_empty=42,
-        table_words=TABLE_WORDS,
-        usual_reach=(35, 1.5),
-        guided=GuidedConnect4,
-    ),
+def make_knowledge(game: Game) -> Knowledge:
+    return Knowledge(
+        heuristics={"windows": Heuristic(Windows, unit=0.25, large_lead=8), "threats": line_threats(game)},
+        patterns=_patterns,
+        planes={
+            "playable": PLAYABLE,
+            "own_threats": OWN_THREATS,
+            "other_threats": OTHER_THREATS,
+            "second_to_move": SECOND_TO_MOVE,
+        },
+        flag_planes=(SECOND_TO_MOVE,),
+        branching_factor=7,
+        max_minimax_depth=12,
+        max_alphabeta_depth=24,
+        solvable=Solvable(
+            Connect4Solver(),
+            max_score=21,
+            max_empty=42,
+            table_words=TABLE_WORDS,
+            usual_reach=(35, 1.5),
+            guided=GuidedConnect4,
+        ),
+    )
+
+
+GAME = Game(
+    name="connect4",
+    title="Connect4",
+    about="Four in a row, a column or a diagonal wins.",
+    rules=Connect4(),
+    encoding=Bitboards(6, 7),
+    make_knowledge=make_knowledge,
+    rows=6,
+    columns=7,
+    action_names=tuple("1234567"),
+    action_kind="columns",
+    seat_names=("Red", "Yellow"),
+    max_plies=42,
+    symmetries=board_symmetries(6, 7)[:2],
+    lines=LINES,
+    appearance=Appearance("drop"),
 )
