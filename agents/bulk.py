@@ -144,7 +144,7 @@ def _listed(game: Game, given: Any) -> list[Position] | None:
     if not hasattr(given, "__iter__") or isinstance(given, dict):
         return None
     listed = list(given)
-    if listed and not isinstance(listed.actions, str | Position):
+    if listed and not isinstance(listed[0], str | Position):
         return None
     for number, one in enumerate(listed):
         try:
