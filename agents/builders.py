@@ -14,7 +14,7 @@ from ..games.game import Game
 from ..games.knowledge import Solvable
 from .engine.player import MAX_THREADS, Engine, Limits
 from .networks.checkpoint import Checkpoint, read_checkpoint, shipped_path
-from .networks.players import LEVELS, LevelPlayer, NetworkPlayer, guide_of, ladder
+from .networks.players import LEVELS, LevelPlayer, NetworkPlayer, ladder, policy_and_value_of
 from .networks.storage import peek
 from .player import Analyst, Bot, FirstPlayer, Player, RandomPlayer
 from .programs import KaggleBot, PythonBot
@@ -104,7 +104,7 @@ def _mcts(
         raise PlygroundError("mcts takes c= or path=, not both: with a checkpoint, its network chooses what to explore")
     whole_number("sims, with a checkpoint,", sims or 1, 1, MAX_GUIDED)
     checkpoint = read_checkpoint(path)
-    bot = GuidedPlayer(game, order.label, guide_of(checkpoint.network(game, order.user_network)), sims, time)
+    bot = GuidedPlayer(game, order.label, policy_and_value_of(checkpoint.network(game, order.user_network)), sims, time)
     bot.margin_scale = _margin_scale(game, checkpoint)
     return bot
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..agents.networks.network import Frozen, Network, Tensors
-from ..agents.networks.players import guide_of
+from ..agents.networks.players import policy_and_value_of
 from ..agents.networks.storage import prefixed, section
 from ..agents.search.forest import MOST_CONSIDERED, Forest
 from ..core.kernels.bits import derive_seed
@@ -78,7 +78,7 @@ class Share:
         states = self.boards.states.copy()
         gumbel_noise = -np.log(generator.standard_exponential((len(states), game.most_legal), np.float32) + 1e-30)
         payoff = functools.partial(margin_rewards, game, scale) if scale else None
-        forest = Forest(game, states, guide_of(network), gumbel_noise, payoff)
+        forest = Forest(game, states, policy_and_value_of(network), gumbel_noise, payoff)
         found = forest.search(sims, considered=min(MOST_CONSIDERED, max(2, sims // 2)))
 
         actions = found.chosen

@@ -223,5 +223,5 @@ def _from_values(network: Network, states: np.ndarray) -> tuple[np.ndarray, np.n
     return logits, values.max(axis=1)
 
 
-def guide_of(network: Any) -> Guide:
+def policy_and_value_of(network: Any) -> Guide:
     return network.policy_and_value if network.head is Head.POLICY else functools.partial(_from_values, network)

@@ -22,16 +22,16 @@ from .pattern_update import Optimiser, Tables, draw_samples, learn_batches, merg
 def twin_rows(network: PatternNetwork) -> np.ndarray:
     """Each row's twin, or the row itself. Twins arise where a symmetry maps a pattern's squares onto themselves."""
     game = network.game
-    layout = network.layout
+    indexing = network.indexing
     twins = np.arange(len(network.table), dtype=np.int32)
     cells = game.squares.ravel().tolist()
-    if is_sparse(layout):  # It gives mirror images one row.
+    if is_sparse(indexing):  # It gives mirror images one row.
         return twins
     images = [{square: symmetry(square) for square in cells} for symmetry in game.symmetries]
-    for first in np.unique(layout["pattern_starts"], return_index=True)[1]:
-        start = int(layout["pattern_starts"][first])
-        size = int(layout["pattern_sizes"][first])
-        squares, base = _digits(layout["pattern_weights"][first].astype(np.int64), size)
+    for first in np.unique(indexing["pattern_starts"], return_index=True)[1]:
+        start = int(indexing["pattern_starts"][first])
+        size = int(indexing["pattern_sizes"][first])
+        squares, base = _digits(indexing["pattern_weights"][first].astype(np.int64), size)
         for image in images:
             moved = [image.get(square) for square in squares]
             if moved != squares and set(moved) == set(squares) and [image[image[s]] for s in squares] == squares:

@@ -11,14 +11,14 @@ from ...search.alphabeta_player import SearchPlayer
 from ..network import Kind, Network, Tensors
 from .dense import LANES
 from .network import PatternNetwork, search_value
-from .storage import LAYOUT, in_bytes, is_sparse, largest_rows
+from .storage import INDEXING, in_bytes, is_sparse, largest_rows
 
 
 class PatternKind(Kind):
     is_compiled = True
     plies_a_second = 300_000
     width_step = LANES
-    layout = (*LAYOUT, "table_used", "table_shifts", "table_places")
+    layout = (*INDEXING, "table_used", "table_shifts", "table_places")
 
     def fresh(
         self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None

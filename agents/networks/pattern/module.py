@@ -19,8 +19,8 @@ class PatternModule(nn.Module):
         super().__init__()
         self.table = nn.Parameter(torch.tensor(network.float_table()))
         self.body = nn.ParameterDict({name: torch.tensor(part) for name, part in network.body_parts().items()})
-        self.empty_row = 0 if is_sparse(network.layout) else None  # It stays all zeros.
-        self.region_ends = network.layout["region_ends"].tolist()
+        self.empty_row = 0 if is_sparse(network.indexing) else None  # It stays all zeros.
+        self.region_ends = network.indexing["region_ends"].tolist()
         self.register_buffer("bent", torch.tensor(BENT).repeat(network.width // LANES), persistent=False)
         self.sums, self.hidden = nn.Identity(), nn.ReLU()  # They are modules so that a hook can read them.
 
@@ -53,12 +53,12 @@ class PatternOnPlanes(nn.Module):
 
     def __init__(self, network: PatternNetwork) -> None:
         super().__init__()
-        layout = {name: torch.tensor(values.astype("int64")) for name, values in network.layout.items()}
+        indexing = {name: torch.tensor(values.astype("int64")) for name, values in network.indexing.items()}
         self.module = PatternModule(network)
-        self.register_buffer("weights", layout["pattern_weights"].flatten(1).T.float())
-        self.register_buffer("starts", layout["pattern_starts"])
-        self.register_buffer("last", layout["pattern_sizes"] - 1)
-        self.register_buffer("stages", layout["stages"])
+        self.register_buffer("weights", indexing["pattern_weights"].flatten(1).T.float())
+        self.register_buffer("starts", indexing["pattern_starts"])
+        self.register_buffer("last", indexing["pattern_sizes"] - 1)
+        self.register_buffer("stages", indexing["stages"])
 
     def forward(self, planes: list[torch.Tensor]) -> torch.Tensor:
         indices = (torch.cat(planes, dim=-1) @ self.weights[: 64 * len(planes)]).long()

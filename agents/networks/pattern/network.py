@@ -15,7 +15,7 @@ from ..inputs import planes_of
 from ..network import Head, LegalValues, Tensors, value_afterstates
 from .dense import LANES, SEARCH_SCALE, TABLE_SCALE, write_rows, write_table, write_values
 from .sparse import write_sparse_rows, write_sparse_values
-from .storage import LAYOUT, STAGES, check_tensors, from_bytes, is_sparse, kernel_arrays, last_rows, make_layout
+from .storage import INDEXING, STAGES, check_tensors, from_bytes, is_sparse, kernel_arrays, last_rows, make_indexing
 
 _SLICE = 4096  # legal actions that a thread takes at a time, roughly
 _NEW_SUM = 0.2  # above zero, since a unit that is never active never learns
@@ -37,16 +37,16 @@ class PatternNetwork:
     team = ALONE  # the threads that value a batch of states; a copy does not keep them
     _write_values: Any = None
 
-    def __init__(self, game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> None:
+    def __init__(self, game: Game, indexing: Tensors, table: np.ndarray, body: np.ndarray) -> None:
         """`table` is int16 (rows, width), and `body` is (stages, weights of a stage)."""
         self.game = game
-        self.layout = layout
+        self.indexing = indexing
         self.width = table.shape[1]
         _ = game.knowledge
-        self.arrays = kernel_arrays(game, layout, table, body)
+        self.arrays = kernel_arrays(game, indexing, table, body)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PatternNetwork, (self.game, self.layout, self.table, self.body)
+        return PatternNetwork, (self.game, self.indexing, self.table, self.body)
 
     @classmethod
     def fresh(
@@ -57,16 +57,16 @@ class PatternNetwork:
             if not isinstance(patterns, Recipe):
                 raise PlygroundError(f"{game.name} has patterns that were written for it: drop the patterns setting")
             patterns = patterns.changed(recipe)
-        layout = make_layout(game, patterns())
+        indexing = make_indexing(game, patterns())
         # Rows start at zero, so that one never seen adds nothing; only the last pattern's start as a random bias.
         # All stages start alike, so that they agree on what the sums mean.
-        table = np.zeros((last_rows(layout).stop, width), np.int16)
-        table[last_rows(layout)] = generator.normal(0, 0.3, width) * TABLE_SCALE
+        table = np.zeros((last_rows(indexing).stop, width), np.int16)
+        table[last_rows(indexing)] = generator.normal(0, 0.3, width) * TABLE_SCALE
         hidden = generator.normal(0, width**-0.5, width * LANES)
         output = generator.normal(0, 0.5 * LANES**-0.5, LANES)
         skip = generator.normal(0, 0.5 * width**-0.5, width)
         stage = np.concatenate([hidden, np.full(LANES, 0.1), output, skip]).astype(np.float32)
-        return cls(game, layout, table, np.tile(stage, (STAGES, 1)))
+        return cls(game, indexing, table, np.tile(stage, (STAGES, 1)))
 
     @classmethod
     def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
@@ -77,15 +77,19 @@ class PatternNetwork:
         used = tensors["table_used"]
         table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
         table[used] = tensors["table"]
-        return cls(game, {name: tensors[name] for name in LAYOUT if name in tensors}, table, joined_body(tensors))
+        return cls(game, {name: tensors[name] for name in INDEXING if name in tensors}, table, joined_body(tensors))
 
     def tensors(self) -> Tensors:
         """As a checkpoint stores them: without the table's rows that are all zero."""
         used = np.asarray(self.table.any(axis=1))
-        return {**self.layout, "table_used": used, "table": self.table[used], **self.body_parts()}
+        return {**self.indexing, "table_used": used, "table": self.table[used], **self.body_parts()}
 
     def describe(self) -> dict[str, Any]:
-        return {"name": "pattern", "width": self.width, "patterns": len(self.layout["pattern_sizes"])}
+        return {"name": "pattern", "width": self.width, "patterns": len(self.indexing["pattern_sizes"])}
+
+    @property
+    def layout(self) -> Tensors:
+        return self.indexing
 
     @property
     def table(self) -> np.ndarray:
@@ -110,7 +114,7 @@ class PatternNetwork:
     def copy(self) -> "PatternNetwork":
         twin = object.__new__(PatternNetwork)
         twin.game = self.game
-        twin.layout = self.layout
+        twin.indexing = self.indexing
         twin.width = self.width
         twin.arrays = self.arrays._replace(table=aligned(self.arrays.table), body=aligned(self.arrays.body))
         return twin
@@ -123,17 +127,17 @@ class PatternNetwork:
     def widened(self, width: int, generator: np.random.Generator) -> "PatternNetwork":
         """The same function with longer rows. Each new sum starts at a constant, which the hidden bias cancels."""
         extra = width - self.width
-        starts = self.layout["pattern_starts"]
+        starts = self.indexing["pattern_starts"]
         table = np.pad(self.table, ((0, 0), (0, extra)))
         sharing = int((starts == starts[-1]).sum())
         entry = round(_NEW_SUM * TABLE_SCALE / sharing)
-        table[last_rows(self.layout), self.width :] = entry
+        table[last_rows(self.indexing), self.width :] = entry
         parts = self.body_parts()
         weights = generator.normal(0, width**-0.5, (extra, LANES))
         parts["hidden_weight"] = np.hstack([parts["hidden_weight"], np.tile(weights, (len(self.body), 1, 1))])
         parts["hidden_bias"] = parts["hidden_bias"] - sharing * entry / TABLE_SCALE * weights.sum(axis=0)
         parts["skip_weight"] = np.pad(parts["skip_weight"], ((0, 0), (0, extra)))
-        return PatternNetwork(self.game, self.layout, table, joined_body(parts))
+        return PatternNetwork(self.game, self.indexing, table, joined_body(parts))
 
     def legal_values(self, states: np.ndarray) -> LegalValues:
         found = LegalValues.empty(self.game, len(states))
@@ -152,13 +156,13 @@ class PatternNetwork:
         planes = planes_of(self.game, states)
         values = np.empty(len(states), np.float32)
         if self._write_values is None:
-            write = write_sparse_values if is_sparse(self.layout) else write_values
+            write = write_sparse_values if is_sparse(self.indexing) else write_values
             self._write_values = bind(write, self.arrays, planes, values)
         self._write_values(self.arrays, planes, values)
         return values
 
     def inputs(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What `PatternModule` takes: table rows (n, patterns) and stages (n,)."""
-        rows = np.empty((len(states), len(self.layout["pattern_sizes"])), np.int64)
-        (write_sparse_rows if is_sparse(self.layout) else write_rows)(self.arrays, planes_of(self.game, states), rows)
-        return rows, self.layout["stages"][self.game.inspect(states).pieces].astype(np.int64)
+        rows = np.empty((len(states), len(self.indexing["pattern_sizes"])), np.int64)
+        (write_sparse_rows if is_sparse(self.indexing) else write_rows)(self.arrays, planes_of(self.game, states), rows)
+        return rows, self.indexing["stages"][self.game.inspect(states).pieces].astype(np.int64)

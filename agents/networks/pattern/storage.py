@@ -16,19 +16,19 @@ from .sparse import SPARSE_PLAN, SparseArrays
 
 # --- A network's patterns as a checkpoint stores them, and as the kernels read them. docs/formats.md has the tensors.
 #
-# A dense layout has at most 256 patterns, on a board up to 8x8. Any other, and one with shared shapes, is sparse.
+# A dense indexing has at most 256 patterns, on a board up to 8x8. Any other, and one with shared shapes, is sparse.
 
-LAYOUT = ("pattern_weights", "pattern_terms", "row_map", "pattern_starts", "pattern_sizes", "region_ends", "stages")
+INDEXING = ("pattern_weights", "pattern_terms", "row_map", "pattern_starts", "pattern_sizes", "region_ends", "stages")
 STAGES = 12
 MOST_VALUES = 1 << 28  # in the table of a checkpoint
 _MOST_ROWS = 1 << 22  # Training keeps a row several times over, in about 330 bytes.
 
 
-def is_sparse(layout: Tensors) -> bool:
-    return "row_map" in layout
+def is_sparse(indexing: Tensors) -> bool:
+    return "row_map" in indexing
 
 
-def make_layout(game: Game, patterns: Sequence[Pattern]) -> Tensors:
+def make_indexing(game: Game, patterns: Sequence[Pattern]) -> Tensors:
     """The patterns must come region by region, and those in none last."""
     tables = {pattern.table: pattern.size for pattern in patterns}
     words = plane_words(game)
@@ -50,18 +50,18 @@ def make_layout(game: Game, patterns: Sequence[Pattern]) -> Tensors:
         )
     pieces = np.arange(65 if is_dense else game.squares.size + 1)
     phase = np.minimum(pieces * (STAGES // 2) // game.squares.size, STAGES // 2 - 1)
-    layout = {
+    indexing = {
         "region_ends": np.array(list(ends.values()), np.int32),
         "pattern_starts": np.array([starts[pattern.table] for pattern in patterns], np.int32),
         "pattern_sizes": np.array([pattern.size for pattern in patterns], np.int32),
         "stages": (2 * phase + pieces % 2 * (is_dense or game.fills_up)).astype(np.int32),
     }
     if not is_dense:
-        return layout | {"pattern_terms": np.array(terms, np.int32), "row_map": _row_map(tables)}
+        return indexing | {"pattern_terms": np.array(terms, np.int32), "row_map": _row_map(tables)}
     weights = np.zeros((len(patterns), MAX_PLANES * 64), np.uint16)
     numbers, bits, amounts = np.array(terms).T
     np.add.at(weights, (numbers, bits), amounts.astype(np.uint16))
-    return layout | {"pattern_weights": weights.reshape(-1, MAX_PLANES, 64)}
+    return indexing | {"pattern_weights": weights.reshape(-1, MAX_PLANES, 64)}
 
 
 def _row_map(tables: dict[object, int]) -> np.ndarray:
@@ -77,34 +77,34 @@ def _row_map(tables: dict[object, int]) -> np.ndarray:
     return np.concatenate(parts).astype(np.int32)
 
 
-def last_rows(layout: Tensors) -> slice:
-    """The last pattern's rows. Every state has one of them, and in a new layout they end the table."""
-    start = int(layout["pattern_starts"][-1])
-    first = int(layout["row_map"][start]) if is_sparse(layout) else start
-    return slice(first, first + int(layout["pattern_sizes"][-1]))
+def last_rows(indexing: Tensors) -> slice:
+    """The last pattern's rows. Every state has one of them, and in a new indexing they end the table."""
+    start = int(indexing["pattern_starts"][-1])
+    first = int(indexing["row_map"][start]) if is_sparse(indexing) else start
+    return slice(first, first + int(indexing["pattern_sizes"][-1]))
 
 
-def kernel_arrays(game: Game, layout: Tensors, table: np.ndarray, body: np.ndarray) -> Any:
-    count = len(layout["pattern_sizes"])
-    plan = np.zeros(1, SPARSE_PLAN if is_sparse(layout) else PLAN)[0]
+def kernel_arrays(game: Game, indexing: Tensors, table: np.ndarray, body: np.ndarray) -> Any:
+    count = len(indexing["pattern_sizes"])
+    plan = np.zeros(1, SPARSE_PLAN if is_sparse(indexing) else PLAN)[0]
     plan["patterns"] = count
     plan["width"] = table.shape[1]
-    plan["body_start"][: len(layout["stages"])] = layout["stages"] * body.shape[1]
-    if is_sparse(layout):
-        terms = layout["pattern_terms"].astype(np.uint32)
+    plan["body_start"][: len(indexing["stages"])] = indexing["stages"] * body.shape[1]
+    if is_sparse(indexing):
+        terms = indexing["pattern_terms"].astype(np.uint32)
         numbers, bits, amounts = terms[np.argsort(terms[:, 1], kind="stable")].T
         plan["words"] = game.knowledge.plane_count * plane_words(game)
         plan["plane_words"] = plane_words(game)
         plan["term_start"] = np.searchsorted(bits, np.arange(len(plan["term_start"])))
-        plan["reach"][:count] = np.column_stack([layout["pattern_starts"], layout["pattern_sizes"] - 1])
-        rows = layout["row_map"].astype(np.uint32)
+        plan["reach"][:count] = np.column_stack([indexing["pattern_starts"], indexing["pattern_sizes"] - 1])
+        rows = indexing["row_map"].astype(np.uint32)
         return SparseArrays(plan, numbers << 16 | amounts, rows, aligned(table), aligned(body))
-    weights = np.pad(layout["pattern_weights"], ((0, -count % BLOCK), (0, 0), (0, 0)))
+    weights = np.pad(indexing["pattern_weights"], ((0, -count % BLOCK), (0, 0), (0, 0)))
     plan["planes"] = 1 + np.flatnonzero(weights.any(axis=(0, 2))).max(initial=0)
-    plan["regions"] = regions = len(layout["region_ends"])
-    plan["region_start"][1 : regions + 2] = *layout["region_ends"], count
-    plan["first_row"][:count] = layout["pattern_starts"]
-    plan["last_index"][:count] = layout["pattern_sizes"] - 1
+    plan["regions"] = regions = len(indexing["region_ends"])
+    plan["region_start"][1 : regions + 2] = *indexing["region_ends"], count
+    plan["first_row"][:count] = indexing["pattern_starts"]
+    plan["last_index"][:count] = indexing["pattern_sizes"] - 1
     by_block = aligned(weights.reshape(-1, BLOCK, MAX_PLANES, 64).transpose(0, 2, 3, 1))
     numbers, bits = np.nonzero(by_bit := weights.reshape(len(weights), -1))
     plan["term_start"] = np.searchsorted(numbers, np.arange(len(plan["term_start"])))
