@@ -19,7 +19,7 @@ serve: $(VENV)/.extra-web ## Play in the browser, against any bot or any run in 
 	@$(BIN)/plyground serve runs $(ARGS)
 
 test: $(VENV)/.extra-test $(VENV)/.kaggle ## Run the tests
-	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup $(ARGS)
 
 quick: $(VENV)/.extra-test $(VENV)/.kaggle ## Run the quick tests only
 	@$(MAKE) --no-print-directory test ARGS="-m 'not slow' $(ARGS)"

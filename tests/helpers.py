@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -14,7 +15,10 @@ from plyground.agents.networks.pattern.network import PatternNetwork
 from plyground.agents.networks.pattern.storage import is_sparse
 from plyground.experiments.runs import read_metrics
 from plyground.games.position import state_of
+from plyground.training.dqn import Actor
+from plyground.training.hooks import Hooks
 from plyground.training.loop import Loop
+from plyground.training.opponents import Opponents
 from plyground.training.request import resolve
 
 DATA = Path(__file__).parent / "data"
@@ -48,6 +52,12 @@ def late_position(game, seed, empty):
 def make_config(game, settings, head=Head.VALUE):
     """The settings of a run, without starting one."""
     return resolve(game, {"seed": 0} | settings, head).config
+
+
+def dqn_actor(game, config, learns_actions=False, reward=None):
+    """It makes the targets of either head, whichever network then plays."""
+    like = SimpleNamespace(game=game, head=Head.ACTION_VALUES if learns_actions else Head.VALUE)
+    return Actor(like, config, Opponents(game, config), Hooks(reward=reward))
 
 
 def states_of(positions):

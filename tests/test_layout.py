@@ -83,3 +83,10 @@ def test_only_a_games_own_files_and_adapters_name_it():
             and not path.stem.startswith(tuple(GAMES))
         ):
             assert not re.search(f"[\"'.]({'|'.join(GAMES)})\\b", (ROOT / path).read_text()), path
+
+
+def test_no_statement_assigns_three_values():
+    for path in SOURCES:
+        for node in ast.walk(ast.parse((ROOT / path).read_text())):
+            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):
+                assert not isinstance(node.value, ast.Tuple) or len(node.value.elts) < 3, (path, node.lineno)

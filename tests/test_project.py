@@ -15,7 +15,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_every_public_name_exists_and_is_documented():
     page = (ROOT / "docs/api.md").read_text()
-    assert all(getattr(plyground, name) and f"`{name}" in page for name in plyground.__all__)
+    assert all(getattr(plyground, name) for name in plyground.__all__)
+    assert set(plyground.__all__) - set(re.findall(r"`(\w+)[`(]", page)) == set()
 
 
 def test_help_loads_neither_numba_nor_torch():

@@ -106,7 +106,8 @@ def seconds_a_ply(game: Game, entries: Sequence[str]) -> float:
 OPPONENT_SECONDS = 10  # the most that they may take in a round
 _POOL_SIZE = 3
 _SLICE_SECONDS = 0.2  # of an opponent's moves, between looks at the clock
-_PROMOTION_GAMES, _PROMOTION_SCORE = 300, 0.65  # scored in training games, exploration and all
+_PROMOTION_GAMES = 300
+_PROMOTION_SCORE = 0.65  # scored in training games, exploration and all
 
 
 def _slot_counts(weights: list[float], slots: int) -> np.ndarray:

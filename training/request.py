@@ -296,7 +296,7 @@ def _lowered_rates(game: Game, config: Config, init_steps: int, given: dict[str,
     return {name: float(f"{share * getattr(config, name):.3g}") for name in names if name not in given}
 
 
-def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any], head: Head) -> Config:
+def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any], head: Head = Head.VALUE) -> Config:
     """The settings in a training state's header. Only the budget may change, and it counts from the run's very start.
 
     If `envs` was left to its default, a larger budget brings the number that a fresh run of that size would have.

@@ -140,6 +140,11 @@ class _Opinion(NamedTuple):
     rival_values: np.ndarray  # that one's Q, which is -inf if there is no other
 
 
+class Targeted(NamedTuple):
+    plies: np.ndarray  # with their targets
+    explored: float  # the share of the stored moves that were not the network's best
+
+
 class FromGames:
     plays = False
 
@@ -163,20 +168,21 @@ class FromGames:
 
     def collect(self, frozen: Frozen, seed: int, team: Team, steps_left: int | None) -> Played:
         steps = stacked([self._playback.step() for _ in range(self._config.round_length)])
-        opinion = _opinion(frozen.acting, _flat(steps.states), _flat(steps.actions))
+        plies, explored = self.targets(frozen.acting, steps, seed)
         return Played(
-            plies=self._plies_with_targets(frozen.acting, steps, opinion, seed),
+            plies=plies,
             steps=steps.actions.size if steps_left is None else min(steps.actions.size, steps_left),
             game_lengths=steps.lengths[steps.is_last],
-            explored=float((opinion.rival_values > opinion.chosen).mean()),
+            explored=explored,
             curves={"passes": self._playback.passes},
         )
 
-    def _plies_with_targets(self, network: Network, steps: Step, opinion: _Opinion, seed: int) -> np.ndarray:
+    def targets(self, network: Network, steps: Step, seed: int) -> Targeted:
         """Without labels, a target is the lambda-return along the game, so it is the value between its players."""
         config = self._config
         states = _flat(steps.states)
         actions = _flat(steps.actions)
+        opinion = _opinion(network, states, actions)
         everywhere = np.ones_like(steps.ended)
         paid_on = steps.states, steps.actions, steps.after, everywhere, steps.results, steps.ended, steps.signs
         rewards = np.stack([self._rewards.paid(*ply) for ply in zip(*paid_on, steps.is_counted, strict=True)])
@@ -214,7 +220,7 @@ class FromGames:
                 self._game, self._labels, states[is_labelled], places[is_labelled], config.margin_scale
             )
             parts += self._from_labels(plies[is_labelled], labels, opinion.rivals[is_labelled], seed)
-        return np.concatenate(parts)
+        return Targeted(np.concatenate(parts), float((opinion.rival_values > opinion.chosen).mean()))
 
     def _from_labels(self, plies: np.ndarray, labels: LegalValues, rivals: np.ndarray, seed: int) -> list[np.ndarray]:
         """The plies, with targets from their labels.

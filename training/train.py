@@ -309,7 +309,7 @@ def _warm_up(network: Network, config: Config, device: str, games: Histories | N
     tiny = _tiny(config)
     loop = make_loop(network, tiny, Opponents(game, tiny), device=device, games=games)
     for _ in range(2):
-        loop.play_round(schedule=0.0)
+        loop.play_round(0.0)
     pair_scores(NetworkPlayer(network, "warm-up"), load_player("random", game), 1, game.opening_plies, seed=0)
 
 

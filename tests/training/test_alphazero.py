@@ -16,10 +16,10 @@ from plyground import PlygroundError, load_player, make_game
 from plyground.agents.networks.kinds import KINDS
 from plyground.games.symmetry import state_symmetries, turned
 from plyground.training.alphazero import AlphaZero, Share
-from plyground.training.alphazero.targets import plies_of
 from plyground.training.boards import Boards
-from plyground.training.hooks import Rewards
+from plyground.training.hooks import NO_HOOKS
 from plyground.training.learners.torch import turned_actions
+from plyground.training.opponents import Opponents
 
 pytestmark = pytest.mark.slow
 
@@ -53,17 +53,18 @@ def test_a_value_target_is_the_movers_result_after_a_pass_or_an_extra_turn(name)
     game = make_game(name)
     settings = {"algorithm": "alphazero", "sims": 2, "envs": 16, "round_length": 200, "trace": 1.0, "opening_plies": 0}
     config = dataclasses.replace(make_config(game, settings | {"replay_rounds": 1}), margin_scale=0)
-    steps, _ = Share(Boards(game, config), KINDS["policy-mlp"].fresh(game, 8, 0), config, 0).play()
+    network = KINDS["policy-mlp"].fresh(game, 8, 0)
+    steps = Share(Boards(game, config), network, config, 0).self_play().steps
     steps = steps._replace(values=steps.chosen)  # With no correction for exploring, a full trace gives the result.
-    plies = plies_of(game, config, steps, Rewards(game, config, None)).reshape(200, 16)
+    targets = AlphaZero(network, config, Opponents(game, config), NO_HOOKS).targets(steps)
     unusual = 0
-    for column in plies.T:
+    for actions, column in zip(steps.actions.T, targets.T, strict=True):
         positions = [game.start()]
         while not positions[-1].is_over:
-            positions.append(positions[-1].play(int(column["action"][len(positions) - 1])))
+            positions.append(positions[-1].play(int(actions[len(positions) - 1])))
         winner, moved = positions[-1].winner, positions[:-1]
         wanted = [0 if winner is None else 1 if winner == position.to_move else -1 for position in moved]
-        assert column["target"][: len(moved)].tolist() == pytest.approx(wanted, abs=1e-4)
+        assert column[: len(moved)].tolist() == pytest.approx(wanted, abs=1e-4)
         assert (column["state"][: len(moved)] == states_of(moved)).all()
         unusual += sum(a.to_move == b.to_move or a.legal_actions() == [64] for a, b in itertools.pairwise(moved))
     assert unusual >= 3

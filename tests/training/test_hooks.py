@@ -1,16 +1,15 @@
 import numpy as np
 import pytest
 import torch
-from helpers import action_values, make_config, metrics, model, states_of
+from helpers import action_values, dqn_actor, make_config, metrics, model, states_of
 from own_networks import plain
 from torch import nn
 
 import plyground
 from plyground import PlygroundError, load_player, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
+from plyground.agents.networks.network import Frozen
 from plyground.experiments.runs import read_metrics
-from plyground.training.dqn import Actor
-from plyground.training.opponents import Opponents
 
 pytestmark = pytest.mark.slow
 
@@ -51,10 +50,12 @@ def test_a_shaped_reward_reaches_the_targets_across_rounds(learns_actions):
     )
     network = load_player("dqn", CONNECT4).network
     actor, position = (
-        Actor(CONNECT4, config, Opponents(CONNECT4, config), learns_actions, centre_bonus),
+        dqn_actor(CONNECT4, config, learns_actions, centre_bonus),
         CONNECT4.start(),
     )
-    plies = np.concatenate([actor.collect(network, network, seed).plies for seed in range(1 if learns_actions else 3)])
+    plies = np.concatenate(
+        [actor.collect(Frozen(network, network), seed).plies for seed in range(1 if learns_actions else 3)]
+    )
     for ply in plies:
         valued, position = position, position.play(int(ply["action"]))
         valued = position if learns_actions else valued

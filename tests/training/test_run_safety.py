@@ -19,7 +19,7 @@ from plyground.agents.networks.checkpoint import (
     snapshots_of,
 )
 from plyground.agents.specs import public_name
-from plyground.training.request import fresh_start
+from plyground.training.request import Request, fresh_start
 from plyground.training.run.budget import Budget, needs_of
 from plyground.training.run.folder import RunFolder
 from plyground.training.run.run import public_settings
@@ -49,7 +49,7 @@ def test_a_run_that_cannot_fit_is_refused_before_it_starts(refused, monkeypatch,
 
 def test_the_room_that_a_run_is_said_to_need_is_a_little_below_what_it_takes(trained):
     game = make_game("connect4")
-    config, network, _ = fresh_start(game, read_settings(Path(trained.run, "config.toml")), None)
+    config, _, network, _ = fresh_start(game, Request(read_settings(Path(trained.run, "config.toml"))))
     needs = needs_of(network, Budget(game, config))
     assert 0.5 < needs.state / Path(trained.run, "resume.safetensors").stat().st_size < 1
     assert 0.02 < needs.snapshot / Path(trained.checkpoint).stat().st_size < 1
@@ -96,15 +96,15 @@ def test_a_run_from_a_checkpoint_names_only_its_file_and_counts_its_plies(tmp_pa
 def test_init_keeps_what_the_values_mean_and_lowers_the_rates_of_a_strong_network(tmp_path):
     game = make_game("othello")
     usual = make_config(game, {"steps": 20_000_000})
-    config, network, steps = fresh_start(game, {"init": "dqn", "steps": 20_000_000}, None)
+    config, _, network, steps = fresh_start(game, Request({"init": "dqn", "steps": 20_000_000}))
     assert config.table_rate == pytest.approx(usual.table_rate * 20 / 680, rel=0.01)
     assert config.learning_rate == pytest.approx(usual.learning_rate * 20 / 680, rel=0.01)
-    assert fresh_start(game, {"init": "dqn", "table_rate": 0.5}, None).config.table_rate == 0.5
-    assert fresh_start(make_game("connect4"), {"init": "dqn"}, None).config.discount == 0.99
+    assert fresh_start(game, Request({"init": "dqn", "table_rate": 0.5})).config.table_rate == 0.5
+    assert fresh_start(make_game("connect4"), Request({"init": "dqn"})).config.discount == 0.99
     for stored, scale in (({"margin_scale": 4.0}, 4), ({}, 0)):
         path = tmp_path / "source.safetensors"
         path.write_bytes(checkpoint_bytes(network, stored, steps, 0))
-        assert fresh_start(game, {"init": str(path)}, None).config.margin_scale == scale
+        assert fresh_start(game, Request({"init": str(path)})).config.margin_scale == scale
 
 
 def nim(last_wins=True, is_tidy=False):

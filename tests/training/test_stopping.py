@@ -14,6 +14,7 @@ from helpers import (
     PLYGROUND,
     action_values,
     after_rounds,
+    dqn_actor,
     fake_engine,
     is_running,
     make_config,
@@ -27,10 +28,10 @@ from helpers import (
 import plyground
 from plyground import PlygroundError, load_player, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
+from plyground.agents.networks.network import Frozen, Head
 from plyground.games.position import position_at
-from plyground.training.dqn import Actor, Dqn
 from plyground.training.learners.learner import usable_device
-from plyground.training.opponents import Opponents
+from plyground.training.loop import Loop
 from plyground.training.request import resumed_config
 from plyground.training.run.folder import state_header
 from plyground.training.settings import as_dict, read_settings
@@ -97,8 +98,8 @@ def test_a_run_stored_without_a_margin_resumes_without_one():
     game = make_game("othello")
     stored = as_dict(make_config(game, {}))
     header = {"config": stored, "steps": 0, "seconds": 0}
-    assert resumed_config(game, header, {}).margin_scale == stored.pop("margin_scale") > 0
-    assert resumed_config(game, header, {}).margin_scale is None
+    assert resumed_config(game, header, {}, Head.VALUE).margin_scale == stored.pop("margin_scale") > 0
+    assert resumed_config(game, header, {}, Head.VALUE).margin_scale is None
 
 
 def test_minutes_end_a_run_even_against_a_slow_opponent(tmp_path):
@@ -126,10 +127,10 @@ def test_a_slow_opponent_gets_rounds_of_seconds():
 def test_games_wait_for_an_opponent_that_overruns_the_round(monkeypatch, caplog, learns_actions):
     game, network = make_game("connect4"), load_player("dqn", "connect4").network
     config = make_config(game, {"seed": 0, "envs": 32, "opponent": ("self", "first"), "trace": 0})
-    actor = Actor(game, config, Opponents(game, config), learns_actions)
+    actor = dqn_actor(game, config, learns_actions)
     for seconds, least, most in ((-1, 200, 16 * 16 + 16), (10, 400, 32 * 16)):
-        monkeypatch.setattr("plyground.training.dqn.acting.OPPONENT_SECONDS", seconds)
-        plies = actor.collect(network, network, 0).plies
+        monkeypatch.setattr("plyground.training.opponents.OPPONENT_SECONDS", seconds)
+        plies = actor.collect(Frozen(network, network), 0).plies
         assert least < len(plies) <= most
         for ply in plies:
             position = position_at(game, ply["state"])
@@ -221,13 +222,14 @@ def test_a_released_torch_run_resumes_with_its_own_optimiser(tmp_path):
 
 
 def test_an_extended_run_gets_more_games_and_a_rate_that_never_jumps(tmp_path, monkeypatch):
-    rates, play_round = [], Dqn.play_round
+    rates, play_round = [], Loop.play_round
 
     def noted(self, rate, *rest):
-        rates.extend([rate] * (self.config.envs > 2))  # The warm-up has two games.
+        if self.config.envs > 2:  # The warm-up has two games.
+            rates.append(rate)
         return play_round(self, rate, *rest)
 
-    monkeypatch.setattr(Dqn, "play_round", noted)
+    monkeypatch.setattr(Loop, "play_round", noted)
     plyground.train("connect4", steps=20_000, seed=0, out=tmp_path / "fitted")
     short = len(rates)
     plyground.train("connect4", steps=200_000, resume=tmp_path / "fitted")

@@ -22,9 +22,9 @@ from plyground.games.formats.game_files import read_games
 from plyground.games.formats.othello import black_score
 from plyground.games.histories import Histories
 from plyground.games.position import position_at
-from plyground.training.hooks import Rewards
+from plyground.training.hooks import NO_HOOKS
+from plyground.training.loop import Loop
 from plyground.training.stored import FromGames, Playback, Step
-from plyground.training.stored.targets import lesson_of
 from plyground.training.stored_games import load_games, sources_of
 
 GAME = make_game("tictactoe")
@@ -52,9 +52,10 @@ def stored_steps(histories, game=GAME, envs=8, plies=40, **settings):
 
 
 def lesson(game, finals, network="pattern", **settings):
-    config, steps = stored_steps(Histories.of(game, finals), game, **settings)
+    histories = Histories.of(game, finals)
+    config, steps = stored_steps(histories, game, **settings)
     made = KINDS[network].fresh(game, 32, 0)
-    return made, steps, lesson_of(made, config, steps, Rewards(game, config, None)).plies
+    return made, steps, FromGames(made, config, histories, NO_HOOKS).targets(made, steps, 0).plies
 
 
 @pytest.mark.slow
@@ -79,14 +80,14 @@ def test_every_kind_of_network_learns_to_play_from_good_games(name, games, tmp_p
 )
 def test_a_stopped_run_resumes_exactly(options, games, tmp_path, monkeypatch):
     options = BRIEF | options | {"steps": 3000, "envs": 16, "batch_size": 128, "replay_rounds": 2, "milestones": 2}
-    whole, play_round = plyground.train(GAME, data=games, out=tmp_path / "a", **options), FromGames.play_round
+    whole, play_round = plyground.train(GAME, data=games, out=tmp_path / "a", **options), Loop.play_round
 
     def stopping(self, *arguments):
         if self.steps == 7 * 256:
             os.kill(os.getpid(), signal.SIGINT)
         return play_round(self, *arguments)
 
-    monkeypatch.setattr(FromGames, "play_round", stopping)
+    monkeypatch.setattr(Loop, "play_round", stopping)
     with pytest.raises(KeyboardInterrupt):
         plyground.train(GAME, data=games, out=tmp_path / "b", **options)
     code = {name: value for name, value in options.items() if callable(value)}
@@ -201,7 +202,7 @@ def whole_games(game, path, network, **settings):
     config, steps = stored_steps(games, game, envs=1, plies=2 * size + 1, trace=1.0, imitation=0.0, **settings)
     steps = Step(*(values[1 + steps.is_last.argmax() :][:size] for values in steps))
     made = KINDS[network].fresh(game, 32, 0)
-    return made, steps, lesson_of(made, config, steps, Rewards(game, config, None), games.labels).plies
+    return made, steps, FromGames(made, config, games, NO_HOOKS).targets(made, steps, 0).plies
 
 
 @pytest.mark.parametrize("network", NETWORKS)

@@ -8,10 +8,9 @@ from helpers import DATA
 
 import plyground
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
-from plyground.agents.networks.storage import unpack
 from plyground.games.position import position_at
-from plyground.training.dqn.upgrade import upgraded
 from plyground.training.replay import ply_type
+from plyground.training.run.state import read_state
 from plyground.training.settings import read_settings
 
 
@@ -19,7 +18,7 @@ def test_a_short_run_learns(trained):
     assert plyground.match("connect4", trained.checkpoint, "random", 100).score > 0.95
 
 
-@pytest.mark.parametrize(("version", "regions"), [(1, 0), (2, 4), (3, 0)])
+@pytest.mark.parametrize(("version", "regions"), [(1, 0), (2, 4), (3, 0), (4, 0)])
 def test_a_released_run_resumes_with_its_own_patterns(tmp_path, version, regions):
     shutil.unpack_archive(DATA / f"run-v{version}.zip", tmp_path / "run")
     assert read_settings(tmp_path / "run/config.toml")["steps"] == 2000
@@ -43,7 +42,7 @@ def test_a_users_game_that_was_stored_as_bitboards_opens_and_resumes(tmp_path):
     values = plyground.load_player(run, game).analyze(game.parse("b1 a1 a2")).action_values
     assert values == pytest.approx({2: -0.125424, 8: -0.124672}, abs=1e-5)
 
-    state = upgraded(game, unpack(run / "resume.safetensors", "training state", 2)[1])
+    state = read_state(run, game).tensors
     plies = state["replay/plies"].view(ply_type(game.encoding.words))
     positions = [position_at(game, ply["state"]) for ply in plies]
     assert all(ply["action"] in position.legal_actions() for ply, position in zip(plies, positions, strict=True))

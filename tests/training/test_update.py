@@ -3,15 +3,24 @@ import signal
 import numpy as np
 import pytest
 import torch
-from helpers import action_values, after_rounds, make_config, model, noisy_network, random_position, states_of
+from helpers import (
+    action_values,
+    after_rounds,
+    make_config,
+    model,
+    noisy_network,
+    random_position,
+    states_of,
+)
 
 from plyground import PlygroundError, make_game, train
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.agents.networks.inputs import planes_of
+from plyground.agents.networks.network import Frozen
 from plyground.agents.networks.pattern.module import PatternModule
 from plyground.core.threads import ALONE
 from plyground.games.symmetry import turned
-from plyground.training.dqn.actor_groups import ActorGroups
+from plyground.training.dqn import Dqn
 from plyground.training.hooks import NO_HOOKS
 from plyground.training.learners import pattern as pattern_learner
 from plyground.training.learners.pattern import PatternLearner, twin_rows
@@ -171,8 +180,8 @@ def test_a_wider_run_starts_as_the_same_function_and_uses_its_new_columns(traine
 def test_only_self_play_leaves_the_first_group(opponent, envs, sizes):
     game = make_game("connect4")
     config = make_config(game, {"workers": 8, "envs": envs, "opponent": tuple(opponent), "opening_plies": 8})
-    opponents, network = Opponents(game, config), noisy_network(game)
-    groups = ActorGroups(game, config, opponents, False, NO_HOOKS)
-    groups.collect(network, network, 0, ALONE)
+    opponents, network = Opponents(game, config, groups=4), noisy_network(game)
+    groups = Dqn(network, config, opponents, NO_HOOKS)
+    groups.collect(Frozen(network, network), 0, ALONE, None)
     assert opponents.group_sizes == sizes
-    assert len(np.unique(groups.state()["states"], axis=0)) > 0.8 * envs  # No group repeats another's games.
+    assert len(np.unique(groups.state()["actor/states"], axis=0)) > 0.8 * envs  # No group repeats another's games.

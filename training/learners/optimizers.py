@@ -23,7 +23,8 @@ from ..settings import Config
 _BETA_1 = 0.9
 _BETA_2 = 0.99
 _MEMORY = 0.95  # of the gradients' covariances
-_OBSERVE_EVERY, _TURN_EVERY = 4, 40  # steps between updates of the covariances, and of the axes
+_OBSERVE_EVERY = 4  # steps between updates of the covariances
+_TURN_EVERY = 40  # and of the axes
 _FIRST_TURN = 8
 _MAX_SIDE = 512  # A longer side of a matrix keeps its own axes, since rotating it would cost more than it gains.
 _DECAY = 0.05  # of a matrix, for each unit of the learning rate

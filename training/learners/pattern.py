@@ -103,7 +103,8 @@ class PatternLearner:
         squares = np.zeros(rows, np.float32)
         self._tables = Tables(agreed, network.table, _stacked(agreed, count), tallies, twin_rows(network), squares)
         self._bodies = _stacked(network.arrays.body, count)
-        self._gradients, self._means, self._mean_squares = (_stacked(0 * network.arrays.body, count) for _ in range(3))
+        zeros = np.zeros_like(network.arrays.body)
+        self._gradients, self._means, self._mean_squares = (_stacked(zeros, count) for _ in range(3))
         self.copies = [
             (
                 network.arrays._replace(table=self._tables.copies[k].ravel(), body=self._bodies[k]),
@@ -193,5 +194,6 @@ class PatternLearner:
             self._counters = _Counters(*state["counters"].tolist())
         for stack in (self._bodies, self._means, self._mean_squares):
             stack[1:] = stack[0]
-        self._tables.copies[:], self._frozen.arrays.body[:] = self._tables.agreed, self._bodies[0]
+        self._tables.copies[:] = self._tables.agreed
+        self._frozen.arrays.body[:] = self._bodies[0]
         self._frozen.set_table(self._tables.agreed)

@@ -249,7 +249,8 @@ def learn_batches(
     for batch in range(len(targets)):
         loss, squares = learn_samples(net, optimiser, planes[batch], targets[batch])
         _update_body(net.body, optimiser, rate, done + batch + 1)
-        totals[0], totals[1] = totals[0] + loss, totals[1] + squares
+        totals[0] += loss
+        totals[1] += squares
 
 
 @kernel

@@ -1,17 +1,11 @@
-import re
-
 import numpy as np
 import pytest
-from helpers import ROOT, make_config, model, noisy_network, resaved, scalars
+from helpers import ROOT, model, scalars
 
 import plyground
 from plyground import PlygroundError, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
-from plyground.agents.player import RandomPlayer
 from plyground.training.learners import learner as learners
-from plyground.training.opponents import split_weight
-from plyground.training.run.judging import Best, Judge, pair_scores
-from plyground.training.settings import SETTINGS, read_settings
 
 pytestmark = pytest.mark.slow
 
@@ -116,36 +110,6 @@ def test_the_learner_for_gpus_learns_on_the_cpu(tmp_path):
     assert plyground.match("tictactoe", tmp_path, "solver").score > 0.45
 
 
-@pytest.mark.parametrize(
-    ("flags", "message"),
-    [
-        (["--minutes", "0"], "minutes must be"),
-        (["--minutes", "nan"], "minutes must be"),
-        (["--steps", "-5"], "steps must be"),
-        (["--seed", "-1"], "seed must be"),
-        (["--threads", "0"], "threads must be"),
-        (["--opponent", "slef"], "unknown player"),
-        (["--opponent", "self@-1"], "weight"),
-        (["--network", "cnv"], "did you mean 'conv'"),
-        (["--device", "cuda:99"], "not available"),
-        (["--device", "tpu"], "unknown device"),
-        (["--set", "epsilom=0.1"], "did you mean 'epsilon'"),
-        (["--set", "margin_scale=8"], "won by a margin"),
-        (["--set", "optimizer=adam"], "for torch networks only"),
-        (["--set", "score_against=human"], "built-in bots"),
-        (["--network", "py:nowhere:Net"], "failed to import"),
-        (["--set", "width=40"], "multiple of 32"),
-        (["--set", "replay_rounds=1024", "--set", "envs=16384"], "replay_rounds"),
-        (["--config", "missing.toml"], "cannot read"),
-        (["--resume", "."], "no run to resume"),
-        (["--init", "missing"], "no checkpoint"),
-    ],
-)
-def test_bad_settings_leave_nothing_behind(refused, tmp_path, flags, message):
-    assert message in refused("train", "connect4", *flags)
-    assert not list(tmp_path.iterdir())
-
-
 def test_a_stored_config_runs_no_program_unless_it_is_repeated(cli, refused, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "sparring.py").write_text(
@@ -156,45 +120,3 @@ def test_a_stored_config_runs_no_program_unless_it_is_repeated(cli, refused, tmp
     cli("train", "connect4", "--config", "c.toml", "--opponent", "py:sparring:Bot", "--out", "run")
     assert "repeat it" in refused("train", "connect4", "--resume", "run", "--steps", 900)
     cli("train", "connect4", "--resume", "run", "--steps", 900, "--opponent", "py:sparring:Bot")
-
-
-def test_config_files(tmp_path):
-    for text in list(resaved('steps = 500\nNetwork = "mlp"\n'))[:4]:
-        (tmp_path / "c.toml").write_bytes(text.encode())
-        assert read_settings(tmp_path / "c.toml") == {"steps": 500, "network": "mlp"}
-    for text, message in (("version = 2", "newer"), ("steps = [", "not valid TOML"), ("steps = true", "whole number")):
-        (tmp_path / "c.toml").write_text(text)
-        with pytest.raises(PlygroundError, match=message):
-            read_settings(tmp_path / "c.toml")
-    assert split_weight("runs/a@b@0.5") == ("runs/a@b", 0.5) and split_weight("runs/a@b") == ("runs/a@b", 1)
-
-
-def test_the_manual_and_the_command_line_give_each_settings_own_help(cli):
-    page = (ROOT / "docs/training.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
-    rows = [(name, setting.metadata["shown"], setting.metadata["help"]) for name, setting in SETTINGS.items()]
-    assert re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \|$", page, re.MULTILINE) == rows
-    shown = "".join(cli("train", "--help").out.split())
-    assert [name for name, _, about in rows if "".join(about.split()) not in shown] == []
-
-
-def test_random_scoring_opponents_use_every_move():
-    game = make_game("tictactoe")
-    chosen = set()
-
-    class Noting(RandomPlayer):
-        def act_on_states(self, boards, seeds, threads=1):
-            actions = super().act_on_states(boards, seeds)
-            chosen.update(actions[~boards.any(axis=1)].tolist())
-            return actions
-
-    pair_scores(Noting(game, "a"), Noting(game, "b"), 100, 0, 0)
-    assert chosen == set(range(9))
-
-
-def test_a_challenge_for_the_best_network_seldom_repeats_an_opening(monkeypatch):
-    game, seen = make_game("othello"), []
-    network = noisy_network(game)
-    values = network.legal_values
-    monkeypatch.setattr(network, "legal_values", lambda states: seen.append(states.copy()) or values(states))
-    Judge(game, make_config(game, {"seed": 1, "score_games": 600}), None).challenge(network, 2, Best(network, 1))
-    assert len(np.unique(seen[0], axis=0)) > 0.95 * len(seen[0]) > 280

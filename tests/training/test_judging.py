@@ -3,12 +3,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, metrics, simulated_pairs
+from helpers import DATA, make_config, metrics, noisy_network, simulated_pairs
 
 import plyground
+from plyground import make_game
 from plyground.agents.networks.checkpoint import snapshots_of
+from plyground.agents.player import RandomPlayer
 from plyground.evaluation.statistics import elo_of, score_of
-from plyground.training.run.judging import Match, rating_of
+from plyground.training.run.judging import Best, Judge, Match, pair_scores, rating_of
 
 
 def simulated_run(generator, truth, edge=0):
@@ -67,3 +69,26 @@ def test_a_released_run_keeps_its_rows_and_gains_intervals(tmp_path, caplog, has
     assert [row["elo"] for row in rows[: len(before)]] == before
     assert rows[-1]["elo_low"] < rows[-1]["elo"] < rows[-1]["elo_high"]
     assert ("elo counts from its model" in caplog.text) != has_snapshots
+
+
+def test_random_scoring_opponents_use_every_move():
+    game = make_game("tictactoe")
+    chosen = set()
+
+    class Noting(RandomPlayer):
+        def act_on_states(self, boards, seeds, threads=1):
+            actions = super().act_on_states(boards, seeds)
+            chosen.update(actions[~boards.any(axis=1)].tolist())
+            return actions
+
+    pair_scores(Noting(game, "a"), Noting(game, "b"), 100, 0, 0)
+    assert chosen == set(range(9))
+
+
+def test_a_challenge_for_the_best_network_seldom_repeats_an_opening(monkeypatch):
+    game, seen = make_game("othello"), []
+    network = noisy_network(game)
+    values = network.legal_values
+    monkeypatch.setattr(network, "legal_values", lambda states: seen.append(states.copy()) or values(states))
+    Judge(game, make_config(game, {"seed": 1, "score_games": 600}), None).challenge(network, 2, Best(network, 1))
+    assert len(np.unique(seen[0], axis=0)) > 0.95 * len(seen[0]) > 280
