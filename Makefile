@@ -31,8 +31,8 @@ lint: $(VENV)/.extra-lint ## Run ruff on all code, and mypy on the source
 	folder=$$(mktemp -d) && trap 'rm -r "$$folder"' EXIT && ln -s "$(CURDIR)" "$$folder/plyground" && cd "$$folder" && \
 	"$(abspath $(BIN))/mypy" --config-file plyground/pyproject.toml --cache-dir "$(CURDIR)/.mypy_cache" -p plyground
 
-bench: $(VENV)/.extra-bench ## Run the benchmarks, or those in ONLY; DATA is the folder of public test sets, and OLD another checkout
-	$(BIN)/python benchmarks/run.py $(ONLY) $(if $(DATA),--data $(DATA)) $(if $(OLD),--old $(OLD))
+bench: $(VENV)/.extra-bench ## Run the benchmarks, or those in ONLY; DATA is the folder of public test sets
+	$(BIN)/python benchmarks/run.py $(ONLY) $(if $(DATA),--data $(DATA))
 
 check-install: $(VENV)/.extra-test ## Install from a wheel and from git in clean environments, and use each
 	$(BIN)/python tests/check_install.py

@@ -1,16 +1,15 @@
 """What the benchmarks share."""
 
 import argparse
-import contextlib
 import inspect
 import json
 import os
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import plyground
 
@@ -20,31 +19,24 @@ OPENSPIEL_NAMES = {"connect4": "connect_four", "othello": "othello"}
 
 
 def main(*parts):
-    """Run the parts named on the command line, or all. `data` is the public test sets, and `old` another checkout."""
+    """Run the parts named on the command line, or all. Each parameter of a part is a flag that names a folder."""
+    needs = {part: list(inspect.signature(part).parameters) for part in parts}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", help=", ".join(part.__name__ for part in parts))
-    parser.add_argument("--data", type=Path)
-    parser.add_argument("--old", type=Path)
+    for flag in {"data"}.union(*needs.values()):
+        parser.add_argument(f"--{flag}", type=lambda text: Path(text).resolve())
     options = parser.parse_args()
     if set(options.parts) - {part.__name__ for part in parts}:
         parser.error("no such part")
     sys.stdout.reconfigure(line_buffering=True)
-    for part in (part for part in parts if part.__name__ in options.parts or not options.parts):
-        takes = inspect.signature(part).parameters
-        given = {name: getattr(options, name).resolve() for name in takes if getattr(options, name)}
-        missing = [name for name in takes if name not in given and takes[name].default is not None]
-        if missing:
-            print(f"{part.__name__}: skipped, as it needs --{' and --'.join(missing)}")
+    for part in parts:
+        if options.parts and part.__name__ not in options.parts:
+            continue
+        folders = {flag: getattr(options, flag) for flag in needs[part]}
+        if None in folders.values():
+            print(f"{part.__name__}: skipped, as it needs --{' and --'.join(folders)}")
         else:
-            part(**given)
-
-
-@contextlib.contextmanager
-def importing_from(checkout):
-    """The environment in which Python imports Plyground from that checkout."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "plyground").symlink_to(Path(checkout).resolve())
-        yield {**os.environ, "PYTHONPATH": folder}
+            part(**folders)
 
 
 def use_one_core():
@@ -58,29 +50,33 @@ def seconds_for(function, *arguments, **options):
     return time.perf_counter() - started
 
 
+class Finished(NamedTuple):
+    output: dict  # the command's JSON
+    megabytes: float  # its peak memory
+
+
 def command(*arguments, env=None):
-    """(its JSON, its wall time, its peak memory in MB)."""
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [*PLYGROUND, *map(str, arguments), "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
-    ) as process:
+    words = [*PLYGROUND, *map(str, arguments), "--json"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
     assert status == 0, arguments
-    return json.loads(output), seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Finished(json.loads(output), usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
-def local_cluster():
-    from distributed import LocalCluster
+class Problem(NamedTuple):
+    position: str
+    score: int
 
-    return LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-    )
+
+def pons_problems(path):
+    return [Problem(moves, int(score)) for moves, score in map(str.split, path.read_text().splitlines())]
+
+
+def ffo_problems(path):
+    """A line has a board, and then the moves with their scores, the best first."""
+    lines = [line.split(";") for line in path.read_text().splitlines() if line.strip()]
+    return [Problem(board, int(best.partition(":")[2])) for board, best, *_ in lines]
 
 
 def scored(result):
@@ -90,10 +86,11 @@ def scored(result):
 
 def midgames(name, plies, count):
     """Positions from games between weak searches after a random opening, with no win within eight plies."""
-    game, found = plyground.make_game(name), []
-    random, weak, judge = (
-        plyground.load_player(s, game, seed=0) for s in ("random", "alphabeta:depth=2", "alphabeta:depth=8")
-    )
+    game = plyground.make_game(name)
+    random = plyground.load_player("random", game, seed=0)
+    weak = plyground.load_player("alphabeta:depth=2", game, seed=0)
+    judge = plyground.load_player("alphabeta:depth=8", game, seed=0)
+    found = []
     while len(found) < count:
         position = game.start()
         while len(position.moves) < plies and not position.is_over:
@@ -109,23 +106,29 @@ def openspiel_dqn_speed(name, seconds=10):
     from open_spiel.python import rl_environment
     from open_spiel.python.pytorch import dqn
 
-    env, speeds = rl_environment.Environment(OPENSPIEL_NAMES.get(name, name)), []
-    size, actions = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"]
+    env = rl_environment.Environment(OPENSPIEL_NAMES[name])
+    size = env.observation_spec()["info_state"][0]
+    actions = env.action_spec()["num_actions"]
     agents = [dqn.DQN(seat, size, actions) for seat in (0, 1)]
 
     def episode():
-        step, plies = env.reset(), 0
+        step = env.reset()
+        plies = 0
         while not step.last():
-            step, plies = env.step([agents[step.observations["current_player"]].step(step).action]), plies + 1
+            mover = agents[step.observations["current_player"]]
+            step = env.step([mover.step(step).action])
+            plies += 1
         for agent in agents:
             agent.step(step)
         return plies
 
     while any(agent.loss is None for agent in agents):
         episode()
+    speeds = []
     for threads in (1, 2):  # It gets the better of the two.
         torch.set_num_threads(threads)
-        started, plies = time.perf_counter(), 0
+        started = time.perf_counter()
+        plies = 0
         while time.perf_counter() - started < seconds / 2:
             plies += episode()
         speeds.append(plies / (time.perf_counter() - started))

@@ -7,8 +7,7 @@ import gymnasium
 import numpy as np
 from common import OPENSPIEL_NAMES, main, use_one_core
 
-from plyground.games.registry import GAMES
-
+IDS = {"connect4": "plyground:plyground/Connect4-v1", "othello": "plyground:plyground/Othello-v1"}
 generator = np.random.default_rng(0)
 
 
@@ -31,9 +30,11 @@ def legal_actions(masks):
     return (generator.integers(1, 128, masks.shape, np.int8) * masks).argmax(axis=-1)
 
 
-def our_vector(name, boards, steps, **options):
-    envs = gymnasium.make_vec(f"plyground/{GAMES[name]}-v1", boards, **{"opponent": None, **options})
-    masks, clock = envs.step(legal_actions(envs.reset(seed=0)[1]["action_mask"]))[4]["action_mask"], Clock()
+def our_vector(name, boards, steps):
+    envs = gymnasium.make_vec(IDS[name], boards, opponent=None)
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    masks = envs.step(legal_actions(masks))[4]["action_mask"]  # It compiles.
+    clock = Clock()
     for _ in range(steps):
         masks = clock.time(envs.step, legal_actions(masks), boards=boards)[4]["action_mask"]
     return clock.nanoseconds()
@@ -45,10 +46,12 @@ def pgx_vector(name, boards):
     import pgx
 
     env = pgx.make(OPENSPIEL_NAMES[name])
-    step, start = jax.jit(jax.vmap(env.step)), jax.vmap(env.init)(jax.random.split(jax.random.PRNGKey(0), boards))
+    step = jax.jit(jax.vmap(env.step))
+    start = jax.vmap(env.init)(jax.random.split(jax.random.PRNGKey(0), boards))
 
     def measure():
-        state, clock = start, Clock()
+        state = start
+        clock = Clock()
         while np.mean(state.terminated) < 0.5:
             actions = jax.device_put(legal_actions(np.asarray(state.legal_action_mask)).astype(np.int32))
             state = clock.time(lambda *inputs: jax.block_until_ready(step(*inputs)), state, actions, boards=boards)
@@ -59,10 +62,12 @@ def pgx_vector(name, boards):
 
 
 def our_single(name):
-    env, clock = gymnasium.make(f"plyground/{GAMES[name]}-v1", opponent=None), Clock()
+    env = gymnasium.make(IDS[name], opponent=None)
+    clock = Clock()
     env.step(legal_actions(env.reset()[1]["action_mask"]))
     while clock.steps < 5000:
-        info, ended = env.reset()[1], False
+        info = env.reset()[1]
+        ended = False
         while not ended:
             _, _, ended, _, info = clock.time(env.step, int(legal_actions(info["action_mask"])))
     return clock.nanoseconds()
@@ -71,7 +76,8 @@ def our_single(name):
 def openspiel_single(name):
     from open_spiel.python import rl_environment
 
-    env, clock = rl_environment.Environment(OPENSPIEL_NAMES[name]), Clock()
+    env = rl_environment.Environment(OPENSPIEL_NAMES[name])
+    clock = Clock()
     while clock.steps < 5000:
         step = env.reset()
         while not step.last():
@@ -83,7 +89,8 @@ def openspiel_single(name):
 def pettingzoo_single():
     from pettingzoo.classic.connect_four import connect_four
 
-    env, clock = connect_four.env(), Clock()
+    env = connect_four.env()
+    clock = Clock()
     while clock.steps < 2000:
         env.reset()
         while not (last := env.last())[2]:
@@ -101,19 +108,12 @@ def report(title, *measures):
     print(f"{title}: {ours:,.0f} ns a step against {theirs:,.0f}, {theirs / ours:.1f} times as fast")
 
 
-def threads():
-    measure = partial(our_vector, "othello", 512, 20, opponent="alphabeta:depth=4")
-    report("othello against alphabeta:depth=4, two threads and one", partial(measure, threads=2), measure)
-
-
 def peers():
     use_one_core()
     for name in OPENSPIEL_NAMES:
         report(f"{name}, 1,024 boards, Pgx", partial(our_vector, name, 1024, 300), pgx_vector(name, 1024))
-        sizes = in_turns(*(partial(our_vector, name, boards, 64) for boards in (1024, 65536)))
-        print("{}: {:.0f} ns a board at 1,024, and {:.0f} at 65,536".format(name, *sizes))
         report(f"{name}, single, OpenSpiel", partial(our_single, name), partial(openspiel_single, name))
     report("connect4, single, PettingZoo", partial(our_single, "connect4"), pettingzoo_single)
 
 
-main(threads, peers)
+main(peers)

@@ -54,7 +54,8 @@ def connect4_alphabeta():
 def mcts():
     for name, plies, count in (("connect4", 12, 20), ("othello", 24, 5)):
         # Its results run from -1 to 1, which doubles c. With solve off, it runs every simulation, as ours does.
-        game, playouts = pyspiel.load_game(OPENSPIEL_NAMES[name]), pyspiel.RandomRolloutEvaluator(1, 0)
+        game = pyspiel.load_game(OPENSPIEL_NAMES[name])
+        playouts = pyspiel.RandomRolloutEvaluator(1, 0)
         peer = pyspiel.MCTSBot(game, playouts, 2 * 2**0.5, 10_000, 1000, False, 0, False)
         ours = plyground.load_player("mcts:sims=10000", name, seed=0)
         compare(

@@ -3,15 +3,9 @@
 import time
 
 from bitbully import BitBully, Board
-from common import main, use_one_core
+from common import ffo_problems, main, pons_problems, use_one_core
 
 import plyground
-from plyground.games.formats.suite_files import read_problems
-
-
-def problems(name, path):
-    game = plyground.make_game(name)
-    return [(game.parse(problem.position), problem.score) for _, problem in read_problems(game, path)]
 
 
 def solving_time(solve, position, score):
@@ -23,34 +17,38 @@ def solving_time(solve, position, score):
 
 
 def connect4_speed(data):
+    game = plyground.make_game("connect4")
     for name in ("Test_L2_R1", "Test_L2_R2", "Test_L1_R1"):
         # Both start each set with an empty table that is already in memory, and keep it through the set.
-        solver, peers = plyground.load_player("solver", "connect4"), [BitBully(opening_book=None) for _ in range(2)]
+        solver = plyground.load_player("solver", game)
+        peers = [BitBully(opening_book=None) for _ in range(2)]
         ours = mtdf = null_window = 0
-        for position, score in problems("connect4", data / "connect4" / name):
+        for moves, score in pons_problems(data / "connect4" / name):
+            position = game.parse(moves)
             ours += solving_time(solver.score, position, score)
             mtdf += solving_time(peers[0].mtdf, Board(list(position.moves)), score)
             null_window += solving_time(peers[1].null_window, Board(list(position.moves)), score)
         print(
             f"{name}: all exact in {ours:.3f} s; BitBully {mtdf:.3f} s by MTD(f), {null_window:.3f} s by null windows; "
-            f"{ours / min(mtdf, null_window):.2f} times its better time"
+            f"{min(mtdf, null_window) / ours:.1f} times as fast as the better"
         )
 
 
 def solve_all(title, name, listed):
-    solver = plyground.load_player("solver", name)
-    seconds = sum(solving_time(solver.score, *problem) for problem in listed)
+    game = plyground.make_game(name)
+    solver = plyground.load_player("solver", game)
+    seconds = sum(solving_time(solver.score, game.parse(line), score) for line, score in listed)
     print(f"{title}: all {len(listed)} exact in {seconds:.1f} s")
 
 
 def connect4_scores(data):
     for name, every in (("Test_L3_R1", 1), ("Test_L1_R2", 1), ("Test_L1_R3", 50)):
-        solve_all(name, "connect4", problems("connect4", data / "connect4" / name)[::every])
+        solve_all(name, "connect4", pons_problems(data / "connect4" / name)[::every])
 
 
 def othello_scores(data):
-    solve_all("FFO 1-19", "othello", problems("othello", data / "othello/fforum-1-19.obf"))
-    solve_all("FFO 40-44", "othello", problems("othello", data / "othello/fforum-40-59.obf")[:5])
+    solve_all("FFO 1-19", "othello", ffo_problems(data / "othello/fforum-1-19.obf"))
+    solve_all("FFO 40-44", "othello", ffo_problems(data / "othello/fforum-40-59.obf")[:5])
 
 
 use_one_core()

@@ -6,26 +6,22 @@ from common import command, main, openspiel_dqn_speed, scored
 
 import plyground
 
+GAMES_A_MATCH = 2000
 
-def train_and_score(game, seeds, depth, games):
-    for seed in seeds:
-        with tempfile.TemporaryDirectory() as folder:
-            run, _, megabytes = command("train", game, "--seed", seed, "--out", folder)
-            speed = run["steps"] / run["seconds"]
-            print(
-                f"{game}, seed {seed}: {run['steps']:,} plies in {run['seconds']:.1f} s, "
-                f"{speed:,.0f}/s, {megabytes:.0f} MB"
-            )
-            print("  random", scored(plyground.match(game, folder, "random", games, opening_plies=0)))
-            print(
-                f"  alphabeta:depth={depth}", scored(plyground.match(game, folder, f"alphabeta:depth={depth}", games))
-            )
-            print("  the shipped network", scored(plyground.match(game, folder, "dqn", games)))
-        yield speed
+
+def train_and_score(game, seed):
+    """Returns the plies a second."""
+    with tempfile.TemporaryDirectory() as folder:
+        run = command("train", game, "--seed", seed, "--out", folder)
+        speed = run.output["steps"] / run.output["seconds"]
+        print(f"{game}, seed {seed}: {speed:,.0f} plies a second, {run.megabytes:.0f} MB")
+        for opponent in ("alphabeta:depth=4", "dqn"):
+            print(f"  {opponent}", scored(plyground.match(game, folder, opponent, GAMES_A_MATCH)))
+    return speed
 
 
 def against_the_peer(game):
-    slowest = min(train_and_score(game, (1, 2, 3), depth=4, games=2000))
+    slowest = min(train_and_score(game, seed) for seed in (1, 2, 3))
     peer = openspiel_dqn_speed(game)
     print(f"{game}: OpenSpiel's DQN {peer:,.0f}/s; our slowest seed is {slowest / peer:.0f} times that")
 
@@ -38,8 +34,4 @@ def othello():
     against_the_peer("othello")
 
 
-def fourline():
-    list(train_and_score("fourline", (1,), depth=2, games=1000))
-
-
-main(connect4, othello, fourline)
+main(connect4, othello)
