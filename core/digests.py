@@ -43,12 +43,14 @@ def is_library(module: str) -> bool:
         spec = importlib.util.find_spec(top)
     except (ImportError, ValueError):
         return False
-    places = [spec.origin] if spec and spec.origin else spec and spec.submodule_search_locations
+    if spec is None:
+        return False
+    places = [spec.origin] if spec.origin else spec.submodule_search_locations
     return any(place in ("built-in", "frozen") or place.startswith(_INSTALLED) for place in places or ())
 
 
 @functools.singledispatch
-def essence(value: Any) -> Any:
+def content_of(value: Any) -> Any:
     """What counts of an object: by default, what pickle would keep. A class may register something else."""
     try:
         reducer = copyreg.dispatch_table.get(type(value))
@@ -58,24 +60,24 @@ def essence(value: Any) -> Any:
     return parts if isinstance(parts, str) else [list(part) if isinstance(part, Iterator) else part for part in parts]
 
 
-essence.register(set | frozenset, lambda value: sorted(map(digest, value)))
-essence.register(types.MappingProxyType, dict)
-essence.register(types.MethodType, lambda method: (method.__func__, method.__self__))
-essence.register(classmethod | staticmethod, lambda method: method.__func__)
-essence.register(property, lambda one: (one.fget, one.fset))
-essence.register(functools.cached_property, lambda one: one.func)
-essence.register(type(functools.cache(int)), lambda cached: cached.__wrapped__)
+content_of.register(set | frozenset, lambda value: sorted(map(digest, value)))
+content_of.register(types.MappingProxyType, dict)
+content_of.register(types.MethodType, lambda method: (method.__func__, method.__self__))
+content_of.register(classmethod | staticmethod, lambda method: method.__func__)
+content_of.register(property, lambda one: (one.fget, one.fset))
+content_of.register(functools.cached_property, lambda one: one.func)
+content_of.register(type(functools.cache(int)), lambda cached: cached.__wrapped__)
 # Its state is noise, and differs in every process unless it is seeded.
-essence.register(random.Random | np.random.Generator | np.random.RandomState, lambda generator: None)
+content_of.register(random.Random | np.random.Generator | np.random.RandomState, lambda generator: None)
 
 
-@essence.register
+@content_of.register
 def _array(array: np.ndarray) -> Any:
     content = array.tolist() if array.dtype.hasobject else hashlib.sha256(array.tobytes()).digest()
     return str(array.dtype), array.shape, content
 
 
-@essence.register
+@content_of.register
 def _code(code: types.CodeType) -> Any:
     """Python keeps a NOP for the sake of a line number, so jumps are counted in the other instructions."""
     steps = [step for step in dis.get_instructions(code) if step.opname not in ("NOP", "EXTENDED_ARG")]
@@ -91,11 +93,12 @@ def _code(code: types.CodeType) -> Any:
     return tuple(inspect.getargs(code)), [(step.opname, argument(step)) for step in steps], handlers
 
 
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+def instructions_in(code: types.CodeType) -> Iterator[dis.Instruction]:
+    """With those of its inner functions and comprehensions."""
     yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
+            yield from instructions_in(constant)
 
 
 def _narrowed(value: Any, names: frozenset[str]) -> Any:
@@ -106,6 +109,7 @@ def _narrowed(value: Any, names: frozenset[str]) -> Any:
 
 
 def _function(function: types.FunctionType) -> Any:
+    """What counts of a function: a library's name for it, or else its code and all that the code can read."""
     code = function.__code__
     scope = function.__globals__
     is_librarys = is_library(scope.get("__name__", ""))  # `functools.wraps` may have given it another's `__module__`.
@@ -117,7 +121,7 @@ def _function(function: types.FunctionType) -> Any:
             held[name] = cell.cell_contents
     if is_librarys:  # A library made it, perhaps around a function of the user's.
         return code.co_qualname, held
-    steps = list(_instructions(code))
+    steps = list(instructions_in(code))
     for step in steps:
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in scope and not step.argval.startswith("__"):
             held["global", step.argval] = scope[step.argval]
@@ -140,6 +144,8 @@ def _members(owner: Any) -> dict[str, Any]:
 
 
 class _Walk:
+    """Digests a value from those of its parts. It visits each part once, so cycles and shared parts cost little."""
+
     def __init__(self, weights: bool) -> None:
         self._weights = weights
         self._depth = 0
@@ -171,8 +177,9 @@ class _Walk:
         if isinstance(value, types.ModuleType):
             return "module", value.__name__ if is_library(value.__name__) else _members(value)
         if isinstance(value, type):
-            own = () if is_library(value.__module__) else (value.__bases__, _members(value))
-            return "class", value.__name__, *(own or (value.__module__.partition(".")[0],))
+            if is_library(value.__module__):
+                return "class", value.__name__, value.__module__.partition(".")[0]
+            return "class", value.__name__, value.__bases__, _members(value)
         if torch and isinstance(value, torch.Tensor):
             if torch.nn.parameter.is_lazy(value):
                 return ["a tensor yet to be made"]
@@ -189,4 +196,4 @@ class _Walk:
             return kind, {name: vars(value)[name] for name in added}, dict(tensors), dict(value._modules), hooks
         if torch and isinstance(value, (torch.Generator, torch.utils.hooks.RemovableHandle)):  # noise, and a counter
             return [kind]
-        return kind, essence(value)
+        return kind, content_of(value)

@@ -64,6 +64,8 @@ def _launch(jobs: Sequence[Job], stack: contextlib.ExitStack) -> None:
 
 
 def _help() -> None:
+    """The main function of a process that compiles ahead. It ends when its parent closes the pipe, or dies."""
+
     def follow_parent() -> None:
         os.read(0, 1)
         os._exit(0)

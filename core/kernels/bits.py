@@ -1,7 +1,7 @@
-"""The set bits of a word as an ascending list, for kernels. It stays in two registers.
+"""Bit operations, random numbers, and the set bits of a word as a list, all for kernels.
 
-It has a length, and takes `for`, `in` and an index, as an array does. So one loop serves both. A word has no bit 64,
-so a list that is longer than its bits holds that number last.
+A bitboard is a signed 64-bit integer, since Numba turns a mix of signed and unsigned into a float. In return, a board
+that may hold h8 must be shifted right with `shr`, and never meet `+`, `-` or `*`.
 """
 
 import operator
@@ -18,11 +18,6 @@ from numba.extending import intrinsic, lower_builtin, make_attribute_wrapper, mo
 
 from .jit import inline, kernel
 
-# --- Bit operations and random numbers for kernels.
-#
-# A bitboard is a signed 64-bit integer, since Numba turns a mix of signed and unsigned into a float. In return, a board
-# that may hold h8 must be shifted right with `shr`, and never meet `+`, `-` or `*`.
-
 _WORD = ir.IntType(64)
 _DEFINED_AT_ZERO = ir.Constant(ir.IntType(1), 0)
 
@@ -33,6 +28,7 @@ float32: Callable[[Any], float] = cast(Any, np.float32)
 
 
 def signed(bits: int) -> int:
+    """An unsigned 64-bit number as the signed one with the same bits."""
     return bits - (1 << 64) if bits >> 63 else bits
 
 
@@ -101,14 +97,6 @@ def key_hash(first: int, second: int) -> int:
     return shr(word, 32)
 
 
-# --- The set bits of a word as an ascending list, for kernels. It stays in two registers.
-#
-# It has a length, and takes `for`, `in` and an index, as an array does. So one loop serves both. A word has no bit 64,
-# so a list that is longer than its bits holds that number last.
-
-_WORD = ir.IntType(64)
-
-
 class _Iterator(types.SimpleIteratorType):
     def __init__(self) -> None:
         super().__init__("BitListIterator", types.int64)
@@ -137,7 +125,11 @@ make_attribute_wrapper(_BitList, "bits", "bits")
 
 @intrinsic
 def bit_list(typing: Any, bits: Any, at_least: Any) -> Any:
-    """With `at_least` 1, a word of no bits is the list of the number 64."""
+    """The set bits of a word as an ascending list, which stays in two registers.
+
+    It has a length, and takes `for`, `in` and an index, as an array does. So one loop serves both. A word has no bit
+    64, so with `at_least` 1, a word of no bits is the list of that number.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         length = builder.select(builder.icmp_signed("==", args[0], _WORD(0)), args[1], builder.ctpop(args[0]))

@@ -1,4 +1,9 @@
-"""The compile cache: Numba's own, with a lock, and made stale by an edit to any file that a kernel can use."""
+"""The compile cache: Numba's own, with a lock, and made stale by an edit to any file that a kernel can use.
+
+An entry carries a stamp, which is a digest of those files. They are found by reading the package's text, so a stamp is
+the same whatever a process has imported so far. Code that is made at run time, as a game's rules are, also has a label,
+which stands for all that it depends on outside those files.
+"""
 
 import contextlib
 import contextvars
@@ -8,6 +13,7 @@ import importlib
 import inspect
 import itertools
 import logging
+import os
 import pickle
 import re
 import secrets
@@ -17,18 +23,26 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
+import numpy as np
 
 from ..files import write_whole
 from .ahead import start_helpers
-
-# --- Which source a kernel's compiled code can depend on, as a digest. It is read from the files' text, so it is the same
-# whatever a process has imported so far.
 
 _KERNEL_FILE = re.compile(rb"jit import|import numba|from numba|# Kernels read")
 _IMPORT = re.compile(rb"from (\.+)([\w.]*) import (\([^)]*|.*)")
 _IMPLEMENTS = re.compile(rb"implements\(\s*([^,]*),\s*([^)]*)")
 _DEFINES = re.compile(rb"\n(?:class|@generic\ndef) (\w+)")
+# Each compiled function has a symbol for its environment, whose name starts with that of its package.
+_FOREIGN_SYMBOL = re.compile(r"_ZN08NumbaEnv(?!5numba|5numpy|9plyground|13_3cdynamic_3e)")
+_UNRESOLVED_SYMBOL = ".numba.unresolved$"
+_PATIENCE = 60.0  # seconds to wait for another process's compile, since that process may be suspended
+_POLL = 0.05
+_MAX_FILES = 600  # of one function. Only labelled entries come to so many.
+
+compile_log = logging.getLogger("plyground.compile")
+_compile = contextvars.ContextVar[tuple[contextlib.ExitStack, Callable[[], None]]]("compile")
 
 
 class Sources:
@@ -55,7 +69,8 @@ class Sources:
         """A digest of the kernel files that code can use, if it starts from these functions and classes."""
         files = {Path(inspect.getfile(thing)) for thing in things}  # type: ignore[arg-type]
         outside = sorted(files - self._texts.keys())  # Its imports are not followed, so it may use anything.
-        texts = [self._kernel_files[path] for path in (sorted(self._kernel_files) if outside else self.used_by(files))]
+        used = sorted(self._kernel_files) if outside else self.used_by(files)
+        texts = [self._kernel_files[path] for path in used]
         return hashlib.sha256(b"\0".join([*texts, *map(Path.read_bytes, outside)])).hexdigest()[:10]
 
     def used_by(self, files: Iterable[Path]) -> list[Path]:
@@ -85,14 +100,7 @@ class Sources:
         return self._imports[path]
 
 
-# --- The compile cache: Numba's own, with a lock, and made stale by an edit to any file that a kernel can use.
-
-_PATIENCE = 60.0  # seconds to wait for another process's compile, since that process may be suspended
-_POLL = 0.05
-_SOURCES = Sources(Path(__file__).parent.parent)
-
-compile_log = logging.getLogger("plyground.compile")
-_compile = contextvars.ContextVar[tuple[contextlib.ExitStack, Callable[[], None]]]("compile")
+_SOURCES = Sources(Path(__file__).parents[2])
 
 
 def _classes_in(kinds: Any) -> Iterator[type]:
@@ -122,9 +130,12 @@ class _Entries:
         return self._folder / f"{self.name}-{stamps[0]}-{which}-{stamps[1]}.nbc"
 
     def load(self, key: Any) -> Any:
-        stored = self.path(key).read_bytes()
+        path = self.path(key)
+        stored = path.read_bytes()
         if hashlib.sha256(stored[32:]).digest() != stored[:32]:
             return None
+        with contextlib.suppress(OSError):
+            os.utime(path)  # The entries that were used last are kept.
         stored_key, code = pickle.loads(stored[32:])
         return code if stored_key == key else None
 
@@ -134,10 +145,20 @@ class _Entries:
         path = self.path(key)
         data = importlib.import_module("numba.core.serialize").dumps((key, code))
         write_whole(path, hashlib.sha256(data).digest() + data, sync=False)
-        _, stamp, which, _ = path.stem.split("-")
+        self._prune(path)
+
+    def _prune(self, newest: Path) -> None:
+        """Delete the files that an edit has made stale, and then those that were used longest ago."""
+        _, stamp, which, _ = newest.stem.split("-")
+        last_used = {}
         for other in self._folder.glob(f"{self.name}-*"):
-            if stamp not in other.name or (which in other.name and other.stem != path.stem):
-                other.unlink(missing_ok=True)
+            with contextlib.suppress(FileNotFoundError):  # Another process may be pruning too.
+                if stamp not in other.name or (which in other.name and other.stem != newest.stem):
+                    other.unlink()
+                else:
+                    last_used[other] = other.stat().st_mtime_ns
+        for other in sorted(last_used, key=last_used.__getitem__)[:-_MAX_FILES]:
+            other.unlink(missing_ok=True)
 
 
 class _Cache:
@@ -164,9 +185,9 @@ class _Cache:
                 compile_log.info("compiling %s", self._entries.name)
         return code
 
-    def save_overload(self, *arguments: Any) -> None:
+    def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(Exception):  # A full disk costs the next process a compile, and nothing more.
-            self._numbas.save_overload(*arguments)
+            self._numbas.save_overload(signature, compiled)
 
     def _load(self, signature: Any, context: Any) -> Any:
         """Numba's `load_overload` first imports its whole compiler. Compiled code needs only the runtime."""
@@ -192,11 +213,45 @@ class _Cache:
             heed_signals()
 
 
+class _LabelledCache(_Cache):
+    """For code that is made at run time. `maker` only places and stamps the entries, and `label` tells them apart."""
+
+    def __init__(self, maker: Callable[..., Any], label: str) -> None:
+        super().__init__(maker)
+        config = numba.config
+        settings = f"{sys.version} {np.__version__} {llvmlite.__version__} {config.OPT!r} {config.BOUNDSCHECK}"
+
+        def key(signature: Any, codegen: Any) -> tuple[Any, ...]:
+            return tuple(getattr(signature, "args", signature)), codegen.magic_tuple(), settings, label
+
+        self._numbas._index_key = key
+        # Symbols differ only by a counter's number, so closures from two processes could take each other's place.
+        identities = importlib.import_module("numba.core.bytecode").FunctionIdentity
+        identities._unique_ids = itertools.count(next(identities._unique_ids) + secrets.randbits(48))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(AttributeError):  # If Numba has changed, nothing is sure, so nothing is stored.
+            if _stands_alone(compiled.library):
+                super().save_overload(signature, compiled)
+
+
+def _stands_alone(library: Any) -> bool:
+    """Whether compiled code would be right in another process.
+
+    It would not if it holds an address, if it has functions that call each other in a circle, which Numba links at run
+    time, or if it has code from an extension of Numba, whose edits no label follows.
+    """
+    symbols = [variable.name for variable in library._final_module.global_variables]
+    is_tied = any(name.startswith(_UNRESOLVED_SYMBOL) or _FOREIGN_SYMBOL.match(name) for name in symbols)
+    return not is_tied and not library.has_dynamic_globals
+
+
 @contextlib.contextmanager
 def one_compile(heed_signals: Callable[[], None]) -> Iterator[None]:
     """The block in which a kernel is loaded or compiled. A wait for a lock calls `heed_signals` now and then."""
     with contextlib.ExitStack() as held:
-        held.callback(_compile.reset, _compile.set((held, heed_signals)))
+        token = _compile.set((held, heed_signals))
+        held.callback(_compile.reset, token)
         yield
 
 
@@ -206,13 +261,7 @@ def attach_cache(dispatcher: Any, function: Callable[..., Any], label: str | Non
     With a `label`, `function` only places and stamps the entry, and the label tells what the dispatcher's code is.
     """
     try:
-        cache = _Cache(function)
-        if label is not None:
-            cache._numbas._index_key = lambda signature, codegen: (signature.args, codegen.magic_tuple(), label)
-            # Symbols differ only by a counter's number, so closures from two processes could take each other's place.
-            identities = importlib.import_module("numba.core.bytecode").FunctionIdentity
-            identities._unique_ids = itertools.count(next(identities._unique_ids) + secrets.randbits(48))
-        dispatcher._cache = cache
+        dispatcher._cache = _Cache(function) if label is None else _LabelledCache(function, label)
     except Exception as error:
         _report_no_cache(isinstance(error, RuntimeError))
 

@@ -1,4 +1,9 @@
-"""Whether this process is compiling. The page says so, and no search is charged for that time."""
+"""How kernels are declared, and whether one is being compiled. docs/kernels.md is the guide to writing one.
+
+No kernel allocates: callers pass the arrays in. That lets Numba's reference counting stay off, which halves the cost
+of a call between kernels. Only a file that imports from this one, or that has a comment starting "Kernels read",
+makes the cache stale, so the constants that a kernel reads must live in such a file.
+"""
 
 import functools
 import gc
@@ -18,17 +23,14 @@ from ..signals import held_back
 from .cache import attach_cache, compile_log, one_compile
 from .pipelines import HELPER_OPTIONS, KERNEL_OPTIONS
 
-# --- How kernels are declared. docs/kernels.md is the guide to writing one.
-#
-# No kernel allocates: callers pass the arrays in. That lets Numba's reference counting stay off, which halves the cost
-# of a call between kernels. Only a file that imports from this one, or that has a comment starting "Kernels read",
-# makes the cache stale, so the constants that a kernel reads must live in such a file.
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL = _OPTIONS | KERNEL_OPTIONS
 _HELPER = _OPTIONS | HELPER_OPTIONS
+_GAP = 0.5  # seconds between two kernels of one compile, at most
+
+_IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
 
 
 class _BetweenPasses(event.Listener):
@@ -61,9 +63,14 @@ def _compile(compile_now: Callable[[Any], Any], signature: Any) -> Any:
 def kernel(function: F) -> F:
     """A compiled function that Python calls. It is cached on disk, and runs without the GIL."""
     dispatcher = numba.njit(nogil=True, **_KERNEL)(function)
-    attach_cache(dispatcher, function)
-    dispatcher.compile = functools.partial(_compile, dispatcher.compile)
+    cache_on_disk(dispatcher, function)
     return cast(F, dispatcher)
+
+
+def cache_on_disk(dispatcher: Any, function: Callable[..., Any], label: str | None = None) -> None:
+    """Keep what one of Numba's dispatchers compiles. `attach_cache` tells what the other arguments are."""
+    attach_cache(dispatcher, function, label)
+    dispatcher.compile = functools.partial(_compile, dispatcher.compile)
 
 
 def c_function(function: Callable[..., Any], signature: Any, maker: Callable[..., Any], label: str | None) -> Any:
@@ -98,9 +105,6 @@ def allocating(function: F) -> F:
     return cast(F, register_jitable(**_HELPER | {"_nrt": True})(function))
 
 
-_IMPLEMENTATIONS: dict[Callable[..., Any], dict[type, Callable[..., Any]]] = {}
-
-
 def generic(declaration: F) -> F:
     """A function for kernels, whose code is chosen at compile time by the NamedTuple class of its first argument."""
     by_class = _IMPLEMENTATIONS[declaration] = {}
@@ -128,12 +132,7 @@ def bind(function: Callable[..., Any], *example: Any) -> Callable[..., Any]:
     return cast(Callable[..., Any], cast(Any, function).compile(signature))
 
 
-# --- Whether this process is compiling. The page says so, and no search is charged for that time.
-
-_GAP = 0.5  # seconds between two kernels of one compile, at most
-
-
-class Compiler(event.Listener, logging.Handler):
+class _CompileWatch(event.Listener, logging.Handler):
     """Numba holds its lock to load a kernel too. Only the cache's log tells that from compiling one."""
 
     def __init__(self) -> None:
@@ -163,8 +162,9 @@ class Compiler(event.Listener, logging.Handler):
 
 
 @functools.cache
-def compiler() -> Compiler:
-    watched = Compiler()
+def compiler() -> _CompileWatch:
+    """Tells whether this process is compiling. The page says so, and no search is charged for that time."""
+    watched = _CompileWatch()
     event.register("numba:compiler_lock", watched)
     compile_log.setLevel(logging.INFO)
     compile_log.addHandler(watched)

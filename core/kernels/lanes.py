@@ -1,7 +1,7 @@
-"""Short vectors that stay in registers, for kernels.
+"""Short vectors that stay in registers, and direct access to memory, for kernels.
 
-LLVM lowers them to whatever the processor has (AVX2, NEON or plain scalars). Numba's own vectoriser cannot do this
-job: it keeps sums in memory, and its loop set-up costs more than a row of 32 floats does.
+LLVM lowers the vectors to whatever the processor has (AVX2, NEON or plain scalars). Numba's own vectoriser cannot do
+this job: it keeps sums in memory, and its loop set-up costs more than a row of 32 floats does.
 
 Vectors of one type combine with `+ - * & | ^ << >>` (a logical shift). `at` is a flat index into a C-contiguous
 array, and is not checked.
@@ -300,6 +300,21 @@ def viewed(typing: Any, array: Any, dtype: Any, shape: Any) -> Any:
         return view._getvalue()
 
     return view_type(array, dtype, types.UniTuple(types.int64, len(shape))), emit
+
+
+@intrinsic
+def call_address(typing: Any, address: Any, first: Any, source: Any, second: Any, target: Any) -> Any:
+    """Call the C function at `address` with two integers and the memory of two arrays. It returns an int64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        read = context.make_array(source)(context, builder, args[2]).data
+        written = context.make_array(target)(context, builder, args[4]).data
+        function_type = ir.FunctionType(word, [word, read.type, word, written.type])
+        function = builder.inttoptr(args[0], function_type.as_pointer())
+        return builder.call(function, [args[1], read, args[3], written])
+
+    return types.int64(types.int64, types.int64, source, types.int64, target), emit
 
 
 def aligned(values: np.ndarray) -> np.ndarray:

@@ -15,6 +15,8 @@ _Compiler: Any = getattr(compiler, "Compiler", object)
 
 
 class _StandIn:
+    """Acts as `real` does, but for the attributes in `changes`."""
+
     def __init__(self, real: Any, **changes: Any) -> None:
         vars(self).update(changes, _real=real)
 
@@ -83,12 +85,14 @@ class _KernelCompiler(_Compiler):
         state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         state.typingctx = _remembering(state.typingctx)
-        if function.__name__ in function.__code__.co_names and function.__annotations__.get("return") is int:
+        calls_itself = function.__name__ in function.__code__.co_names
+        if calls_itself and function.__annotations__.get("return") is int:
             state.return_type = types.int64
             state.typingctx.callstack = _returning_int(state.typingctx.callstack)
         has_closure = any(inspect.iscode(constant) for constant in function.__code__.co_consts)
-        # The first fuses whole-array expressions, which would allocate.
-        idle = ["NopythonRewrites"] if has_closure else ["NopythonRewrites", "InlineClosureLikes"]
+        idle = ["NopythonRewrites"]  # It fuses whole-array expressions, which would allocate.
+        if not has_closure:
+            idle.append("InlineClosureLikes")
         for pipeline in pipelines:
             pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in idle]
             pipeline.finalize()

@@ -7,7 +7,8 @@
 The result is found once, as the state is made.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,24 +23,46 @@ MOST_REMEMBERED = 32_767  # either way
 
 
 class Shape(NamedTuple):
+    """The sizes of a defined game's board, states and observations."""
+
     rows: int
     columns: int
-    head: int  # the head's place
-    words: int
-    memory: int  # numbers
+    head: int  # the index of the head among the words
+    words: int  # of a state
+    memory: int  # how many numbers it holds
     most: int  # the highest value of a cell
     kinds: int  # of piece. Where a cell holds a count, there is one.
-    channels: int
+    channels: int  # of an observation
     size_bits: int  # that hold a piece's kind or a count, less one
+
+
+class Parts(NamedTuple):
+    """A state as the game's functions see it."""
+
+    board: np.ndarray
+    player: int  # 1 or -1
+    memory: np.ndarray  # empty if the game has none
+
+    def arguments(self, action: int | None = None) -> list[Any]:
+        """For a call of one of those functions, of which only `play` takes an action. The arrays are not copied."""
+        arguments: list[Any] = [self.board, self.player]
+        if action is not None:
+            arguments.append(action)
+        if len(self.memory):
+            arguments.append(self.memory)
+        return arguments
+
+    def copied(self, dtype: type | None = None) -> "Parts":
+        return Parts(np.array(self.board, dtype), self.player, np.array(self.memory, dtype))
 
 
 def shape_of(rows: int, columns: int, memory: int, most: int, kinds: int, shows_turn: bool) -> Shape:
     """An observation has a plane for each side's kinds and, with `shows_turn`, the seat's and the memory's planes."""
-    head = -(-rows * columns // CHUNK) * CHUNK // 8
+    head = math.ceil(rows * columns / CHUNK) * CHUNK // 8
+    words = head + 1 + math.ceil(memory / 4)
     channels = 2 * kinds + (1 + memory if shows_turn else 0)
-    return Shape(
-        rows, columns, head, head + 1 + -(-memory // 4), memory, most, kinds, channels, (most - 1).bit_length()
-    )
+    size_bits = (most - 1).bit_length()
+    return Shape(rows, columns, head, words, memory, most, kinds, channels, size_bits)
 
 
 @inline
@@ -89,8 +112,8 @@ def negated_sizes(cells: np.ndarray, at: int) -> Vector:
     return smaller(values, splat(0, values) - values)
 
 
-def parts_of(shape: Shape, state: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
+def parts_of(shape: Shape, state: np.ndarray) -> Parts:
     """For Python: copies of one row's board, player and memory, as the game's functions get them."""
     board = state.view(np.int8)[: shape.rows * shape.columns].reshape(shape.rows, shape.columns)
     memory = state[shape.head + 1 :].view(np.int16)[: shape.memory]
-    return board.copy(), player_in(int(state[shape.head])), memory.astype(np.int64)
+    return Parts(board.copy(), player_in(int(state[shape.head])), memory.astype(np.int64))

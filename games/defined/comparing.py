@@ -2,7 +2,10 @@
 
 import functools
 import math
+import sys
 import traceback
+import types
+import warnings
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -10,53 +13,88 @@ import numpy as np
 
 from ...core.errors import RulesError, one_line, quote
 from ..position import Position, state_of
-from .cells import Shape, parts_of
-from .compiler.edits import EndlessError, Watch, place
+from .cells import Parts, Shape, parts_of
+from .compiler.bridge import NOT_A_MASK, CompiledRules, Functions
+from .compiler.edits import MAX_DEPTH, EndlessError, place
 
-NOT_A_MASK = "Return the actions, not a mask: np.flatnonzero(mask) gives them"
+_MAX_LINES = 10_000_000  # of one call in plain Python
 _CAUSES = "Compiled rules wrap integers at 64 bits and freeze globals, and no rule may draw random numbers"
 
 
-def board_text(board: np.ndarray) -> str:
+def _board_text(board: np.ndarray) -> str:
     return "/".join("".join(".XO"[cell] if cell in (0, 1, -1) else f"({cell})" for cell in row) for row in board)
 
 
-def where(arguments: tuple[Any, ...], action: int | None = None) -> str:
-    """From a function's arguments without the action."""
-    board, player, *memory = arguments
-    text = f"on the board {board_text(board)} with {'.XO'[player]} to move"
-    text += f" and the memory {memory[0].tolist()}" if memory else ""
+def where(parts: Parts, action: int | None = None) -> str:
+    """A state in words, for the end of a message."""
+    text = f"on the board {_board_text(parts.board)} with {'.XO'[parts.player]} to move"
+    if len(parts.memory):
+        text += f" and the memory {parts.memory.tolist()}"
     return text if action is None else f"{text}, for action {action}"
 
 
-def _copies(arguments: tuple[Any, ...], kind: type | None = None) -> list[Any]:
-    return [np.array(one, kind) if isinstance(one, np.ndarray) else one for one in arguments]
+class _LineCounter:
+    """Runs plain functions, counts the lines that they run in the user's files, and stops one that does not end."""
 
-
-class Twins:
-    """`plain` and `compiled` are named tuples of the same functions by their roles, with a list for `planes`."""
-
-    def __init__(self, plain: Any, compiled: Any, files: Collection[str], shape: Shape, plays_pass: bool) -> None:
+    def __init__(self, files: Collection[str]) -> None:
         self._files = files
-        self._watch = Watch(files)
+        self.lines = 0
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        lines = depth = 0
+
+        def on_call(frame: types.FrameType, event: str, argument: Any) -> Any:
+            nonlocal depth
+            if frame.f_code.co_filename not in self._files:
+                return None
+            depth += 1
+            return on_line(frame, event, argument)
+
+        def on_line(frame: types.FrameType, event: str, argument: Any) -> Any:
+            nonlocal lines, depth
+            lines += 1
+            if event == "return":
+                depth -= 1
+            # Python's own RecursionError would end the process, since we may be inside an exception's constructor.
+            if lines > _MAX_LINES or depth > MAX_DEPTH:
+                code = frame.f_code
+                raise EndlessError(f"{place(code.co_filename, frame.f_lineno)}: {code.co_name} does not end")
+            return on_line
+
+        tracer = sys.gettrace()
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + 2 * MAX_DEPTH)
+        sys.settrace(on_call)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return function(*arguments)
+        finally:
+            sys.settrace(tracer)
+            sys.setrecursionlimit(limit)
+            self.lines += lines
+
+
+class Comparison:
+    """Asks a game's plain functions and their compiled copies the same questions."""
+
+    def __init__(self, plain: Functions, compiled: CompiledRules, shape: Shape, plays_pass: bool) -> None:
+        self._files = compiled.files
+        self._counter = _LineCounter(compiled.files)
         self._shape = shape
         self._plays_pass = plays_pass
-        self._plain = _each(plain, lambda function, *given: self._watch.run(_python(function), *given))
-        self._compiled = _each(compiled, lambda function, *given: function(*given))
+        self._plain = _called_through(plain, lambda function, *given: self._counter.run(_python(function), *given))
+        self._compiled = _called_through(compiled.functions, lambda function, *given: function(*given))
 
     @property
     def lines(self) -> int:
         """How many lines of plain Python have run, which is a measure of time that is the same in every run."""
-        return self._watch.lines
+        return self._counter.lines
 
     def refuse_mask(self, count: int, board: np.ndarray) -> None:
         """Only at the start are `count` zeros and ones sure to be a mask, and not two actions given many times."""
+        start = Parts(board.copy(), 1, np.zeros(self._shape.memory, np.int64))
         try:
-            given = list(
-                self._compiled.legal_actions(
-                    board.copy(), 1, *[np.zeros(self._shape.memory, np.int64)][: self._shape.memory]
-                )
-            )
+            given = list(self._compiled.legal_actions(*start.arguments()))
         except Exception:
             return  # Playing reports it.
         if count > 2 and len(given) in (count, count + 1) and set(given) <= {0, 1}:
@@ -84,60 +122,67 @@ class Twins:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._files]
         return (f"{place(frames[-1].filename, frames[-1].lineno or 0)}: " if frames else "") + one_line(error)
 
-    def _arguments(self, position: Position) -> tuple[Any, ...]:
-        return parts_of(self._shape, state_of(position)[0])[: 3 if self._shape.memory else 2]
+    def _parts(self, position: Position) -> Parts:
+        return parts_of(self._shape, state_of(position)[0])
 
     def compare(self, position: Position) -> None:
         """Raises `RulesError` if plain Python says anything else of this position."""
         plain = self._plain
         compiled = self._compiled
-        arguments = self._arguments(position)
-        winner = None if not position.is_over else 0 if position.winner is None else 1 - 2 * position.winner
-        self._expect("winner", plain.winner, arguments, winner, lambda got, _: None if got is None else int(got))
+        parts = self._parts(position)
+        winner = None
+        if position.is_over:
+            winner = 0 if position.winner is None else 1 - 2 * position.winner
+        self._expect("winner", plain.winner, parts, winner, lambda got, _: None if got is None else int(got))
         if position.is_over:
             return
 
         def actions(got: Any, _: Any = None) -> list[int]:
             return sorted({int(action) for action in got} - {position.game.pass_action or -1})
 
-        self._expect("legal_actions", plain.legal_actions, arguments, actions(position.legal_actions()), actions)
-        if plain.evaluate:
-            value = float(compiled.evaluate(*_copies(arguments)))
+        self._expect("legal_actions", plain.legal_actions, parts, actions(position.legal_actions()), actions)
+        if plain.evaluate and compiled.evaluate:
+            value = float(compiled.evaluate(*parts.copied().arguments()))
 
             def rounded(got: Any, _: Any) -> float:
                 return value if math.isclose(got, value, rel_tol=1e-4, abs_tol=1e-4) else float(got)
 
-            self._expect("evaluate", plain.evaluate, arguments, value, rounded)
-        for number, (plane, twin) in enumerate(zip(plain.planes, compiled.planes, strict=True), start=1):
-            self._expect(f"plane {number}", plane, arguments, _marks(twin(*_copies(arguments))), _marks)
+            self._expect("evaluate", plain.evaluate, parts, value, rounded)
+        for number, (plane, copy) in enumerate(zip(plain.planes, compiled.planes, strict=True), start=1):
+            self._expect(f"plane {number}", plane, parts, _marks(copy(*parts.copied().arguments())), _marks)
 
     def compare_move(self, before: Position, after: Position) -> None:
-        def result(got: Any, given: Any) -> str:
-            board = board_text(np.asarray(given[0] if got is None else got).astype(int))
-            return f"{board}, memory {given[2].tolist()}" if self._shape.memory else board
+        """Raises `RulesError` if plain Python plays the last move of `after` in another way."""
+
+        def result(got: Any, given: Parts) -> str:
+            board = _board_text(np.asarray(given.board if got is None else got).astype(int))
+            return f"{board}, memory {given.memory.tolist()}" if self._shape.memory else board
 
         if (action := after.moves[-1]) != before.game.pass_action or self._plays_pass:
-            first = self._arguments(before)
-            then = self._arguments(after)
+            first = self._parts(before)
+            then = self._parts(after)
             self._expect("play", self._plain.play, first, result(None, then), result, action)
             if self._plain.goes_again:
-                arguments = (then[0], first[1], *then[2:])
-                stays = first[1] == then[1]
-                self._expect("goes_again", self._plain.goes_again, arguments, stays, lambda got, _: bool(got))
+                for_mover = then._replace(player=first.player)
+                stays = first.player == then.player
+                self._expect("goes_again", self._plain.goes_again, for_mover, stays, lambda got, _: bool(got))
 
     def _expect(
-        self, role: str, function: Any, arguments: tuple[Any, ...], wanted: Any, read: Any, action: int | None = None
+        self, role: str, function: Any, parts: Parts, wanted: Any, read: Any, action: int | None = None
     ) -> None:
-        """Compiled code widens a cell before it reckons with it, where Python's int8 would overflow. That is what
-        the author meant, so an answer stands if Python gives it on a board of wide integers."""
+        """Raises `RulesError` unless `read(what the function returns, the parts as it left them)` is `wanted`.
+
+        Compiled code widens a cell before it reckons with it, where Python's int8 would overflow. That is what the
+        author meant, so an answer stands if Python gives it on a board of wide integers.
+        """
         outcomes = []
-        for kind, overflow in ((None, "ignore"), (np.int64, "raise")):
-            given = _copies(arguments, kind)
+        for dtype, overflow in ((None, "ignore"), (np.int64, "raise")):
+            given = parts.copied(dtype)
             try:
                 with np.errstate(over=overflow):  # type: ignore[arg-type]
-                    got = read(function(*given[:2], *[action][: action is not None], *given[2:]), given)
+                    got = read(function(*given.arguments(action)), given)
             except EndlessError as error:
-                raise RulesError(f"in plain Python, {error}, {where(arguments, action)}") from None
+                raise RulesError(f"in plain Python, {error}, {where(parts, action)}") from None
             except Exception as error:
                 outcomes.append(f"fails ({self._located(error)})")
             else:
@@ -146,7 +191,7 @@ class Twins:
                 outcomes.append(f"gives {quote(got)}")
         raise RulesError(
             f"{role} gives {quote(wanted)} when compiled, but in plain Python it {outcomes[0]}, "
-            f"{where(arguments, action)}. {_CAUSES}"
+            f"{where(parts, action)}. {_CAUSES}"
         )
 
 
@@ -155,10 +200,10 @@ def _python(function: Any) -> Any:
 
 
 def _marks(plane: Any, _: Any = None) -> str:
-    return board_text((np.asarray(plane) != 0).astype(int))
+    return _board_text((np.asarray(plane) != 0).astype(int))
 
 
-def _each(functions: Any, run: Callable[..., Any]) -> Any:
+def _called_through(functions: Functions, run: Callable[..., Any]) -> Functions:
     """The same functions, called through `run`. One that does not end says which role was asked."""
 
     def call(role: str, function: Any, *arguments: Any) -> Any:
@@ -167,9 +212,4 @@ def _each(functions: Any, run: Callable[..., Any]) -> Any:
         except EndlessError as error:
             raise EndlessError(f"{role} never returns: {error}") from None
 
-    def wrapped(role: str, function: Any) -> Any:
-        if isinstance(function, list):
-            return [wrapped(f"plane {number}", one) for number, one in enumerate(function, start=1)]
-        return function and functools.partial(call, role, function)
-
-    return functions._make(map(wrapped, functions._fields, functions))
+    return functions.each(lambda role, function: functools.partial(call, role, function))

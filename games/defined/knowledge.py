@@ -64,11 +64,11 @@ def _write_planes(rules: DefinedRules, state: np.ndarray, planes: np.ndarray) ->
         for at in range(0, len(cells), CHUNK):
             negated = negated_sizes(cells, at)
             above_one = splat(0, negated) - smaller(negated + splat(1, negated), splat(0, negated))
-            planes[(sizes + bit) * words + (at >> 6)] |= positive_bits(above_one & splat(1 << bit, negated)) << (
-                at & 63
-            )
+            has_bit = positive_bits(above_one & splat(1 << bit, negated))
+            planes[(sizes + bit) * words + (at >> 6)] |= has_bit << (at & 63)
     if shape.rows <= 8 and shape.columns < 8:
-        planes[OWN], planes[OTHER] = _by_squares(shape, planes[OWN]), _by_squares(shape, planes[OTHER])
+        planes[OWN] = _by_squares(shape, planes[OWN])
+        planes[OTHER] = _by_squares(shape, planes[OTHER])
         for plane in range(sizes, sizes + shape.size_bits):
             planes[plane] = _by_squares(shape, planes[plane])
     planes[SECOND_TO_MOVE * words] = is_second
@@ -118,7 +118,7 @@ def _ways_to_play_a_turn(game: Game) -> int:
 
 
 def _recipe(game: Game, given: list[int], is_plain: bool) -> Recipe:
-    """docs/benchmarks.md has the experiments that chose these."""
+    """The default patterns: the definition's own, else its winning lines, else the largest blocks that fit."""
     shape = game.definition.shape
     own = game.definition.patterns
     sizes = _FIRST_GIVEN + len(given)
@@ -134,7 +134,9 @@ def _recipe(game: Game, given: list[int], is_plain: bool) -> Recipe:
     else:
         has_counts = shape.most > shape.kinds
         is_placed = game.squares.size <= _MOST_PLACED and (is_plain or has_counts)
-        shapes = recipe.fitting(["3x3", "2x3", "2x2", "1x2"], most_cells=6) + "+whole" * (is_plain and is_placed)
+        shapes = recipe.fitting(["3x3", "2x3", "2x2", "1x2"], most_cells=6)
+        if is_plain and is_placed:
+            shapes += "+whole"
     return dataclasses.replace(
         recipe, words=f"placed+{shapes}+planes" if is_placed else f"shared+{shapes}+cells+planes"
     )
@@ -147,14 +149,14 @@ def make_knowledge(game: Game) -> Knowledge:
     given = {name: _FIRST_GIVEN + number for number, name in enumerate(definition.plane_names)}
     puts_down = game.action_kind in ("squares", "columns")
     is_plain = game.is_small and shape.channels == 2
-    wide, plies = (game.num_actions, cells) if puts_down else _sampled(game)
+    branching_factor, plies = (game.num_actions, cells) if puts_down else _sampled(game)
     memory_planes = -(-(shape.words - shape.head - 1) // plane_words(game))
     planes = _FIRST_GIVEN + len(given) + shape.size_bits + memory_planes
     solvable = tree_solver(game.rules, max_empty=64 if puts_down else cells, is_slow=not is_plain)
     turn_branching_factor = (
-        max(wide, _ways_to_play_a_turn(game)) if isinstance(game.opening_plies, WholeTurns) else None
+        max(branching_factor, _ways_to_play_a_turn(game)) if isinstance(game.opening_plies, WholeTurns) else None
     )
-    is_narrow = (turn_branching_factor or wide) <= 20
+    is_narrow = (turn_branching_factor or branching_factor) <= 20
     return Knowledge(
         heuristics={
             "own" if definition.has_evaluation else "none": Heuristic(
@@ -168,9 +170,9 @@ def make_knowledge(game: Game) -> Knowledge:
         # Where pieces move, the empty squares say nothing of how much of the game is left.
         solvable=solvable if puts_down else dataclasses.replace(solvable, usual_reach=(-2, 2.5)),
         ply_cost=4 + cells / 8,
-        training_speed=min(1.0, 14 / wide),  # Every legal move is valued at every ply.
+        training_speed=min(1.0, 14 / branching_factor),  # Every legal move is valued at every ply.
         game_length=plies,
         turn_branching_factor=turn_branching_factor,
         yardstick=f"alphabeta:turns={4 if is_narrow else 2}" if turn_branching_factor else None,
-        **depth_limits(wide),
+        **depth_limits(branching_factor),
     )

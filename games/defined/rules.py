@@ -9,14 +9,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from ...core.errors import RulesError
 from ...core.kernels.bits import draw, shr, wrapping_add, wrapping_mul
 from ...core.kernels.jit import implements, inline, kernel
-from ...core.kernels.lanes import scratch, viewed
+from ...core.kernels.lanes import call_address, scratch, viewed
 from .. import state as protocol
 from ..state import MAX_CELLS, NO_ACTION, ONGOING
 from .cells import MOST_REMEMBERED, Shape, cells_in, memory_in, parts_of, pieces_in, player_in, result_in
@@ -24,8 +21,7 @@ from .cells import MOST_REMEMBERED, Shape, cells_in, memory_in, parts_of, pieces
 # What is asked of the rules. SETTLE finds a new state's result.
 LEGAL, PLAY, SETTLE, EVALUATE, PLANES = range(5)
 FAILED = -(1 << 62)  # an answer
-# (question, state, action, where to write) to the answer.
-SIGNATURE = types.int64(types.int64, types.voidptr, types.int64, types.voidptr)
+# The compiled function goes from (question, state, action, where to write) to the answer.
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
 # A number of the memory fills its plane, clipped to a byte. If it reaches a bound, the last two cells fall short of
@@ -34,7 +30,7 @@ LOWEST = -128
 HIGHEST = 127
 DIGIT_CELLS = 2
 
-owners: dict[int, Any] = {}  # each compiled game's definition, by its address
+owners: dict[int, Any] = {}  # Each game's definition, by `on_failure`: games with the same code may share an address.
 _failure = threading.local()
 
 
@@ -46,7 +42,7 @@ class DefinedRules(NamedTuple):
     by_margin: int  # 1 if an exact score is a lead in pieces
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (owners[self.address].game, "rules")  # An address means nothing in another process.
+        return getattr, (owners[self.on_failure].game, "rules")  # An address means nothing in another process.
 
 
 class FailedRuleError(RulesError):
@@ -67,25 +63,11 @@ def failure_hook(shape: Shape, explain: Callable[[int, np.ndarray, int], str]) -
     return _Callback(note)
 
 
-@intrinsic
-def _call(typing: Any, address: Any, question: Any, state: Any, action: Any, answer: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        word = ir.IntType(64)
-        source, target = (
-            context.make_array(kind)(context, builder, array).data
-            for kind, array in ((state, args[2]), (answer, args[4]))
-        )
-        function = builder.inttoptr(args[0], ir.FunctionType(word, [word, source.type, word, target.type]).as_pointer())
-        return builder.call(function, [args[1], source, args[3], target])
-
-    return types.int64(types.int64, types.int64, state, types.int64, answer), emit
-
-
 @inline
 def ask_rules(rules: DefinedRules, question: int, state: np.ndarray, action: int, answer: np.ndarray) -> int:
-    found: int = _call(rules.address, question, state, action, answer)
+    found: int = call_address(rules.address, question, state, action, answer)
     if found == FAILED:
-        _call(rules.on_failure, question, state, action, answer)
+        call_address(rules.on_failure, question, state, action, answer)
         raise FailedRuleError
     return found
 
@@ -201,7 +183,7 @@ def _write_mask(rules: DefinedRules, legal: np.ndarray, masks: np.ndarray, index
 
 
 class Cells:
-    """The layout of a defined game's states."""
+    """The encoding of a defined game's states: how they turn into boards and observations, and back."""
 
     def __init__(self, rules: DefinedRules, actions: int) -> None:
         self._rules = rules
@@ -209,9 +191,10 @@ class Cells:
         self.action_type = np.min_scalar_type(actions).type
         self.words = rules.shape.words
         self.channels = rules.shape.channels
-        self.bounds = (
-            (LOWEST, HIGHEST) if rules.shape.memory else (0, rules.shape.most if rules.shape.kinds == 1 else 1)
-        )
+        if rules.shape.memory:
+            self.bounds = (LOWEST, HIGHEST)
+        else:
+            self.bounds = (0, rules.shape.most if rules.shape.kinds == 1 else 1)
 
     def states_of(self, boards: np.ndarray, seats: np.ndarray, memory: Any = 0) -> np.ndarray:
         shape = self._shape
@@ -226,9 +209,9 @@ class Cells:
     def states_seen(self, observations: np.ndarray, seats: np.ndarray) -> np.ndarray:
         kinds = self._shape.kinds
         most = self._shape.most
-        pieces = sum(
-            (1 + kind) * (observations[..., kind] - observations[..., kinds + kind]) for kind in range(kinds)
-        ) * (1 - 2 * seats[:, None, None]).astype(np.int8)
+        seen = sum((1 + kind) * (observations[..., kind] - observations[..., kinds + kind]) for kind in range(kinds))
+        players = (1 - 2 * seats[:, None, None]).astype(np.int8)
+        pieces = seen * players
         planes = observations.reshape(len(observations), self._shape.rows * self._shape.columns, self.channels)
         return self.states_of(np.clip(pieces, -most, most), seats, _read_numbers(planes[..., 2 * kinds + 1 :]))
 
@@ -237,7 +220,7 @@ class Cells:
         return (observations[:, 0, 0, plane] != 0).astype(np.int64) if plane < self.channels else None
 
     def board_of(self, state: np.ndarray, to_move: int) -> np.ndarray:
-        return parts_of(self._shape, state[0])[0]
+        return parts_of(self._shape, state[0]).board
 
     def seat_in(self, state: np.ndarray) -> int:
         return int(player_in(state[0, self._shape.head]) < 0)

@@ -1,33 +1,68 @@
-"""Between a state and the arrays that a game's functions see, with a check of all that they return."""
+"""The one C function through which kernels ask a game's functions, with a check of all that those return.
 
+It turns a state into the arrays that the functions take, and their answers into a state or a number.
+"""
+
+import hashlib
+import inspect
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from numba.extending import overload
 
-from ....core.errors import RulesError
+from ....core.errors import RulesError, quote
 from ....core.kernels.bits import popcount
 from ....core.kernels.jit import allocating, c_function, inline
 from ....core.kernels.lanes import positive_bits, scratch, splat, viewed
 from ...geometry import stride_of
 from ...state import MAX_CELLS, MAX_LEGAL, NO_ACTION, ONGOING, STATE_WORDS
-from ..cells import CHUNK, MAX_MEMORY, MOST_REMEMBERED, Shape, cells_in, head_of, memory_in, negated_sizes, player_in
-from ..rules import EVALUATE, FAILED, PLANES, PLAY, SETTLE, SIGNATURE
+from ..cells import (
+    CHUNK,
+    MAX_MEMORY,
+    MOST_REMEMBERED,
+    Parts,
+    Shape,
+    cells_in,
+    head_of,
+    memory_in,
+    negated_sizes,
+    player_in,
+)
+from ..rules import EVALUATE, FAILED, PLANES, PLAY, SETTLE
+from .compiling import Compiler
+from .edits import place
 
-BOARD = types.int8[:, ::1]
-MEMORY = types.int64[::1]
 EVALUATION_STEPS = 256  # Search sees an evaluation as an integer, times this.
 NEVER, FORCED, ALWAYS = range(3)  # when a player passes
+NOT_A_MASK = "Return the actions, not a mask: np.flatnonzero(mask) gives them"
 _MOST_VALUE = 30_000.0
-_STRAY = 127
+_STRAY = 127  # stands for a piece that a cell cannot hold
 _TOO_MANY = f"legal_actions gave more than {MAX_LEGAL:,} actions: split a move into steps, with goes_again"
+_SIGNATURE = types.int64(types.int64, types.voidptr, types.int64, types.voidptr)
+
+# What each function must return, in words and as a test of its compiled type.
+_RETURNS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "legal_actions": (
+        "a list or a flat array of action numbers",
+        lambda kind: isinstance(getattr(kind, "dtype", None), types.Integer) and getattr(kind, "ndim", 1) == 1,
+    ),
+    "play": ("nothing, or the new board", lambda kind: kind is types.none or getattr(kind, "ndim", 0) == 2),
+    "winner": (
+        "1, -1, 0 or None",
+        lambda kind: kind is types.none or isinstance(getattr(kind, "type", kind), types.Number),
+    ),
+    "goes_again": ("True or False", lambda kind: isinstance(kind, types.Boolean | types.Integer)),
+    "evaluate": ("a number", lambda kind: isinstance(kind, types.Number)),
+    "plane": ("an array of the board's shape", lambda kind: getattr(kind, "ndim", 0) == 2),
+}
 
 
 class Actions(NamedTuple):
     listed: int  # how many there are, without the pass
-    passing: int
+    passing: int  # NEVER, FORCED or ALWAYS
 
 
 class Functions(NamedTuple):
@@ -38,6 +73,91 @@ class Functions(NamedTuple):
     evaluate: Callable[..., Any] | None
     planes: Sequence[Callable[..., Any]]
 
+    def each(self, change: Callable[[str, Any], Any]) -> "Functions":
+        """With `change(role, function)` in the place of each. The planes' roles are "plane 1", "plane 2" and so on."""
+        return Functions(
+            change("legal_actions", self.legal_actions),
+            change("play", self.play),
+            change("winner", self.winner),
+            None if self.goes_again is None else change("goes_again", self.goes_again),
+            None if self.evaluate is None else change("evaluate", self.evaluate),
+            [change(f"plane {number}", plane) for number, plane in enumerate(self.planes, start=1)],
+        )
+
+
+class CompiledRules(NamedTuple):
+    entry: Any  # the C function, which has an `address`
+    functions: Functions  # the compiled copies, which Python can call
+    files: set[str]  # where the functions and their helpers were written
+
+
+def compile_users_rules(functions: Functions, shape: Shape, actions: Actions) -> CompiledRules:
+    """Each function is compiled or loaded now, so that a mistake in it is reported with its line."""
+    compiler = Compiler()
+    fingerprints = []
+
+    def prepare(role: str, function: Any) -> None:
+        takes = _argument_types(role, shape)
+        if not _is_function_of(function, len(takes)):
+            raise RulesError(f"{_called(role)} must be a plain function of ({', '.join(takes)}), not {quote(function)}")
+        fingerprints.append((role, compiler.fingerprints[compiler.rule(function)]))
+
+    def checked(role: str, function: Any) -> Any:
+        takes = tuple(_argument_types(role, shape).values())
+        compiled = compiler.compiled(function, *takes)
+        _check_return(role, compiled.py_func, compiled.overloads[takes].signature.return_type)
+        return compiled
+
+    functions.each(prepare)  # One may call another, so each has its cache before any is compiled.
+    copies = functions.each(checked)
+    label = str(fingerprints) if all(fingerprint for _, fingerprint in fingerprints) else None
+    return CompiledRules(_entry(copies, shape, actions, None, label), copies, compiler.files)
+
+
+def compile_built_in_rules(
+    name: str, functions: Functions, shape: Shape, actions: Actions, winner_after: Callable[..., Any] | None
+) -> CompiledRules:
+    """Their code follows from the game's name and our own files, so nothing compiles unless the cache lacks it."""
+    compiler = Compiler()
+    copies = functions.each(lambda role, function: compiler.helper(function))
+    quick_winner = winner_after and compiler.helper(winner_after)
+    source = hashlib.sha256(b"".join(Path(file).read_bytes() for file in sorted(compiler.files)))
+    entry = _entry(copies, shape, actions, quick_winner, f"{name} {source.hexdigest()}")
+    return CompiledRules(entry, copies, compiler.files)
+
+
+def _called(role: str) -> str:
+    return "a plane" if role.startswith("plane") else role
+
+
+def _argument_types(role: str, shape: Shape) -> dict[str, Any]:
+    takes = {"board": types.int8[:, ::1], "player": types.int64}
+    if role == "play":
+        takes["action"] = types.int64
+    if shape.memory:
+        takes["memory"] = types.int64[::1]
+    return takes
+
+
+def _is_function_of(function: Any, count: int) -> bool:
+    """Whether it is a plain function, or Numba's copy of one, that takes `count` arguments."""
+    if not hasattr(getattr(function, "py_func", function), "__code__"):
+        return False
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        return False
+    return True
+
+
+def _check_return(role: str, function: Any, returned: Any) -> None:
+    words, fits = _RETURNS[role.split()[0]]
+    if not fits(returned):
+        code = function.__code__
+        problem = f"{place(code.co_filename, code.co_firstlineno)}: {_called(role)} must return {words}, not {returned}"
+        may_be_mask = role == "legal_actions" and hasattr(returned, "dtype")
+        raise RulesError(f"{problem}. {NOT_A_MASK}" if may_be_mask else problem)
+
 
 def _keep(returned: Any, board: np.ndarray) -> None:
     """`play` may return a new board in place of changing the one it was given."""
@@ -47,11 +167,9 @@ def _keep(returned: Any, board: np.ndarray) -> None:
 
 @overload(_keep)
 def _compiled_keep(returned, board):  # type: ignore[no-untyped-def]
-    return (
-        (lambda returned, board: None)
-        if returned is types.none
-        else (lambda returned, board: _copy_board(returned, board))
-    )
+    if returned is types.none:
+        return lambda returned, board: None
+    return lambda returned, board: _copy_board(returned, board)
 
 
 @allocating
@@ -102,17 +220,17 @@ def _list_legal(given: Any, actions: Actions, listed: np.ndarray) -> int:
     for action in given:
         if not 0 <= action < actions.listed + (actions.passing != NEVER) or action != int(action):
             raise RulesError("legal_actions gave an action out of range")
-        place = count
+        at = count
         has_pass = has_pass or action == actions.listed
-        while place and listed[place - 1] > action:
-            place -= 1
-        if action == actions.listed or (place and listed[place - 1] == action):
+        while at and listed[at - 1] > action:
+            at -= 1
+        if action == actions.listed or (at and listed[at - 1] == action):
             continue
         if count + (actions.passing == ALWAYS) == MAX_LEGAL:
             raise RulesError(_TOO_MANY)
-        for later in range(count, place, -1):
+        for later in range(count, at, -1):
             listed[later] = listed[later - 1]
-        listed[place] = action
+        listed[at] = action
         count = count + 1
     if has_pass and count and actions.passing == FORCED:
         raise RulesError('legal_actions gave the pass beside other actions, which needs can_pass="always"')
@@ -179,10 +297,11 @@ def _copier(shape: Shape) -> Any:
     return inline(given)
 
 
-def bridge(functions: Functions, shape: Shape, actions: Actions, winner_after: Any, cache: tuple[Any, Any]) -> Any:
+def _entry(functions: Functions, shape: Shape, actions: Actions, winner_after: Any, label: str | None) -> Any:
     """One C function that answers every question, from the game's compiled functions.
 
-    `winner_after`, if there is one, is a quicker `winner` that is told the last action. `cache` is for `c_function`.
+    `winner_after`, if there is one, is a quicker `winner` that is told the last action.
+    `label` stands for the functions' code. Without one, the C function is not cached.
     """
     legal_actions, play, winner, goes_again, evaluate, planes = functions
     nothing = allocating(lambda board, player, memory=None: 0)
@@ -236,35 +355,38 @@ def bridge(functions: Functions, shape: Shape, actions: Actions, winner_after: A
         except Exception:
             return FAILED
 
-    return c_function(entry, SIGNATURE, *cache)
+    if label is not None:
+        label += f" {shape} {actions} {stride_of(shape.rows, shape.columns)}"
+    return c_function(entry, _SIGNATURE, _entry, label)
 
 
 def replay_in_python(
-    functions: Functions, shape: Shape, actions: Actions, question: int, parts: tuple[Any, ...], action: int
+    functions: Functions, shape: Shape, actions: Actions, question: int, parts: Parts, action: int
 ) -> None:
     """Ask the functions again, with Python's own checks, which raise what the compiled ones did with a traceback."""
-    board = parts[0].copy()
-    player = parts[1]
-    more = [parts[2].copy()][: shape.memory]
+    parts = parts.copied()
+    board = parts.board
     if question == PLAY:
-        _keep(functions.play(board, player, action, *more), board)
-        _remember(np.ravel(more), np.empty(shape.memory))
+        _keep(functions.play(*parts.arguments(action)), board)
+        _remember(parts.memory, np.empty(shape.memory))
         if (abs(board.astype(int)) > shape.most).any():
             values = "1, -1 or 0" if shape.most == 1 else f"the numbers from {-shape.most} to {shape.most}"
             raise RulesError(f"play put something other than {values} on the board")
         if functions.goes_again:
-            functions.goes_again(board, player, *more)
+            functions.goes_again(*parts.arguments())
     elif question == SETTLE:
-        _result(functions.winner(board, player, *more), player)
+        _result(functions.winner(*parts.arguments()), parts.player)
     elif question == EVALUATE and functions.evaluate:
-        _value(functions.evaluate(board, player, *more))
+        _value(functions.evaluate(*parts.arguments()))
     elif question == PLANES:
         for plane in functions.planes:
-            _write_plane(plane(board.copy(), player, *more), shape, 0, np.zeros(1, np.int64))
+            _write_plane(plane(*parts.copied().arguments()), shape, 0, np.zeros(1, np.int64))
     else:
-        given = functions.legal_actions(board, player, *more)
-        for stray in (one for one in given if not 0 <= one < actions.listed + (actions.passing != NEVER)):
+        given = functions.legal_actions(*parts.arguments())
+        count = actions.listed + (actions.passing != NEVER)
+        if strays := [one for one in given if not 0 <= one < count]:
             raise RulesError(
-                f"legal_actions gave the action {stray}, which is out of range: they run from 0 to {actions.listed - 1}"
+                f"legal_actions gave the action {strays[0]}, which is out of range: "
+                f"they run from 0 to {actions.listed - 1}"
             )
         _list_legal(given, actions, np.empty(MAX_LEGAL, np.int32))

@@ -1,28 +1,39 @@
-"""Compiling a user's plain functions, with the helpers that they call, and saying briefly why one will not compile."""
+"""Compiling a user's plain functions with the helpers that they call, or saying briefly why one will not compile.
+
+Compiled code is cached under a fingerprint of all that Numba reads to make it. A function that reaches a value of a
+kind that we do not know has no fingerprint, and each process compiles it afresh.
+"""
 
 import dis
+import enum
+import hashlib
 import inspect
 import re
 import sys
 import types
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import compiler, errors, ir_utils, untyped_passes
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
+from ....core.digests import instructions_in
 from ....core.errors import RulesError, one_line
+from ....core.kernels.cache import compile_log
+from ....core.kernels.jit import cache_on_disk
 from .edits import add_depth, limit_depth, limit_loops, mark_generators, place, unroll_generator
 from .indexing import FrozenList, build_dicts, convert_indexes, keep_lists, widen_items
 from .substitutes import substitute_calls
 
-# --- Numba's reason for not compiling a function, put in a user's words with what to write instead.
-
+_LIBRARIES = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
+_MAX_COPIES = 100  # An inner function is copied into each call, which would never end if it called itself.
+_PLACE = re.compile(r'File "([^"]+)", line (\d+)|(?:at|Raised from) (\S+) \((\d+)\)')
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|Internal error|During:")
 _PLAIN = "plain loops, numbers, tuples and arrays"
 _ADVICE = {
@@ -50,18 +61,14 @@ _ADVICE = {
 }
 
 
-def advice(text: str) -> str:
+def _advice(text: str) -> str:
+    """Numba's reason for not compiling a function, put in a user's words with what to write instead."""
     for pattern, words in _ADVICE.items():
         if match := re.search(pattern, text):
             return match.expand(words)
     lines = [line.strip(" >") for line in text.splitlines() if line.strip() and not _PREAMBLE.match(line)]
     cause = " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])[:200]
     return f"{cause}: write this line with {_PLAIN}"
-
-
-# --- Numba's compiler, with the edits that a user's functions get.
-
-_MAX_COPIES = 100  # An inner function is copied into each call, which would never end if it called itself.
 
 
 def _edited(code: Any, *edits: Callable[[Any], None]) -> Any:
@@ -115,19 +122,15 @@ class _Finish(FunctionPass):
         return True
 
 
-class Pipeline(compiler.CompilerBase):
+class _Pipeline(compiler.CompilerBase):
+    """Numba's compiler, with the edits that a user's functions get."""
+
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         passes.passes = [(_Inline if one is untyped_passes.InlineClosureLikes else one, _) for one, _ in passes.passes]
         passes.add_pass_after(_Finish, untyped_passes.LiteralUnroll)
         passes.finalize()
         return [passes]
-
-
-# --- Compiling a user's plain functions, with the helpers that they call, and saying briefly why one will not compile.
-
-_LIBRARIES = {"numpy", "numba", "scipy", *sys.stdlib_module_names}
-_PLACE = re.compile(r'File "([^"]+)", line (\d+)|(?:at|Raised from) (\S+) \((\d+)\)')
 
 
 def _codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
@@ -186,39 +189,147 @@ def _is_recursive(function: Any) -> bool:
     return function in reached
 
 
+class _UnknownValueError(Exception):
+    """We cannot tell what compiled code would take from a value."""
+
+
+class _Fingerprint:
+    """Describes compiled copies, with all that they reach, in plain values whose `repr` leaves nothing out.
+
+    A `digest` would not do: it passes over line numbers, which compiled messages hold, and over what it cannot read.
+    """
+
+    def __init__(self, copies: Collection[Any]) -> None:
+        self._copies = set(map(id, copies))
+        self._numbers: dict[int, int] = {}  # A function that is met again is given by its number.
+
+    def of(self, dispatcher: Any) -> str | None:
+        try:
+            return hashlib.sha256(repr(self._value(dispatcher, set())).encode()).hexdigest()
+        except _UnknownValueError:
+            return None
+
+    def _function(self, function: Any) -> Any:
+        if id(function) in self._numbers:
+            return "function", self._numbers[id(function)]
+        self._numbers[id(function)] = len(self._numbers)
+        code = function.__code__
+        names = {name for one in _codes_in(code) for name in one.co_names}
+        loaded = {step.argval for step in instructions_in(code) if step.opname == "LOAD_GLOBAL"}
+        scope = function.__builtins__ | function.__globals__
+        used = {name: scope[name] for name in sorted(loaded & scope.keys())}
+        held = tuple(cell.cell_contents for cell in function.__closure__ or ())
+        return self._value((function.__name__, code, function.__defaults__, used, held), names)
+
+    def _code(self, code: types.CodeType) -> Any:
+        lines = [line for _, _, line in code.co_lines() if line]
+        places = [place(code.co_filename, line) for line in sorted({code.co_firstlineno, *lines})]
+        instructions = code.co_code, code.co_exceptiontable, code.co_flags, list(code.co_lines())
+        arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+        names = code.co_qualname, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars
+        return places, instructions, arguments, names, self._value(code.co_consts, set())
+
+    def _value(self, value: Any, names: set[str]) -> Any:
+        """`names` are those that the code may look up in a module."""
+        kind = type(value)
+        if value is None or value is Ellipsis or kind in (bool, float, complex, str, bytes):
+            return value
+        if kind is int:
+            return "int", hex(value)  # Python limits the digits of a decimal.
+        if id(value) in self._copies:
+            return self._function(value.py_func)
+        if kind is types.CodeType:
+            return self._code(value)
+        if kind in (tuple, frozenset, FrozenList):
+            return kind.__name__, [self._value(item, names) for item in value]
+        if kind is dict:
+            return "dict", self._value(tuple(value.items()), names)
+        if kind is slice:
+            return "slice", self._value((value.start, value.stop, value.step), names)
+        if (kind is np.ndarray or isinstance(value, np.generic)) and not value.dtype.hasobject:
+            order = value.flags.c_contiguous, value.flags.f_contiguous
+            return kind.__name__, repr(value.dtype), value.shape, order, hashlib.sha256(value.tobytes()).digest()
+        if isinstance(value, np.dtype | numba.types.Number | numba.types.Boolean):
+            return kind.__name__, repr(value)
+        if kind is types.ModuleType:
+            members = vars(value)
+            reached = [(name, self._value(members[name], names - {name})) for name in sorted(names & members.keys())]
+            return "module", value.__name__, reached
+        if isinstance(value, enum.Enum):
+            return self._named(kind), value.name
+        if isinstance(value, tuple):
+            return self._named(kind), self._value(tuple(value), names)
+        return self._named(value)
+
+    def _named(self, value: Any) -> Any:
+        """A library's function or class, or one of the few kinds of class that a user's compiled code can use."""
+        module = getattr(value, "__module__", "numpy") or ""  # A ufunc may not say.
+        name = getattr(value, "__name__", "")
+        if not _is_users(module) and getattr(sys.modules.get(module), name, None) is value:
+            return module, name
+        if isinstance(value, enum.EnumMeta):
+            members: Any = value.__members__
+            values = {key: member.value for key, member in members.items()}
+            return module, name, issubclass(value, int), self._value(values, set())
+        if isinstance(value, type) and issubclass(value, tuple) and hasattr(value, "_fields"):
+            return module, name, value._fields, self._value(value.__new__.__defaults__, set())
+        if isinstance(value, type) and issubclass(value, Exception):
+            return module, name
+        raise _UnknownValueError
+
+
 class Compiler:
     """It works on copies, so the user's own functions stay plain Python. Every index is checked."""
 
     def __init__(self) -> None:
-        self._done: dict[Any, Any] = {}
+        self._helpers: dict[Any, Any] = {}
+        self._rules: dict[Any, Any] = {}
+        self._copies: list[Any] = []
+        self.fingerprints: dict[Any, str | None] = {}  # of each copy that `rule` gave
         self.files: set[str] = set()
 
-    def compiled(self, function: Callable[..., Any], *argument_types: Any) -> Any:
+    def helper(self, function: Any) -> Any:
+        """Its copy for other compiled functions to call, which compiles when one first does."""
+        return self._helpers.get(function) or self._copy(function, _is_recursive(function))
+
+    def rule(self, function: Any) -> Any:
+        """Its copy for Plyground to call, which is cached if it has a fingerprint. It is not compiled yet."""
         function = getattr(function, "py_func", function)
-        dispatcher = self.helper(function)
-        if _is_recursive(function):  # Its helper takes a depth, which the caller does not give.
-            dispatcher = self._copy(function, takes_depth=False)
+        if function not in self._rules:
+            dispatcher = self.helper(function)
+            if _is_recursive(function):  # Its helper takes a depth, which Plyground does not give.
+                dispatcher = self._copy(function, takes_depth=False)
+            fingerprint = _Fingerprint(self._copies).of(dispatcher)
+            if fingerprint is not None:
+                cache_on_disk(dispatcher, Compiler.rule, fingerprint)
+            self.fingerprints[dispatcher] = fingerprint
+            self._rules[function] = dispatcher
+        return self._rules[function]
+
+    def compiled(self, function: Callable[..., Any], *argument_types: Any) -> Any:
+        """Its `rule`, compiled or loaded for these types."""
+        dispatcher = self.rule(function)
+        if self.fingerprints[dispatcher] is None:
+            compile_log.info("compiling %s, which cannot be cached", function.__name__)
+        with global_compiler_lock:
+            dispatcher.targetctx.refresh()  # Cached code may need symbols that Numba defines as it loads its parts.
         try:
             with warnings.catch_warnings(action="ignore"):
                 dispatcher.compile(argument_types)
         except Exception as error:
-            raise RulesError(self._reason(function, error)) from None
+            raise RulesError(self._reason(dispatcher.py_func, error)) from None
         return dispatcher
 
-    def helper(self, function: Any) -> Any:
-        """Its copy, which compiles when it is first called."""
-        return self._done.get(function) or self._copy(function, _is_recursive(function))
-
     def _copy(self, function: Any, takes_depth: bool) -> Any:
-        scope = dict(function.__globals__)
+        # Numba imports a function's module to link or load its code, and the user's may not be there to import.
+        scope = function.__globals__ | {"__name__": __name__}
         cells = tuple(types.CellType() for _ in function.__closure__ or ())
         copy = types.FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
-        if copy.__module__ not in sys.modules:
-            copy.__module__ = __name__  # Numba cannot link a recursive call in a module that it cannot find.
         if takes_depth:
             add_depth(copy)
-        dispatcher = numba.njit(boundscheck=True, pipeline_class=Pipeline)(copy)
-        self._done.setdefault(function, dispatcher)
+        dispatcher = numba.njit(boundscheck=True, pipeline_class=_Pipeline)(copy)
+        self._helpers.setdefault(function, dispatcher)
+        self._copies.append(dispatcher)
         self.files.add(function.__code__.co_filename)
         used, held = _surroundings(function, self.helper)
         scope.update(used)
@@ -232,7 +343,7 @@ class Compiler:
         found = ((Path(match[1] or match[3]).name, int(match[2] or match[4])) for match in _PLACE.finditer(text))
         places = [(files[name], line) for name, line in found if name in files]
         if missing := re.search(r"name '(\w+)' is not defined", text):  # Numba gives no line for this one.
-            codes = (code for one in self._done for code in _codes_in(one.__code__))
+            codes = (code for one in self._helpers for code in _codes_in(one.__code__))
             places[:0] = [
                 (code.co_filename, step.positions.lineno or 0)
                 for code in codes
@@ -240,4 +351,4 @@ class Compiler:
                 if step.positions and step.argval == missing[1]
             ]
         file, line = places[0] if places else (function.__code__.co_filename, function.__code__.co_firstlineno)
-        return f"{place(file, line)}: {function.__name__} cannot be compiled: {advice(text or one_line(error))}"
+        return f"{place(file, line)}: {function.__name__} cannot be compiled: {_advice(text or one_line(error))}"

@@ -1,16 +1,15 @@
-"""What ends an endless loop or endless recursion in a user's function, compiled or plain.
+"""Edits to Numba's intermediate code, which is made from bytecode and so needs no source text.
 
-Compiled, a loop counts its rounds in a register, and a function that can call itself takes its depth as a further
-argument. So threads share nothing, and the code holds no address.
+Numba lacks generator expressions, so each becomes a loop that gives its consumer's answer, or else a list.
+
+Endless loops and endless recursion get a limit. A loop counts its rounds in a register, and a function that can call
+itself takes its depth as a further argument. So threads share nothing, and the code holds no address.
 """
 
 import inspect
 import linecache
 import operator
-import sys
-import types
-import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,10 @@ from numba.extending import intrinsic
 
 from ....core.errors import RulesError
 
-# --- Small tools for editing Numba's intermediate code, which is made from bytecode and so needs no source text.
+MAX_ROUNDS = 1_000_000  # of one loop, each time that it is entered
+MAX_DEPTH = 3_000
+_DEPTH = "_plyground_depth"  # the further argument
+_GENERATOR = "<genexpr>"
 
 
 class Writer:
@@ -86,11 +88,6 @@ def forget(code: Any, variable: Any) -> None:
             statement.value = ir.Const(None, statement.loc)
 
 
-# --- Generator expressions, which Numba lacks. Each becomes a loop that gives its consumer's answer, or else a list.
-
-_NAME = "<genexpr>"
-
-
 def mark_generators(code: Any) -> None:
     """In the function that holds them: name each for what consumes it, and drop a consumer that the loop replaces."""
     for _, statement in calls(code):
@@ -109,16 +106,16 @@ def mark_generators(code: Any) -> None:
 
 def _maker(code: Any, call: Any) -> Any:
     maker: Any = definition(code, call.func) if operation(call) == "call" else None
-    return maker if operation(maker) == "make_function" and maker.code.co_name == _NAME else None
+    return maker if operation(maker) == "make_function" and maker.code.co_name == _GENERATOR else None
 
 
 def _mark(maker: Any, consumer: str) -> None:
-    maker.code = maker.code.replace(co_name=_NAME + consumer, co_flags=maker.code.co_flags & ~inspect.CO_GENERATOR)
+    maker.code = maker.code.replace(co_name=_GENERATOR + consumer, co_flags=maker.code.co_flags & ~inspect.CO_GENERATOR)
 
 
 def unroll_generator(code: Any) -> None:
     """In a marked generator itself. Like Python, `all`, `any` and `next` stop at the item that settles them."""
-    _, is_marked, consumer = code.func_id.code.co_name.partition(_NAME)
+    _, is_marked, consumer = code.func_id.code.co_name.partition(_GENERATOR)
     if not is_marked or not consumer:
         return
     first = code.blocks[min(code.blocks)]
@@ -138,6 +135,7 @@ def unroll_generator(code: Any) -> None:
 
 
 def _taking(code: Any, writer: Writer, consumer: str, item: Any, answer: Any, rest: list[Any]) -> list[Any]:
+    """The statements that take the place of a `yield` of `item`, and of the `rest` of its block."""
     loc = writer.loc
     if consumer == "sum":
         writer.store(writer.store(ir.Expr.binop(operator.add, answer, item.value, loc)), answer)
@@ -148,9 +146,11 @@ def _taking(code: Any, writer: Writer, consumer: str, item: Any, answer: Any, re
             return writer.body + rest
     settled = Writer(writer, loc)
     ends = _returning(settled, answer if consumer == "next" else settled.constant(consumer == "any"))
-    stop, go_on = (_new_block(code, writer, body) for body in (ends, rest))
+    stop = _new_block(code, writer, ends)
+    go_on = _new_block(code, writer, rest)
     truth = writer.call(bool, answer if consumer == "next" else item.value)
-    return [*writer.body, ir.Branch(truth, *((go_on, stop) if consumer == "all" else (stop, go_on)), loc)]
+    branch = ir.Branch(truth, go_on, stop, loc) if consumer == "all" else ir.Branch(truth, stop, go_on, loc)
+    return [*writer.body, branch]
 
 
 def _returning(writer: Writer, value: Any) -> list[Any]:
@@ -163,17 +163,6 @@ def _new_block(code: Any, writer: Writer, body: list[Any]) -> int:
     code.blocks[label] = ir.Block(writer.scope, writer.loc)
     code.blocks[label].body = body
     return label
-
-
-# --- What ends an endless loop or endless recursion in a user's function, compiled or plain.
-#
-# Compiled, a loop counts its rounds in a register, and a function that can call itself takes its depth as a further
-# argument. So threads share nothing, and the code holds no address.
-
-MAX_ROUNDS = 1_000_000  # of one loop, each time that it is entered
-MAX_DEPTH = 3_000
-_MAX_LINES = 10_000_000  # of one call in plain Python
-_DEPTH = "_plyground_depth"
 
 
 class EndlessError(RulesError):
@@ -194,6 +183,7 @@ def add_depth(function: Any) -> None:
 
 
 def _counter(limit: int, loc: Any, problem: str) -> Any:
+    """A compiled function that adds one to a count, and raises `EndlessError` at the limit."""
     message = f"{place(loc.filename, loc.line)}: {problem}"
 
     def count(typing: Any, so_far: Any) -> Any:
@@ -242,43 +232,3 @@ def limit_depth(code: Any) -> None:
             call.args = [writer.call(int, one) if _is_literal(code, one) else one for one in call.args]
             call.kws = [*call.kws, (_DEPTH, writer.call(_counter(MAX_DEPTH, statement.loc, problem), depth))]
             writer.insert_before(block, statement)
-
-
-class Watch:
-    """Runs plain functions, and counts the lines that they run in the user's files."""
-
-    def __init__(self, files: Collection[str]) -> None:
-        self._files = files
-        self.lines = 0
-
-    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        lines = depth = 0
-
-        def on_call(frame: types.FrameType, event: str, argument: Any) -> Any:
-            nonlocal depth
-            if frame.f_code.co_filename not in self._files:
-                return None
-            depth += 1
-            return on_line(frame, event, argument)
-
-        def on_line(frame: types.FrameType, event: str, argument: Any) -> Any:
-            nonlocal lines, depth
-            lines = lines + 1
-            depth = depth - (event == "return")
-            # Python's own RecursionError would end the process, since we may be inside an exception's constructor.
-            if lines > _MAX_LINES or depth > MAX_DEPTH:
-                code = frame.f_code
-                raise EndlessError(f"{place(code.co_filename, frame.f_lineno)}: {code.co_name} does not end")
-            return on_line
-
-        tracer = sys.gettrace()
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + 2 * MAX_DEPTH)
-        sys.settrace(on_call)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return function(*arguments)
-        finally:
-            sys.settrace(tracer)
-            sys.setrecursionlimit(limit)
-            self.lines += lines

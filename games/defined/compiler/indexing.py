@@ -85,7 +85,8 @@ def convert_indexes(code: Any) -> None:
         if isinstance(access.index, ir.Var):
             access.index = writer.call(_index, access.index)
         elif list in map(type, access.index if isinstance(access.index, tuple) else [access.index]):
-            access.index, access.index_var = None, writer.call(_index, access.index_var)  # Numba then takes the second.
+            access.index = None  # Without a constant index, Numba takes the variable.
+            access.index_var = writer.call(_index, access.index_var)
         writer.insert_before(block, statement)
 
 
@@ -111,7 +112,7 @@ def _unchanged(kind: Any) -> Any:
 
 @intrinsic
 def _widened(typing, item):
-    return _unchanged(item.copy(encoding="A") if isinstance(item, types.Array) else types.unliteral(item))
+    return _unchanged(item.copy(layout="A") if isinstance(item, types.Array) else types.unliteral(item))
 
 
 def _is_list(kind: Any) -> bool:
