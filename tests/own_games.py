@@ -8,11 +8,14 @@ STEPS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or
 
 
 def flipped_by(board, player, action):
-    size, cells = len(board), []
+    size = len(board)
+    cells = []
     for down, right in STEPS:
-        row, column, count = action // size + down, action % size + right, 0
+        row, column = action // size + down, action % size + right
+        count = 0
         while 0 <= row < size and 0 <= column < size and board[row, column] == -player:
-            row, column, count = row + down, column + right, count + 1
+            row, column = row + down, column + right
+            count += 1
         if 0 <= row < size and 0 <= column < size and board[row, column] == player:
             for k in range(1, count + 1):
                 cells.append((row - k * down, column - k * right))

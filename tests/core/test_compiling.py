@@ -1,3 +1,4 @@
+import ast
 import contextlib
 import os
 import re
@@ -14,6 +15,19 @@ from plyground.core.kernels.cache import Sources
 pytestmark = pytest.mark.slow
 
 NOTICES = "import logging, sys; logging.basicConfig(stream=sys.stdout, level='INFO', format='%(message)s')\n"
+
+
+def test_only_two_folders_import_numba():
+    folders = set()
+    for top in ROOT.glob("*/__init__.py"):
+        for path in top.parent.rglob("*.py"):
+            nodes = list(ast.walk(ast.parse(path.read_text())))
+            names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+            names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+            names += re.findall(r"import_module\(.(\w+)", path.read_text())
+            if {name.partition(".")[0] for name in names} & {"numba", "llvmlite"}:
+                folders.add(path.parent.relative_to(ROOT).as_posix())
+    assert folders == {"core/kernels", "games/defined/compiler"}
 
 
 def test_two_processes_share_a_cold_cache_and_a_third_finds_it_warm(tmp_path):
@@ -37,7 +51,7 @@ def copied(tmp_path):
     """A copy of the package's source, with a cache of its own. Gives its folder, and a way to run code on it."""
     package = tmp_path / "plyground"
     for folder in ("core", "games", "agents", "envs"):
-        shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("*.nb[ic]"))
+        shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("*.nb[ic]", "*.lock"))
     shutil.copy(ROOT / "__init__.py", package)
     return package, lambda code, **env: python(NOTICES + code, cwd=tmp_path, env={**os.environ, **env})
 
@@ -45,7 +59,7 @@ def copied(tmp_path):
 def test_an_edited_kernel_is_compiled_again(copied):
     package, run = copied
     (package / "agents/search/example.py").write_text(
-        "from ...core.jit import kernel\nfrom ..knowledge.ordering import ranked\n"
+        "from ...core.kernels.jit import kernel\nfrom ...games.solving import ranked\n"
         "@kernel\ndef rank(promise): return ranked(promise, 1)"
     )
     code = "from plyground.agents.search.example import rank; print(rank(2))"
@@ -86,7 +100,7 @@ def test_a_kernel_is_stamped_with_the_files_that_it_can_use(copied, edited, is_s
 def test_a_new_or_edited_implementation_makes_only_its_own_class_stale(copied):
     package, run = copied
     files = {
-        "size": "from .jit import generic, implements, kernel\n@generic\ndef size(shape): ...\n"
+        "size": "from .kernels.jit import generic, implements, kernel\n@generic\ndef size(shape): ...\n"
         "@implements(size, object)\ndef _size(shape): return 1\n@kernel\ndef size_of(shapes): return size(shapes[0])",
         "disc": "import typing\nclass Disc(typing.NamedTuple): r: int",
         "ring": "import typing\nclass Ring(typing.NamedTuple): r: int",
@@ -102,7 +116,7 @@ def test_a_new_or_edited_implementation_makes_only_its_own_class_stale(copied):
     assert run(code) == 2 * f"{compiling}1\n"
     for answer in (2, 30):
         (package / "core/more.py").write_text(
-            "from .disc import Disc\nfrom .jit import implements\nfrom .size import size\n"
+            "from .disc import Disc\nfrom .kernels.jit import implements\nfrom .size import size\n"
             f"@implements(size, Disc)\ndef _size(shape): return {answer}"
         )
         assert run(code) == f"{compiling}{answer}\n1\n"
@@ -112,7 +126,7 @@ def test_a_new_or_edited_implementation_makes_only_its_own_class_stale(copied):
 def test_code_that_is_edited_while_a_program_runs_is_not_stored_under_the_old_stamp(copied):
     package, run = copied
     example = package / "core/example.py"
-    example.write_text("from .jit import kernel\nN = 1\n@kernel\ndef number(): return N")
+    example.write_text("from .kernels.jit import kernel\nN = 1\n@kernel\ndef number(): return N")
     swap = f"import pathlib; file = pathlib.Path({str(example)!r}); old = file.read_text()\n"
     code = "from plyground.core.example import number; print(number())\n"
     edit = "import plyground.core.kernels.jit; file.write_text(old.replace('1', '20'))\n"
@@ -149,8 +163,8 @@ def test_a_damaged_cache_is_compiled_again(copied):
 
 def test_kernels_run_with_no_folder_for_a_cache(copied, tmp_path):
     package, run = copied
-    shutil.rmtree(package / "core/__pycache__", ignore_errors=True)
-    (package / "core/__pycache__").touch()  # A file in a folder's place stops even root.
+    shutil.rmtree(package / "core/kernels/__pycache__", ignore_errors=True)
+    (package / "core/kernels/__pycache__").touch()  # A file in a folder's place stops even root.
     out = run(ONE_KERNEL, **dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__init__.py")))
     assert "set NUMBA_CACHE_DIR" in out and out.endswith(SPLITMIX_FIRST)
 
@@ -176,17 +190,33 @@ except KeyboardInterrupt: print("stopped")
     assert copied[1](code).endswith("stopped\n")
 
 
-def test_kernels_compile_if_numba_changes_its_libraries(copied):
-    code = "from numba.core import codegen; del codegen.CodeLibrary._finalized\n"
-    code += "codegen.CodeLibrary.__getattr__ = lambda self, name: {'_finalized': False}[name]\n"
-    code += "from plyground.core.kernels.pipelines import KERNEL_OPTIONS; assert not KERNEL_OPTIONS\n"
-    assert copied[1](code + ONE_KERNEL).endswith(SPLITMIX_FIRST)
+def test_real_kernels_compile_if_numba_changes_its_libraries(copied):
+    """Between them they have recursion, generic functions, lists of bits, vectors, views and a user's rules."""
+    changed = """
+from numba.core import codegen
+del codegen.CodeLibrary._finalized
+codegen.CodeLibrary.__getattr__ = lambda self, name: {"_finalized": False}[name]
+from plyground.core.kernels.pipelines import KERNEL_OPTIONS
+assert not KERNEL_OPTIONS
+"""
+    code = """
+import plyground
+def legal_actions(board, player): return [action for action in range(3) if board[0, action] == 0]
+def play(board, player, action): board[0, action] = player
+def winner(board, player): return board[0, 1] if board[0, 1] else None
+game = plyground.define_game("middle", 1, 3, legal_actions, play, winner)
+assert game.parse("a1 b1").winner == 1 and game.parse("a1").observation().sum() == 1
+game = plyground.make_game("connect4")
+assert plyground.load_player("alphabeta:depth=5", game).analyze(game.parse("443")).value == 1.0
+print("done")
+"""
+    assert copied[1](changed + code).endswith("done\n")
 
 
 def test_a_helper_may_print_and_call_itself(copied):
     package, run = copied
     (package / "core/example.py").write_text(
-        "from .jit import inline, kernel, recursive\n@inline\ndef say(n): print('at', n)\n"
+        "from .kernels.jit import inline, kernel, recursive\n@inline\ndef say(n): print('at', n)\n"
         "@recursive\ndef total(n) -> int:\n say(n)\n return n + total(n - 1) if n else 0\n"
         "@recursive\ndef half(n) -> float: return half(n - 1) / 2 if n else 1.0\n"
         "@kernel\ndef both(n): return total(n), half(n)"
@@ -227,14 +257,14 @@ def start(tmp_path):
 def test_a_process_waits_for_another_that_compiles_the_same_kernel(start, ending):
     first = start(PAUSES + ONE_KERNEL)
     assert first.stdout.readline() == COMPILING
-    impatient = "from plyground.core import cache; cache._PATIENCE = 0.2\n"
-    second = start(impatient * (ending == "never ends") + ONE_KERNEL)
+    impatient = "from plyground.core.kernels import cache; cache._PATIENCE = 0.2\n"
+    second = start(impatient + ONE_KERNEL if ending == "never ends" else ONE_KERNEL)
     assert second.stdout.readline() == WAITING
     if ending == "finishes":
         first.communicate("\n")
     elif ending == "is killed":
         first.kill()
-    assert second.stdout.read() == COMPILING * (ending != "finishes") + SPLITMIX_FIRST
+    assert second.stdout.read() == (SPLITMIX_FIRST if ending == "finishes" else COMPILING + SPLITMIX_FIRST)
 
 
 def test_ctrl_c_ends_a_wait_for_another_process(start):
@@ -247,7 +277,7 @@ def test_ctrl_c_ends_a_wait_for_another_process(start):
 
 AHEAD = """
 import os, pathlib, time
-from plyground.core import ahead, bits
+from plyground.core.kernels import ahead, bits
 ahead.core_count = lambda: 2
 def job():
     from plyground.core.kernels.bits import derive_seed

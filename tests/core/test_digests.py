@@ -103,7 +103,8 @@ def test_comments_layout_and_what_the_code_cannot_reach_do_not(load):
 
 def test_a_digest_is_the_same_in_another_process_by_name_and_as_code(load, tmp_path):
     module = load()
-    before, by_name = digest(module.VALUE), cloudpickle.dumps(module.VALUE)
+    before = digest(module.VALUE)
+    by_name = cloudpickle.dumps(module.VALUE)
     modules = [module, module.digested_helper]
     for one in modules:
         cloudpickle.register_pickle_by_value(one)
@@ -117,7 +118,8 @@ def test_a_digest_is_the_same_in_another_process_by_name_and_as_code(load, tmp_p
 
 
 def test_data_counts_by_content():
-    board, loop = np.arange(6).reshape(2, 3), []
+    board = np.arange(6).reshape(2, 3)
+    loop = []
     loop.append(loop)
     assert digest(board.T) == digest(board.T.copy())
     values = [1, 1.0, True, "1", [1], (1,), {1}, {1: 1}, board, board.reshape(3, 2), board + 1, loop, np.sum, np.add]

@@ -1,12 +1,17 @@
 """A user's functions mean what they mean in Python, or the user is told."""
 
+import importlib
+import logging
+import os
 import pickle
 import re
+import sys
 
 import cloudpickle
 import numba
 import numpy as np
 import pytest
+from helpers import python
 
 from plyground import PlygroundError, check, define_game, match, train
 from plyground.games.defined.compiler.compiling import Compiler
@@ -93,8 +98,8 @@ def test_what_cannot_be_compiled_gets_its_line_and_advice(body, advice):
 def test_a_flood_fill_of_the_largest_board_is_within_the_limits_and_can_be_cached():
     function = compiled(rule("return flood(board, 0, 0) + len(LINES[player])"))
     assert function(np.ones((19, 19), np.int8), 1) == 361 + 3
-    assert not any(one.library.has_dynamic_globals for one in function.overloads.values())
-    assert "numba.unresolved" not in function.inspect_llvm(function.signatures[0])
+    again = compiled(rule("return flood(board, 0, 0) + len(LINES[player])"))
+    assert again.stats.cache_hits and again(np.ones((19, 19), np.int8), 1) == 361 + 3
 
 
 def test_play_may_return_a_view_of_its_board():
@@ -125,8 +130,9 @@ WRAPS = "int(board[0, 0] == -1) * 2**62 * 4 != 0"  # True in Python alone, once 
 )
 def test_check_names_the_board_on_which_python_differs(role, source, tmp_path):
     scope = defined("empty = legal_actions\n" + source.replace("[] if", "[0][:0] if"))
-    rules, planes = (scope[name] for name in ("legal_actions", "play", "winner")), "plane" in scope
-    game = define_game("tiny", 2, 2, *rules, evaluate=scope.get("evaluate"), planes=planes and {"a": scope["plane"]})
+    rules = [scope[name] for name in ("legal_actions", "play", "winner")]
+    planes = {"a": scope["plane"]} if "plane" in scope else None
+    game = define_game("tiny", 2, 2, *rules, evaluate=scope.get("evaluate"), planes=planes)
     for run in (lambda: check(game), lambda: train(game, steps=100, out=tmp_path)):
         with pytest.raises(PlygroundError, match=f"{role} gives .* when compiled, but in plain .* on the board O./"):
             run()
@@ -153,7 +159,141 @@ def test_endless_rules_stop_wherever_they_run(body, cause):
 
 
 def test_a_loop_that_is_endless_only_in_python_stops_too(monkeypatch):
-    monkeypatch.setattr("plyground.games.defined.compiler.edits._MAX_LINES", 10_000)
+    monkeypatch.setattr("plyground.games.defined.comparing._MAX_LINES", 10_000)
     game = game_with("", evaluate=rule("bit = 1\nwhile bit:\n    bit <<= 1\nreturn bit"))
     with pytest.raises(PlygroundError, match="in plain Python, evaluate never returns"):
         check(game)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    """The folder for the rules that are compiled from now on."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def answer(empty_cache, caplog):
+    """Gives what a function's compiled copy returns, and whether it was announced as compiling."""
+    caplog.set_level(logging.INFO, "plyground.compile")
+
+    def call(function):
+        caplog.clear()
+        copy = compiled(function)
+        is_announced = "compiling" in caplog.text
+        assert is_announced != bool(copy.stats.cache_hits)
+        return copy(BOARD.copy(), 1), is_announced
+
+    return call
+
+
+CACHED = """
+import enum, typing
+LIMIT, TABLE, UNUSED = 1, np.array([[10, 20], [30, 40]]), object()
+class Side(enum.IntEnum):
+    LEFT = 100
+class Pair(typing.NamedTuple):
+    left: int
+    right: int
+PAIR = Pair(1_000, 2_000)
+def helper(extra=10_000):
+    return extra
+def make(bonus):
+    def rule(board, player):
+        return LIMIT + TABLE[0, 1] + Side.LEFT.value + PAIR.left + helper() + bonus
+    return rule
+rule = make(100_000)
+"""
+
+
+def test_rules_are_compiled_again_after_any_change_that_they_can_see(answer):
+    assert answer(defined(CACHED)["rule"]) == (111_121, True)
+    assert answer(defined(CACHED + "UNUSED = 2")["rule"]) == (111_121, False)
+    for change, wanted in {
+        "LIMIT = 2": 111_122,
+        "TABLE[0, 1] = 50": 111_151,
+        "TABLE = TABLE.T": 111_131,
+        "Side = enum.IntEnum('Side', {'LEFT': 200})": 111_221,
+        "PAIR = collections.namedtuple('Pair', 'right left')(*PAIR)": 112_121,
+        "helper.__defaults__ = (20_000,)": 121_121,
+        "rule = make(200_000)": 211_121,
+    }.items():
+        assert answer(defined(CACHED + change)["rule"]) == (wanted, True), change
+    assert answer(defined(CACHED)["rule"]) == (111_121, False)
+
+
+def test_an_edit_to_a_helper_in_another_module_is_seen(answer, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    found = []
+    for factor, sign in ((2, "+"), (2, "+"), (3, "+"), (3, "-")):
+        (tmp_path / "far_helpers.py").write_text(f"FACTOR = {factor}\ndef scaled(x):\n    return {sign}FACTOR * x\n")
+        importlib.invalidate_caches()
+        scope = defined("import far_helpers\ndef rule(board, player):\n    return far_helpers.scaled(player)")
+        del sys.modules["far_helpers"]
+        found.append(answer(scope["rule"]))
+    assert found == [(2, True), (2, False), (3, True), (-3, True)]
+
+
+def test_a_message_gives_the_line_to_which_a_cached_rule_has_moved(empty_cache):
+    for blank_lines, line in ((0, 19), (0, 19), (3, 22)):
+        scope = defined("\n" * blank_lines + "def rule(board, player):\n    while board[0, 0]:\n        player += 1")
+        with pytest.raises(PlygroundError, match=f"line {line}: a loop in rule does not end"):
+            compiled(scope["rule"])(BOARD, 1)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "BIG = np.full(200_000, 7)\ndef rule(board, player):\n    return BIG[player]",
+        "import numba\nseven = numba.vectorize(lambda x: 7 * x)\ndef rule(board, player):\n    return seven(player)",
+        "def rule(board, player):\n    return 7 + ping(board[:1, 1:], 0)",
+        "import colorsys, numba.extending\n@numba.extending.overload(colorsys.rgb_to_yiq)\n"
+        "def _(r, g, b):\n    return lambda r, g, b: 7\n"
+        "def rule(board, player):\n    return colorsys.rgb_to_yiq(player, player, player)",
+    ],
+    ids=["an array's address", "an unknown object", "a circle of calls", "an extension of Numba"],
+)
+def test_what_might_be_wrong_in_another_process_is_not_stored(answer, empty_cache, source):
+    assert answer(defined(source)["rule"]) == (7, True)
+    assert not list(empty_cache.rglob("*.nbc"))
+
+
+def test_the_cache_keeps_only_the_rules_that_were_used_last(answer, empty_cache, monkeypatch):
+    monkeypatch.setattr("plyground.core.kernels.cache._MAX_FILES", 4)
+    for number in range(1, 6):
+        assert answer(rule(f"return {number}")) == (number, True)
+        assert answer(rule("return 1")) == (1, False)
+    assert len(list(empty_cache.rglob("*.*"))) <= 4
+
+
+def test_games_that_other_processes_compiled_load_into_one(tmp_path):
+    """Their functions have the same names, so their symbols could take each other's place."""
+    program = """
+import logging, sys, plyground
+logging.basicConfig(stream=sys.stdout, level="INFO", format="%(message)s")
+def define(sign):
+    def legal_actions(board, player):
+        return [action for action in range(4) if board.flat[action] == 0]
+    def play(board, player, action):
+        board.flat[action] = player
+    def winner(board, player):
+        return sign if board[0, 0] else None
+    return plyground.define_game("tiny", 2, 2, legal_actions, play, winner, evaluate=lambda board, player: sign)
+games = [define(int(sign)) for sign in sys.argv[1:]]
+print([(game.parse("a1").winner, plyground.check(game, 5).compared) for game in games])
+"""
+
+    def run(*signs):
+        return python(program, *signs, cwd=tmp_path, env={**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)})
+
+    for sign, winner in ((1, 0), (-1, 1)):
+        out = run(sign)
+        assert "compiling plyground.games.defined.compiler" in out and out.endswith(f"[({winner}, 5)]\n")
+    assert run(1, -1, 1) == "[(0, 5), (1, 5), (0, 5)]\n"
+
+
+def test_games_with_the_same_code_stay_apart_when_pickled():
+    games = [game_with("", about=words) for words in ("one", "another")]
+    assert [pickle.loads(pickle.dumps(game.rules)) for game in games] == [game.rules for game in games]
+    assert games[0].rules != games[1].rules
