@@ -47,7 +47,8 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def reject_unknown(arguments: dict[str, Any], known: tuple[str, ...]) -> None:
-    for name in arguments:
+    if arguments:
+        name = next(iter(arguments))
         problem = unknown("environment option", name, known)
         raise UnknownOptionError(f"unexpected keyword argument {quote(name)}: {problem}")
 
@@ -63,9 +64,9 @@ def lineup_of(opponent: Player | None, boards: int) -> Lineup | None:
 
 def independent_copy(env: E, opponent: object) -> E:
     """What `copy.copy` gives: games of its own, and the same opponent, which the original still closes."""
-    twin = copy.deepcopy(env, {id(opponent): opponent})
-    twin._owns_opponent = False  # type: ignore[attr-defined]
-    return twin
+    duplicate = copy.deepcopy(env, {id(opponent): opponent})
+    duplicate._owns_opponent = False  # type: ignore[attr-defined]
+    return duplicate
 
 
 def opening_range(game: Game, plies: Any) -> tuple[int, int]:
@@ -103,8 +104,9 @@ class Start:
         if not isinstance(options, dict):
             raise PlygroundError(f"reset options must be a dict, not {quote(options)}")
         known = ("position", "opening_plies", *also)
-        for key in options.keys() - set(known):
-            raise unknown("reset option", key, known)
+        for key in options:
+            if key not in known:
+                raise unknown("reset option", key, known)
         game = self.position.game
         position = self.position
         plies = self.opening_plies

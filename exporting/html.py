@@ -1,9 +1,13 @@
-"""A checkpoint as one HTML file: the page of `serve`, with `page/api.js` in place of the server."""
+"""A checkpoint as one HTML file: the page of `serve`, with `page/api.js` in place of the server.
+
+The file holds the pattern network as text, with every weight exact, for `page/network.js` to read.
+"""
 
 import base64
 import json
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +22,42 @@ from ..agents.networks.players import LEVELS, ladder
 from ..agents.specs import load_player
 from ..core.errors import PlygroundError
 from ..core.text import printable
+from ..games.connect4 import game as connect4
 from ..games.game import Game
 from ..games.knowledge import plane_words
+from ..games.lines import fourline, tictactoe
+from ..games.lines import large as large_lines
+from ..games.lines import small as small_lines
+from ..games.othello import game as othello
+from ..games.othello import large as large_othello
+from ..games.othello import small as small_othello
 from ..web.views import game_view
 
-# --- A pattern network as text for a page, with every weight exact. `page/network.js` reads it.
-
-_DIGITS = np.array([code for code in range(ord("("), ord("~")) if code != ord("<")], np.uint8)  # No tag can begin.
+_STATIC = Path(__file__).parents[1] / "web" / "static"
+_SERVERLESS = Path(__file__).with_name("page")
+# The games whose rules the page has, by the function that makes their knowledge, since its file defines the planes.
+# Each has the name of the function in `page/planes.js` that finds the same planes.
+_PLANES: dict[Callable[[Game], Any], str] = {
+    tictactoe.make_knowledge: "none",
+    fourline.make_knowledge: "forcing",
+    connect4.make_knowledge: "threats",
+    small_lines.make_knowledge: "threats",
+    large_lines.make_knowledge: "turn",
+    othello.make_knowledge: "mobilityAndSafety",
+    small_othello.make_knowledge: "mobility",
+    large_othello.make_knowledge: "turnAndMobility",
+}
+_POLICY = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:"
 
 
 def _terms(network: PatternNetwork) -> Tensors:
     """Bit by bit, what each adds to which patterns' indices. Here a plane's bits are its cells, row by row."""
     game = network.game
-    layout = network.layout
-    if is_sparse(layout):
-        patterns, bits, weights = layout["pattern_terms"].T
+    indexing = network.indexing
+    if is_sparse(indexing):
+        patterns, bits, weights = indexing["pattern_terms"].T
     else:
-        by_bit = layout["pattern_weights"].reshape(len(layout["pattern_sizes"]), -1)
+        by_bit = indexing["pattern_weights"].reshape(len(indexing["pattern_sizes"]), -1)
         patterns, bits = by_bit.nonzero()
         weights = by_bit[patterns, bits]
     planes = game.knowledge.plane_count
@@ -59,27 +82,22 @@ def _table(network: PatternNetwork) -> Tensors:
     row_map = np.argsort(order).astype(np.uint32)[places[1:]]
     return {
         "table": (table << 1 ^ table >> 31).astype(np.uint16),
-        "rowMap": row_map[network.layout["row_map"]] if is_sparse(network.layout) else row_map,
+        "rowMap": row_map[network.indexing["row_map"]] if is_sparse(network.indexing) else row_map,
     }
 
 
-def _base85(data: bytes) -> str:
-    words = np.frombuffer(data + bytes(-len(data) % 4), ">u4")
-    return _DIGITS[words[:, None] // 85 ** np.arange(4, -1, -1, dtype=np.uint32) % 85].tobytes().decode()
-
-
-def packed_network(network: PatternNetwork) -> tuple[dict[str, Any], str]:
+def _packed_network(network: PatternNetwork) -> tuple[dict[str, Any], str]:
     """What describes the network and its tensors, and the tensors as text."""
-    layout = network.layout
-    ends = layout["region_ends"]
-    sizes = layout["pattern_sizes"]
+    indexing = network.indexing
+    ends = indexing["region_ends"]
+    sizes = indexing["pattern_sizes"]
     tensors = {
         **_terms(network),
         **_table(network),
-        "starts": layout["pattern_starts"].astype(np.uint32),
+        "starts": indexing["pattern_starts"].astype(np.uint32),
         "lastIndices": (sizes - 1).astype(np.uint16),
         "regionOf": np.searchsorted(ends, np.arange(len(sizes)), side="right").astype(np.uint16),
-        "stages": layout["stages"].astype(np.uint16),
+        "stages": indexing["stages"].astype(np.uint16),
         "body": network.body,
     }
     little = (one.astype(one.dtype.newbyteorder("<")).ravel() for one in tensors.values())
@@ -89,19 +107,8 @@ def packed_network(network: PatternNetwork) -> tuple[dict[str, Any], str]:
     facts = {"width": network.width, "lanes": LANES, "bent": BENT.tolist(), "regions": len(ends)}
     return {
         "network": facts | {"tableScale": TABLE_SCALE, "unproven": UNPROVEN},
-        "tensors": {
-            "packedSize": len(packed),
-            "arrays": [(name, one.dtype.name, one.size) for name, one in tensors.items()],
-        },
-    }, _base85(packed)
-
-
-# --- A checkpoint as one HTML file: the page of `serve`, with `page/api.js` in place of the server.
-
-_STATIC = Path(__file__).parents[1] / "web" / "static"
-_SERVERLESS = Path(__file__).with_name("page")
-_FAMILIES = ("othello", "connect4", "mnk", "gomoku", "tictactoe", "fourline")
-_POLICY = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:"
+        "tensors": [{"name": name, "type": one.dtype.name, "length": one.size} for name, one in tensors.items()],
+    }, base64.b64encode(packed).decode()
 
 
 def _data_url(kind: str, text: str) -> str:
@@ -138,12 +145,6 @@ def _page() -> str:
     )
 
 
-def _planes(game: Game) -> str:
-    if not game.is_small:
-        return "othello_large" if game.counts_discs else "k_in_a_row_large"
-    return game.name if ":" not in game.name else "othello_small" if game.counts_discs else "k_in_a_row"
-
-
 def _rules(game: Game) -> dict[str, Any]:
     cells = {square: cell for cell, square in enumerate(np.ravel(game.squares).tolist())}
     return {
@@ -153,21 +154,25 @@ def _rules(game: Game) -> dict[str, Any]:
         "startCells": game.start().board().ravel().tolist(),
         "lines": [[cells[square] for square in line] for line in game.lines],
         "drops": game.action_kind == "columns",
-        "planes": _planes(game),
+        "planes": _PLANES[game.make_knowledge],
     }
 
 
 def _about(checkpoint: Checkpoint) -> str:
     """It names the run or the file, and none of the folders above that."""
     path = checkpoint.path.resolve()
-    run = path.parents[1] if path.parent.name == SNAPSHOT_FOLDER else path.parent if path.name == MODEL_FILE else None
-    name = "Plyground's own" if path.parent == SHIPPED.resolve() else printable(run.name if run else path.stem)
+    if path.parent == SHIPPED.resolve():
+        name = "Plyground's own"
+    elif path.parent.name == SNAPSHOT_FOLDER:
+        name = printable(path.parents[1].name)
+    else:
+        name = printable(path.parent.name if path.name == MODEL_FILE else path.stem)
     return f"The network is {name}, trained for {checkpoint.header['steps']:,} steps. It plays in your browser."
 
 
 def check_html_export(checkpoint: Checkpoint) -> None:
     game = checkpoint.game
-    if game.family not in _FAMILIES:
+    if game.make_knowledge not in _PLANES:
         raise PlygroundError(f"a page has the rules of Othello, Connect4 and k in a row, and none for {game.name}")
     if not checkpoint.kind.is_compiled:
         raise PlygroundError(f"a page can run only a pattern network, and {checkpoint.path} holds a torch one")
@@ -176,7 +181,7 @@ def check_html_export(checkpoint: Checkpoint) -> None:
 def html_source(checkpoint: Checkpoint) -> str:
     game = checkpoint.game
     player = load_player(checkpoint.path, game)
-    description, weights = packed_network(player.network)
+    description, weights = _packed_network(player.network)
     agent = description | {
         "game": game_view(game) | {"hasNetwork": True, "hinter": "dqn", "opponent": f"dqn:level={LEVELS}"},
         "rules": _rules(game),

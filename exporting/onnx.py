@@ -1,4 +1,8 @@
-"""Any network as ONNX: float observations (n, rows, columns, 2) in, action values out, -inf where illegal."""
+"""Any network as ONNX: float observations (n, rows, columns, 2) in, and action values out, with -inf where illegal.
+
+The rules and the planes are written again here as tensor operations, so that the graph needs nothing of ours. A board
+is two tensors (..., 64) of 0 and 1, `own` and `other`, numbered as the bitboards are.
+"""
 
 import logging
 import warnings
@@ -10,11 +14,13 @@ from torch import Tensor, nn
 from ..agents.networks.kinds import kind_of
 from ..agents.networks.network import UNPROVEN, Head
 from ..core.errors import PlygroundError, quote
+from ..games.connect4.rules import Connect4
 from ..games.game import Game
-
-# --- The rules and the pattern planes again, as tensor operations, so that an ONNX graph needs nothing of ours.
-#
-# A board is two tensors (..., 64) of 0 and 1, `own` and `other`, numbered as the bitboards are.
+from ..games.lines.fourline import FourLine
+from ..games.lines.small import KInARow
+from ..games.lines.tictactoe import TicTacToe
+from ..games.othello.rules import Othello
+from ..games.othello.small import SmallOthello
 
 
 def _flag(condition: Tensor) -> Tensor:
@@ -43,6 +49,10 @@ class LineRules(nn.Module):
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
         return [own, other]
 
+    def _empty_in(self, chosen: Tensor, empty: Tensor) -> Tensor:
+        """The empty cells of the chosen lines."""
+        return _flag(_flag(chosen) @ self.lines.T > 0) * empty
+
     def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         """(whether the game is over, its result for the side to move)."""
         lost = (other @ self.lines).amax(dim=-1) >= self.length
@@ -51,7 +61,7 @@ class LineRules(nn.Module):
     def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For boards (n, 1, 64): own and other after each action (n, actions, 64), and which actions are legal."""
         placed = self.reach * self.playable(own + other)
-        return other + 0 * placed, own + placed, placed.sum(dim=-1) > 0
+        return other.expand_as(placed), own + placed, placed.sum(dim=-1) > 0
 
 
 class ThreatRules(LineRules):
@@ -59,20 +69,21 @@ class ThreatRules(LineRules):
 
     def playable(self, discs: Tensor) -> Tensor:
         empty = self.cells - discs
-        return empty * (1 - torch.cat([empty[..., 8:], 0 * empty[..., :8]], dim=-1)) if self.drops else empty
+        if not self.drops:
+            return empty
+        empty_below = torch.cat([empty[..., 8:], torch.zeros_like(empty[..., :8])], dim=-1)
+        return empty * (1 - empty_below)
 
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
         discs = own + other
         empty = self.cells - discs
-        threats = [
-            _flag(_flag(side @ self.lines == self.length - 1) @ self.lines.T > 0) * empty for side in (own, other)
-        ]
+        threats = [self._empty_in(side @ self.lines == self.length - 1, empty) for side in (own, other)]
         count = discs.sum(dim=-1, keepdim=True)
         second_to_move = (count - 2 * (count / 2).floor()) * torch.eye(64)[0]
         if self.drops:
             return [own, other, self.playable(discs), empty, *threats, second_to_move]
         forcing = [
-            _flag(_flag((mine @ self.lines >= self.length - 2) & (theirs @ self.lines == 0)) @ self.lines.T > 0) * empty
+            self._empty_in((mine @ self.lines >= self.length - 2) & (theirs @ self.lines == 0), empty)
             for mine, theirs in ((own, other), (other, own))
         ]
         return [own, other, empty, forcing[1], *threats, second_to_move, forcing[0]]
@@ -84,7 +95,7 @@ class FourLineRules(LineRules):
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
         is_row = self.lines.reshape(8, 8, -1).sum(dim=1).amax(dim=0) > 1
         forcing = [
-            _flag(_flag((mine @ self.lines >= 2) & (theirs @ self.lines == 0) & chosen) @ self.lines.T > 0) * (1 - mine)
+            self._empty_in((mine @ self.lines >= 2) & (theirs @ self.lines == 0) & chosen, 1 - mine)
             for chosen in (is_row, ~is_row)
             for mine, theirs in ((own, other), (other, own))
         ]
@@ -92,6 +103,8 @@ class FourLineRules(LineRules):
 
 
 class OthelloRules(nn.Module):
+    """Othello up to 8x8. `planes`, `status` and `after` mean what they do in `LineRules`."""
+
     shifts: Tensor
     reach: Tensor
 
@@ -130,22 +143,26 @@ class OthelloRules(nn.Module):
         runs, beyond = self._runs(placed, other)
         flipped = (runs * (beyond * own.unsqueeze(1)).sum(dim=-1, keepdim=True)).sum(dim=1)
         legal = placed.sum(dim=-1)
-        return (
-            other - flipped,
-            own + flipped + placed,
-            legal + (1 - self.reach.sum(dim=1)) * (1 - legal.amax(dim=1, keepdim=True)) > 0,
-        )
+        is_pass = 1 - self.reach.sum(dim=1)
+        must_pass = 1 - legal.amax(dim=1, keepdim=True)
+        return other - flipped, own + flipped + placed, legal + is_pass * must_pass > 0
+
+
+# By the class of a game's compiled rules.
+_TENSOR_RULES: dict[type, type[LineRules | OthelloRules]] = {
+    Othello: OthelloRules,
+    SmallOthello: OthelloRules,
+    Connect4: ThreatRules,
+    KInARow: ThreatRules,
+    FourLine: FourLineRules,
+    TicTacToe: LineRules,
+}
 
 
 def tensor_rules(game: Game) -> LineRules | OthelloRules:
-    if game.family == "othello":
-        return OthelloRules(game)
-    if game.name == "fourline":
-        return FourLineRules(game)
-    return ThreatRules(game) if "own_threats" in game.knowledge.planes else LineRules(game)
-
-
-# --- Any network as ONNX: float observations (n, rows, columns, 2) in, action values out, -inf where illegal.
+    if type(game.rules) not in _TENSOR_RULES:
+        raise PlygroundError(f"an ONNX file holds the rules too, and there are none for {game.name}")
+    return _TENSOR_RULES[type(game.rules)](game)
 
 
 class _ActionValues(nn.Module):

@@ -1,4 +1,14 @@
-"""Between squares, `8 * row + column`, and cells, `columns * row + column`, which number a smaller board's actions."""
+"""What the bitboard games share. A state is two words: `own`, the discs of the side to move, and `other`.
+
+Every game numbers its squares `8 * row + column`, with the top row first:
+
+     0  1  2  3  4  5  6  7
+     8  9 10 11 12 13 14 15
+    ..                   63
+
+A smaller board's actions are its cells, which are numbered `columns * row + column`.
+The rules treat both players alike, so a state has no colour, and the turn changes with every ply.
+"""
 
 from typing import TypeVar
 
@@ -10,24 +20,36 @@ from ..core.kernels.lanes import load, scratch, store
 from . import state as protocol
 from .state import Legal, Rules
 
-# --- What the bitboard games share. A state is two words: `own`, the discs of the side to move, and `other`.
-#
-# Every game uses one layout, with square `8 * row + column` and the top row first:
-#
-#      0  1  2  3  4  5  6  7
-#      8  9 10 11 12 13 14 15
-#     ..                   63
-#
-# The rules treat both players alike, so a state has no colour, and the turn changes with every ply.
-
 Discs = tuple[int, int]  # own, other
 PASS = 64  # on a full-size board. It is what `bit_list` holds where there is no bit.
 T = TypeVar("T", bound=type)
 
 # A byte as eight cells: alone, and interleaved as plane 0 or plane 1.
 _CELLS = ((np.arange(256)[:, None] >> np.arange(8)) & 1).astype(np.int8)
-_PLANE_0 = np.stack([_CELLS, 0 * _CELLS], axis=2)
-_PLANE_1 = np.stack([0 * _CELLS, _CELLS], axis=2)
+_PLANE_0 = np.stack([_CELLS, np.zeros_like(_CELLS)], axis=2)
+_PLANE_1 = np.stack([np.zeros_like(_CELLS), _CELLS], axis=2)
+
+# By the number of columns: each cell's square.
+_SQUARES = np.array(
+    [[cell // max(1, columns) * 8 + cell % max(1, columns) for cell in range(64)] for columns in range(9)]
+)
+
+
+def board_bits(rows: int, columns: int) -> int:
+    return bitboard(8 * row + column for row in range(rows) for column in range(columns))
+
+
+@inline
+def square_of_cell(cell: int, columns: int) -> int:
+    return int64(_SQUARES[columns, cell])
+
+
+@inline
+def cell_bits(squares: int, rows: int, columns: int) -> int:
+    cells = 0
+    for row in range(rows):
+        cells |= (squares >> 8 * row & 255) << row * columns
+    return cells
 
 
 @kernel
@@ -43,6 +65,8 @@ def _read_discs(observations: np.ndarray, states: np.ndarray) -> None:
 
 
 class Bitboards:
+    """The `Encoding` of the bitboard games."""
+
     words = 2
     channels = 2
     bounds = (0, 1)
@@ -139,33 +163,12 @@ def _write_mask(rules: Rules, legal: Legal, masks: np.ndarray, index: int) -> No
 
 def on_bitboards(rules: T) -> T:
     """Give a class of rules the whole protocol but `result_of`, `legal_actions` and `play`."""
-    for shared in (
-        *(_state_at, _put_state, _key_of, _piece_count),
-        *(_legal_note, _noted_legal, _write_observation, _write_mask),
-    ):
-        implements(getattr(protocol, shared.__name__[1:]), rules)(shared)
+    implements(protocol.state_at, rules)(_state_at)
+    implements(protocol.put_state, rules)(_put_state)
+    implements(protocol.key_of, rules)(_key_of)
+    implements(protocol.piece_count, rules)(_piece_count)
+    implements(protocol.legal_note, rules)(_legal_note)
+    implements(protocol.noted_legal, rules)(_noted_legal)
+    implements(protocol.write_observation, rules)(_write_observation)
+    implements(protocol.write_mask, rules)(_write_mask)
     return rules
-
-
-# --- Between squares, `8 * row + column`, and cells, `columns * row + column`, which number a smaller board's actions.
-
-_SQUARES = np.array(
-    [[cell // max(1, columns) * 8 + cell % max(1, columns) for cell in range(64)] for columns in range(9)]
-)
-
-
-def board_bits(rows: int, columns: int) -> int:
-    return bitboard(8 * row + column for row in range(rows) for column in range(columns))
-
-
-@inline
-def square_of_cell(cell: int, columns: int) -> int:
-    return int64(_SQUARES[columns, cell])
-
-
-@inline
-def cell_bits(squares: int, rows: int, columns: int) -> int:
-    cells = 0
-    for row in range(rows):
-        cells |= (squares >> 8 * row & 255) << row * columns
-    return cells

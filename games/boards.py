@@ -1,14 +1,15 @@
 """From a board to a position: whose turn it is, and whether any game could have led there."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.errors import PlygroundError, quote, whole_number
-from .batches import floating, habits_of
+from .batches import Turns, watch_random_games
 from .defined.cells import MOST_REMEMBERED
 from .position import Game, Position
 from .state import ONGOING
@@ -25,6 +26,47 @@ class ImpossibleBoardError(PlygroundError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ImpossibleBoardError, (self.game, self.reason)
+
+
+class Placement(NamedTuple):
+    """What every move of a game does to its board. Each holds only with those before it.
+
+    This is what lets a board tell whose turn it is, or that no game leads to it.
+    """
+
+    adds: bool  # The players take turns, and each ply adds one piece.
+    places: bool  # That piece is the mover's, and no other changes.
+    drops: bool  # It rests on the bottom row, or on another piece.
+
+
+@functools.cache
+def placement_of(game: Game) -> Placement:
+    """Where the game does not say, this is what holds in every ply of some random games."""
+    if game.has_pass or game.encoding.channels > 2:
+        return Placement(adds=False, places=False, drops=False)
+    if game.fills_up:
+        return Placement(adds=True, places=True, drops=game.action_kind == "columns")
+    adds = places = drops = True
+    last_games = last_planes = np.empty(0)
+
+    def see(turns: Turns) -> None:
+        nonlocal adds, places, drops, last_games, last_planes
+        planes = game.observe(turns.states, with_masks=False)[0]
+        if turns.ply:
+            change = planes[..., ::-1] - last_planes[np.searchsorted(last_games, turns.games)]
+            adds &= bool((change.sum(axis=(1, 2, 3)) == 1).all())
+            places &= bool((change >= 0).all()) and not change[..., 1].any()
+            drops &= not _floating(planes.any(axis=3)).any()
+        last_games = turns.games
+        last_planes = planes
+
+    watch_random_games(game, see)
+    return Placement(adds, adds and places, adds and places and drops)
+
+
+def _floating(filled: np.ndarray) -> np.ndarray:
+    """Of (..., rows, columns) flags, those with an empty cell below. The bottom row is left off."""
+    return np.asarray(filled[..., :-1, :] & ~filled[..., 1:, :])
 
 
 def split_memory(game: Game, text: str) -> tuple[str, list[int] | None]:
@@ -67,7 +109,9 @@ def _checked(game: Game, given: Any) -> np.ndarray:
         found = f"one of shape {board.shape}" if board.dtype.kind in "iuf" and board.ndim else quote(given)
         raise PlygroundError(f"a board of {game.name} is an array of shape {game.rows, game.columns}, not {found}")
     most = game.definition.shape.most if game.definition else 1
-    for stray in board[~((board >= -most) & (board <= most) & (board == board.round()))][:1].tolist():
+    is_valid = (board >= -most) & (board <= most) & (board == board.round())
+    if not is_valid.all():
+        stray = board[~is_valid][0].item()
         first, second = ("1", "-1") if most == 1 else (f"1 to {most}", f"-1 to -{most}")
         raise PlygroundError(
             f"a cell holds {first} for the first player, {second} for the second, or 0 if it is empty, not {stray:g}"
@@ -101,15 +145,15 @@ def _place(cells: np.ndarray) -> str:
 
 def _flaw(game: Game, board: np.ndarray) -> str:
     """Why the board cannot be, whoever is to move."""
-    habits = habits_of(game)
+    placement = placement_of(game)
     start = game.start().board()
     filled = board != 0
     if not all(game.square_names) and (unused := filled & (np.reshape(game.square_names, board.shape) == "")).any():
         return f"there is a piece on a square that is not used, in {_place(unused)}"
-    if habits.drops and floating(filled).any():
-        return f"the disc in {_place(floating(filled))}, is floating"
-    if (habits.places or game.fills_up) and start.any():
-        gone = (start != 0) & (board != start if habits.places else ~filled)
+    if placement.drops and _floating(filled).any():
+        return f"the disc in {_place(_floating(filled))}, is floating"
+    if (placement.places or game.fills_up) and start.any():
+        gone = (start != 0) & (board != start if placement.places else ~filled)
         if gone.any():
             return f"the piece that starts in {_place(gone)}, is gone"
     if game.counts_discs and (apart := filled & ~_joined(start != 0, filled)).any():
@@ -119,34 +163,36 @@ def _flaw(game: Game, board: np.ndarray) -> str:
 
 def _joined(reached: np.ndarray, filled: np.ndarray) -> np.ndarray:
     """The filled cells to which a chain of neighbours leads."""
-    while ((wider := sliding_window_view(np.pad(reached, 1), (3, 3)).any(axis=(2, 3)) & filled) != reached).any():
+    while True:
+        wider = sliding_window_view(np.pad(reached, 1), (3, 3)).any(axis=(2, 3)) & filled
+        if (wider == reached).all():
+            return reached
         reached = wider
-    return reached
 
 
 def _seats_by_count(game: Game, board: np.ndarray) -> tuple[int, ...]:
-    habits = habits_of(game)
+    placement = placement_of(game)
     start = game.start().board()
-    if habits.places and board.sum() - start.sum() not in (0, 1):
+    if placement.places and board.sum() - start.sum() not in (0, 1):
         first, second = game.seat_names
         raise ImpossibleBoardError(
             game,
             f"{first} has {(board > 0).sum()} pieces and {second} has {(board < 0).sum()}, though they take turns and "
             f"{first} goes first",
         )
-    return (int(np.count_nonzero(board) - np.count_nonzero(start)) % 2,) if habits.adds else (0, 1)
+    return (int(np.count_nonzero(board) - np.count_nonzero(start)) % 2,) if placement.adds else (0, 1)
 
 
 def flaw_of_turn(game: Game, board: np.ndarray, seat: int) -> str:
     """Why the board cannot be with this seat to move. The numbers of pieces must fit that seat."""
     if game.definition and (reason := game.definition.impossible(board, 1 - 2 * seat)):
         return str(reason)
-    habits = habits_of(game)
+    placement = placement_of(game)
     start = game.start().board()
-    if not habits.places or (board == start).all():
+    if not placement.places or (board == start).all():
         return ""
     last = (board == 2 * seat - 1) & (start == 0)  # where the last move may have been
-    if habits.drops:
+    if placement.drops:
         last[1:] &= board[:-1] == 0
     if last.any() and not _goes_on(game, board[None], (0, 1)).all():
         cells = np.flatnonzero(last)
@@ -156,7 +202,11 @@ def flaw_of_turn(game: Game, board: np.ndarray, seat: int) -> str:
         last.flat[cells] = _goes_on(game, before.reshape(-1, *board.shape), seats)
         if not last.any():
             return "the game would have ended before its last move"
-    if habits.drops and not start.any() and not _can_be_stacked(board, seat, np.flatnonzero(last.any(axis=0)).tolist()):
+    if (
+        placement.drops
+        and not start.any()
+        and not _can_be_stacked(board, seat, np.flatnonzero(last.any(axis=0)).tolist())
+    ):
         return "there is no order in which the players could have taken turns to drop these discs"
     return ""
 

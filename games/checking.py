@@ -104,7 +104,8 @@ def _play(game: Game, generator: random.Random, moves: list[int], plain: _PlainG
         if len(moves) == MAX_PLIES:
             raise RulesError(f"the game does not end within {MAX_PLIES:,} plies")
         moves.append(generator.choice(position.legal_actions()))
-        position, before = position.play(moves[-1]), position
+        before = position
+        position = before.play(moves[-1])
         if mirror:
             mirror.follow(before, position)
 
@@ -118,30 +119,30 @@ class _Mirror:
         self._images = cell_images(game)[which]
         self._sources = np.argsort(self._images)
         start = game.start().board()
-        self._twins = {game.set_up(start.flat[self._sources].reshape(start.shape), 0)}
+        self._candidates = {game.set_up(start.flat[self._sources].reshape(start.shape), 0)}
 
     def follow(self, before: Position, after: Position) -> None:
-        """There may be several twins for a while, where moves differ only in what they leave in the memory."""
+        """There may be several candidates for a while, where moves differ only in what they leave in the memory."""
         game = self._game
         wanted = after.board().flat[self._sources].tobytes()
         actions = np.array([after.moves[-1], *before.legal_actions()])
         usual, *legal = usual_images(game, actions, np.full(len(actions), self._which)).tolist()
-        twins = [twin for twin in self._twins if len(twin.legal_actions()) == len(legal)]
-        if not twins:
+        candidates = [candidate for candidate in self._candidates if len(candidate.legal_actions()) == len(legal)]
+        if not candidates:
             self._fail("the legal moves before the last one differ")
 
-        def matching(twin: Position, tried: list[int]) -> set[Position]:
-            played = map(twin.play, tried)
+        def matching(candidate: Position, tried: list[int]) -> set[Position]:
+            played = map(candidate.play, tried)
             return {one for one in played if one.board().tobytes() == wanted and one.to_move == after.to_move}
 
         found: set[Position] = set()
-        for twin in twins:
-            is_usual = twin.legal_actions() == sorted(legal) and game.action_kind != "names"
-            found |= (is_usual and matching(twin, [usual])) or matching(twin, twin.legal_actions())
+        for candidate in candidates:
+            is_usual = candidate.legal_actions() == sorted(legal) and game.action_kind != "names"
+            found |= (is_usual and matching(candidate, [usual])) or matching(candidate, candidate.legal_actions())
         if not found:
             self._fail("no move has the effect of the last one")
-        self._twins = {one for one in found if (one.is_over, one.winner) == (after.is_over, after.winner)}
-        if not self._twins:
+        self._candidates = {one for one in found if (one.is_over, one.winner) == (after.is_over, after.winner)}
+        if not self._candidates:
             self._fail("the result differs")
 
     def _fail(self, difference: str) -> NoReturn:

@@ -16,7 +16,7 @@ from .boards import position_on, split_memory
 from .geometry import Symmetry, square_names, stride_of
 from .notation import Notation
 from .position import Position, position_at
-from .position import replay as replay  # Some pickled positions name it here.
+from .position import replay as replay  # Positions that release 1af8277 pickled name it here.
 from .state import MAX_LEGAL, Encoding, Rules
 
 
@@ -28,38 +28,45 @@ class Appearance(NamedTuple):
     edges: bool = False  # whether the top and bottom are the first player's, and the sides the second's
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Game:
     """A game, from `make_game` or `define_game`.
 
     Public: `name`, `rows`, `columns`, `num_actions`, `start`, `position`, `parse`, `parse_action` and `action_name`.
     """
 
+    # Its rules.
     name: str
-    title: str
     rules: Rules
     encoding: Encoding
+    # Makes its `Knowledge`. The file of this function implements `write_planes` for the rules, or imports one that
+    # does, so a process that has the game can compile any kernel for it.
     make_knowledge: Callable[["Game"], Any]
     rows: int
     columns: int
-    action_names: tuple[str, ...]
-    seat_names: tuple[str, str]
     max_plies: int
     symmetries: tuple[Symmetry, ...]  # those that keep the rules, the identity first
-    action_kind: str = "squares"  # what an action stands for: "squares", "columns", "moves" or "names"
     start_board: np.ndarray | None = None  # if it is not empty
+    lines: tuple[tuple[int, ...], ...] = ()  # the squares of each winning line, in games that have them
     fills_up: bool = True  # whether each move but a pass is known to fill one square
     counts_discs: bool = False  # whether its score is each side's number of discs
     opening_plies: int = 4  # a match's default
-    lines: tuple[tuple[int, ...], ...] = ()  # the squares of each winning line, in games that have them
+    definition: Any = None  # of a game that is not on bitboards
+    num_actions: int = field(init=False)
+
+    # How people write it.
+    action_names: tuple[str, ...]
+    action_kind: str = "squares"  # what an action stands for: "squares", "columns", "moves" or "names"
+    square_names: tuple[str, ...] = ()  # row by row, and empty for a square that is not used
+    pieces: dict[str, str] = field(default_factory=dict)  # each kind's name, with its symbol or else nothing
     takes_board_lines: bool = False  # whether its files hold 8x8 boards, which may be any arrangement of discs
+    specs: list[str] = field(default_factory=list)  # each py: spec that a user's game has been loaded by
+
+    # How it is shown.
+    title: str
+    seat_names: tuple[str, str]
     about: str = ""  # how it is won, in a sentence
     appearance: Appearance = field(default_factory=Appearance)
-    pieces: dict[str, str] = field(default_factory=dict)  # each kind's name, with its symbol or else nothing
-    square_names: tuple[str, ...] = ()  # row by row, and empty for a square that is not used
-    definition: Any = None  # of a game that is not on bitboards
-    specs: list[str] = field(default_factory=list)  # each py: spec that a user's game has been loaded by
-    num_actions: int = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "num_actions", len(self.action_names))
@@ -71,6 +78,7 @@ class Game:
     def __reduce__(self) -> tuple[Any, ...]:
         if self.is_users:
             return tuple(self.definition.reduced())
+        # The registry imports this file, so this one cannot import it.
         return pkgutil.resolve_name(f"{__package__}.registry:make_game"), (self.name,)
 
     @property
@@ -89,6 +97,7 @@ class Game:
 
     @functools.cached_property
     def knowledge(self) -> Any:
+        """What the players know about it beyond its rules, as a `Knowledge`."""
         return self.make_knowledge(self)
 
     @functools.cached_property

@@ -40,7 +40,9 @@ def board_symmetries(rows: int, columns: int) -> tuple[Symmetry, ...]:
 
     def symmetry(transpose: bool, flip_rows: bool, flip_columns: bool) -> Symmetry:
         def apply(square: int) -> int:
-            row, column = divmod(square, stride)[:: -1 if transpose else 1]
+            row, column = divmod(square, stride)
+            if transpose:
+                row, column = column, row
             return stride * (rows - 1 - row if flip_rows else row) + (columns - 1 - column if flip_columns else column)
 
         return apply

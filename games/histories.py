@@ -79,7 +79,7 @@ def _replay(rules: Rules, lengths: np.ndarray, plies: Plies) -> None:
             plies.seats[row] = seat
             state, sign = play(rules, state, plies.actions[row], room)
             seat = seat ^ (sign < 0)
-            row = row + 1
+            row += 1
         put_state(rules, plies.finals, i, state)
         plies.finals[i, seat_at] = seat
 

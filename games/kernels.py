@@ -89,7 +89,8 @@ def observe(rules: Rules, states: np.ndarray, observations: np.ndarray, masks: n
     """`masks` may have no rows."""
     for i in range(len(states)):
         state = state_at(rules, states, i)
-        write_observation(rules, state, i >= 0, observations, i)
+        for_mover = i >= 0  # Always true. A literal would make Numba compile another copy of `write_observation`.
+        write_observation(rules, state, for_mover, observations, i)
         if len(masks):
             write_mask(rules, legal_actions(rules, state, scratch(np.int32, MAX_LEGAL)), masks, i)
 
@@ -101,7 +102,7 @@ def opening_action(rules: Rules, state: State, seed: int) -> int:
     count = 0
     for action in legal_actions(rules, state, left):
         left[count] = action
-        count = count + 1
+        count += 1
     for attempt in range(count):
         place = below(draw(seed, attempt), count - attempt)
         chosen = int64(left[place])

@@ -1,4 +1,4 @@
-"""What the players know about each game beyond its rules. Each game names the file that fills this in."""
+"""What the players know about a game beyond its rules. Each game's `make_knowledge` fills it in."""
 
 import math
 from collections.abc import Callable
@@ -54,6 +54,8 @@ def _guess_score(solver: Solver, work: Any, table: np.ndarray, state: State) -> 
 
 @dataclass(frozen=True)
 class Heuristic:
+    """An evaluation function that was written by hand."""
+
     make: Callable[[], Evaluator]
     unit: float = 1.0  # what 1 from `evaluate` is worth
     large_lead: float = 4.0  # a value at which a game is about decided
@@ -61,6 +63,8 @@ class Heuristic:
 
 @dataclass(frozen=True)
 class Solvable:
+    """A game's exact solver, and how far it reaches."""
+
     solver: Solver
     max_score: int
     max_empty: int  # the most empty squares that are in reach
@@ -106,7 +110,11 @@ def plane_words(game: Game) -> int:
     return game.squares.max().item() // 64 + 1
 
 
-def depth_limits(wide: int) -> dict[str, Any]:
-    """For a game whose limits have not been measured."""
-    plies = 1 / math.log10(max(2, wide))
-    return {"branching_factor": wide, "max_minimax_depth": int(10 * plies), "max_alphabeta_depth": int(18 * plies)}
+def depth_limits(branching_factor: int) -> dict[str, Any]:
+    """The fields of `Knowledge` that bound a search's depth, for a game whose limits have not been measured."""
+    plies = 1 / math.log10(max(2, branching_factor))  # that make a tree ten times as large
+    return {
+        "branching_factor": branching_factor,
+        "max_minimax_depth": int(10 * plies),
+        "max_alphabeta_depth": int(18 * plies),
+    }

@@ -7,16 +7,18 @@ import numpy as np
 
 from ..core.errors import PlygroundError, RulesError, quote
 from ..core.kernels.jit import kernel
-from .batches import Turns, habits_of, ignores_colours, watch_random_games
-from .boards import flaw_of_turn
+from .batches import Turns, watch_random_games
+from .boards import flaw_of_turn, placement_of
 from .defined.rules import DIGIT_CELLS, HIGHEST, LOWEST
 from .game import Game
-from .kernels import judge_all
+from .kernels import judge_all, play_all
 from .position import position_at
 from .state import ONGOING
 
 
 class Seen(NamedTuple):
+    """What a batch of observations shows."""
+
     states: np.ndarray
     seats: np.ndarray
     is_ongoing: np.ndarray
@@ -32,7 +34,7 @@ def checked_observations(game: Game, given: Any) -> np.ndarray:
     is_numeric = observations.dtype.kind in "biuf" and observations.ndim > 0
     if not is_numeric or observations.shape[1:] != shape:
         found = f"an array of shape {observations.shape}" if is_numeric else quote(given)
-        hint = ": put a single one in a list" * (observations.shape == shape)
+        hint = ": put a single one in a list" if observations.shape == shape else ""
         raise PlygroundError(
             f"give a list of positions, or observations of shape (n, {', '.join(map(str, shape))}), not {found}{hint}"
         )
@@ -69,11 +71,11 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
 
     with np.errstate(invalid="ignore"):
         observations = np.require(given, np.int8, ["C", "W"])
-    habits = habits_of(game)
+    placement = placement_of(game)
     own, other, floating = _counts(observations)
     seats = game.encoding.seats_shown(observations)
-    if seats is None and (habits.adds or to_move is None):
-        if not habits.adds and not ignores_colours(game):
+    if seats is None and (placement.adds or to_move is None):
+        if not placement.adds and not _ignores_colours(game):
             raise PlygroundError(
                 f"an observation of {game.name} does not show whose turn it is: give to_move=info['to_move'] too"
             )
@@ -87,9 +89,9 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
     if is_lost.any():
         shown = np.where(is_lost[:, None, None], with_memory_clipped(game, shown), shown)
     refuse(shown != given, f"is not one that {game.name} gives")
-    refuse((floating > 0) & habits.drops, "has a floating disc")
+    refuse((floating > 0) & placement.drops, "has a floating disc")
     is_ongoing = _are_ongoing(game, states)
-    is_uneven = ((own - other) * (1 - 2 * seats) - game.start().board().sum() != seats) & habits.places
+    is_uneven = ((own - other) * (1 - 2 * seats) - game.start().board().sum() != seats) & placement.places
     if not game.counts_discs:  # There, a game is over whoever is to move.
         is_ongoing &= ~_has_just_won(game, observations, Seen(states, seats, is_ongoing), is_uneven)
     refuse(is_ongoing & is_uneven, "has numbers of pieces that do not fit: plane 0 must hold those of the side to move")
@@ -103,6 +105,34 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
             "has its memory clipped to a byte, which hides the legal moves: make the dataset again with dataset --from",
         )
     return Seen(states, seats, is_ongoing)
+
+
+@functools.cache
+def _ignores_colours(game: Game) -> bool:
+    """Whether a game whose observations do not show the turn goes on alike if the two sides swap colours."""
+    if game.definition is None or game.counts_discs:
+        return True
+    is_alike = True
+
+    def outcome(states: np.ndarray, actions: np.ndarray) -> bytes:
+        after = states.copy()
+        results, signs = np.empty((2, len(states)), np.int64)
+        play_all(game.rules, after, actions, results, signs)
+        return results.tobytes() + game.observe(after)[0].tobytes()
+
+    def see(turns: Turns) -> None:
+        nonlocal is_alike
+        observations, masks = game.observe(turns.states)
+        swapped = game.encoding.states_seen(observations, 1 - turns.sides)
+        actions = masks.argmax(axis=1)
+        is_alike = is_alike and np.array_equal(game.observe(swapped)[1], masks)
+        is_alike = is_alike and outcome(turns.states, actions) == outcome(swapped, actions)
+
+    try:
+        watch_random_games(game, see)
+    except RulesError:
+        return False
+    return is_alike
 
 
 def _lost_numbers(game: Game, observations: np.ndarray) -> np.ndarray:
@@ -122,9 +152,9 @@ def _count_pieces(observations: np.ndarray, counts: np.ndarray) -> None:
             for row in range(observations.shape[1]):
                 mine = observations[i, row, column, 0]
                 theirs = observations[i, row, column, 1]
-                own = own + mine
-                other = other + theirs
-                floating = floating + (above > mine + theirs)
+                own += mine
+                other += theirs
+                floating += above > mine + theirs
                 above = mine + theirs
         counts[0, i] = own
         counts[1, i] = other
@@ -147,12 +177,14 @@ def _are_ongoing(game: Game, states: np.ndarray) -> np.ndarray:
 
 def _has_just_won(game: Game, observations: np.ndarray, seen: Seen, is_uneven: np.ndarray) -> np.ndarray:
     """Whether the game is over if the other side is to move, and cannot go on with the side that is shown."""
-    layout = game.encoding
-    is_counted = habits_of(game).adds
+    encoding = game.encoding
+    is_counted = placement_of(game).adds
     if game.definition and is_counted and not is_uneven.any():
         return is_uneven
     try:
-        other = layout.states_seen(layout.from_other_side(observations), seen.seats if is_counted else 1 - seen.seats)
+        other = encoding.states_seen(
+            encoding.from_other_side(observations), seen.seats if is_counted else 1 - seen.seats
+        )
     except RulesError:  # No game has such a state, so it is not how one ended.
         return np.zeros(len(observations), bool)
     found = seen.is_ongoing & ~_are_ongoing(game, other)

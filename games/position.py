@@ -70,8 +70,7 @@ class Position:
         """In ascending order; empty when the game is over."""
         if self._legal is None:
             facts = self._game.inspect(self._state)
-            actions = facts.actions
-            self._legal = actions[0, : facts.counts[0]].tolist()
+            self._legal = facts.actions[0, : facts.counts[0]].tolist()
         return self._legal.copy()
 
     def play(self, action: int) -> "Position":
@@ -83,7 +82,9 @@ class Position:
         result, sign = game.step(game.rules, state, action, state)
         if not sign:
             actions = self.legal_actions()
-            legal = move_list(game, actions[:_MOST_LISTED]) + " ..." * (len(actions) > _MOST_LISTED)
+            legal = move_list(game, actions[:_MOST_LISTED])
+            if len(actions) > _MOST_LISTED:
+                legal += " ..."
             reason = f"the legal moves are {legal}" if legal else "the game is over"
             raise IllegalActionError(f"{game.action_names[action]} (action {action}) is illegal: {reason}")
         if len(self._moves) >= MAX_PLIES:
@@ -166,7 +167,7 @@ def replay(game: Game, origin: Origin, moves: Sequence[int]) -> Position:
     return position
 
 
-_replay = replay  # Some pickled positions name it so.
+_replay = replay  # Positions that release 8ddcb88 pickled name it so.
 
 
 def rewind(position: Position, plies: int) -> Position:
@@ -193,10 +194,12 @@ def play_while_legal(position: Position, actions: Sequence[Any]) -> tuple[Positi
         if not sign:
             break
         result = outcome
-        seat = seat ^ (sign < 0)
-        count = count + 1
+        seat ^= sign < 0
+        count += 1
+    if not count:
+        return position, 0
     moves = (*position.moves, *actions[:count])
-    return Position(game, state, result, seat, moves, position._origin) if count else position, count
+    return Position(game, state, result, seat, moves, position._origin), count
 
 
 def play_written(position: Position, action: int) -> Position:
@@ -212,7 +215,7 @@ def play_written(position: Position, action: int) -> Position:
 def play_route(position: Position, action: int) -> Position:
     """As `play_written`. A move may also name only the ends of a turn of several steps, if one way leads there."""
     game = position.game
-    cells = position.game.squares.size
+    cells = game.squares.size
     if game.action_kind != "moves" or action == game.pass_action or action in position.legal_actions():
         return play_written(position, action)
     origin, target = divmod(action, cells)
@@ -233,7 +236,7 @@ def play_route(position: Position, action: int) -> Position:
 def squares_of(position: Position, action: int) -> tuple[Cell | None, Cell | None]:
     """Where a person sees a legal action start and end. Only a move has a start, and some have no square at all."""
     game = position.game
-    cells = position.game.squares.size
+    cells = game.squares.size
     if action == game.pass_action:
         return None, None
     if game.action_kind == "moves":
@@ -277,15 +280,8 @@ def describe(position: Position) -> str:
 def look_of(game: Game) -> Look:
     names = np.array(game.square_names).reshape(game.rows, game.columns).tolist()
     is_dark_first = game.seat_names[0].lower() != "white"
-    return Look(
-        game.appearance.style,
-        game.appearance.grid,
-        game.appearance.edges,
-        game.pieces,
-        names,
-        game.action_kind,
-        is_dark_first,
-    )
+    style, grid, edges = game.appearance
+    return Look(style, grid, edges, game.pieces, names, game.action_kind, is_dark_first)
 
 
 def scene_of(position: Position) -> Scene:

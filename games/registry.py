@@ -2,10 +2,9 @@
 
 import contextlib
 import functools
-import importlib
 import re
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.errors import PlygroundError, quote, unknown
 from ..core.options import parse_options
@@ -15,26 +14,26 @@ from .geometry import DEFINED_NAME
 if TYPE_CHECKING:
     from .game import Game
 
-# The standard games: the module in bitboards/, and the name in environment ids.
+
+class Option(NamedTuple):
+    default: int
+    lowest: int
+    highest: int
+
+
+# The standard games, which have a shipped network, each with its name in environment ids.
 GAMES = {
     "othello": "Othello",
     "connect4": "Connect4",
     "tictactoe": "TicTacToe",
     "fourline": "FourLine",
 }
-# The games that take options, with each one's (default, lowest, highest).
 OPTIONS = {
-    "connect4": {"rows": (6, 1, 19), "columns": (7, 1, 19), "k": (4, 2, 19)},
-    "othello": {"size": (8, 4, 19)},
-    "mnk": {"rows": (8, 1, 19), "columns": (8, 1, 19), "k": (5, 2, 19)},
-    "hex": {"size": (11, 2, 19)},
-    "go": {"size": (9, 2, 19)},
-}
-# The modules that make a family's variants: up to 8x8, and past it.
-_VARIANTS = {
-    "connect4": ("lines.small", "lines.large"),
-    "othello": ("othello.small", "othello.large"),
-    "mnk": ("lines.small", "lines.large"),
+    "connect4": {"rows": Option(6, 1, 19), "columns": Option(7, 1, 19), "k": Option(4, 2, 19)},
+    "othello": {"size": Option(8, 4, 19)},
+    "mnk": {"rows": Option(8, 1, 19), "columns": Option(8, 1, 19), "k": Option(5, 2, 19)},
+    "hex": {"size": Option(11, 2, 19)},
+    "go": {"size": Option(9, 2, 19)},
 }
 _NAMED_VARIANTS = {"gomoku": ("mnk", 15, 15, 5)}
 _LIBRARY = ("hex", "breakthrough", "checkers", "kalah", "go")  # the modules in library/
@@ -64,31 +63,65 @@ def make_game(name: "str | Game") -> "Game":
     if family not in _FAMILIES:
         raise PlygroundError(f"{unknown('game', head, _FAMILIES)}, or give your own as py:MODULE:NAME")
     options = OPTIONS.get(family, {})
-    given = parse_options(family, rest, {key: limits[1:] for key, limits in options.items()})
+    given = parse_options(family, rest, {key: (option.lowest, option.highest) for key, option in options.items()})
+    numbers = [given.get(key, option.default) for key, option in options.items()]
     with _making:
-        return _built_in(
-            *_NAMED_VARIANTS.get(family, (family, *(given.get(key, one[0]) for key, one in options.items())))
-        )
+        return _built_in(*_NAMED_VARIANTS.get(family, (family, *numbers)))
 
 
 @functools.cache
 def _built_in(family: str, *numbers: int) -> "Game":
-    def module(name: str) -> Any:
-        return importlib.import_module(f".{name}", __package__)
-
+    """`numbers` are the values of the family's options. A game's files are imported only once it is asked for."""
     options = OPTIONS.get(family, {})
-    is_usual = family != "mnk" and list(numbers) == [limits[0] for limits in options.values()]
+    is_usual = family != "mnk" and list(numbers) == [option.default for option in options.values()]
     spec = family if is_usual else f"{family}:" + ",".join(map("{}={}".format, options, numbers))
     name = next((name for name, meaning in _NAMED_VARIANTS.items() if meaning == (family, *numbers)), spec)
-    game: Game
     if name in GAMES:
-        game = module(f"{name}.game" if name in ("othello", "connect4") else f"lines.{name}").GAME
-    elif family in _VARIANTS:
-        game = module(_VARIANTS[family][max(numbers[:2]) > 8]).variant(name, *numbers)
+        return _standard_game(name)
+    if family == "othello":
+        return _othello_variant(name, *numbers)
+    if family in _LIBRARY:
+        title = family.title() if is_usual else f"{family.title()} {numbers[0]}x{numbers[0]}"
+        return _library_game(family, name, title, numbers)
+    rows, columns, k = numbers
+    return _k_in_a_row(name, rows, columns, k, drops=family == "connect4")
+
+
+def _standard_game(name: str) -> "Game":
+    if name == "othello":
+        from .othello.game import GAME
+    elif name == "connect4":
+        from .connect4.game import GAME
+    elif name == "tictactoe":
+        from .lines.tictactoe import GAME
     else:
-        title = family.title() + ("" if is_usual else f" {numbers[0]}x{numbers[0]}")
-        with module("defined.definition").built_in(name, title=title):
-            game = module(f"library.{family}").make(*numbers)
+        from .lines.fourline import GAME
+    return GAME
+
+
+def _othello_variant(name: str, size: int) -> "Game":
+    if size <= 8:
+        from .othello.small import variant
+    else:
+        from .othello.large import variant
+    return variant(name, size)
+
+
+def _k_in_a_row(name: str, rows: int, columns: int, k: int, drops: bool) -> "Game":
+    if max(rows, columns) <= 8:
+        from .lines.small import variant
+    else:
+        from .lines.large import variant
+    return variant(name, rows, columns, k, drops)
+
+
+def _library_game(family: str, name: str, title: str, numbers: tuple[int, ...]) -> "Game":
+    from .defined.definition import built_in
+    from .library import breakthrough, checkers, go, hex, kalah
+
+    modules = {"hex": hex, "breakthrough": breakthrough, "checkers": checkers, "kalah": kalah, "go": go}
+    with built_in(name, title=title):
+        game: Game = modules[family].make(*numbers)
     return game
 
 

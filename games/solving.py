@@ -1,10 +1,20 @@
-"""A solver that needs only the rules. A score is +1, 0 or -1, unless the game implements `final_score`."""
+"""What every solver is built from, which is move ordering and a table of proven bounds, and one that needs only rules.
+
+The searches order their moves in the same way. A rank is one number that orders actions by their promise, and holds
+the action.
+
+A state may be in either of a pair of the table's entries. An entry is three words: the two of the state's key, and
+
+    | empty squares | best action: 17 | BEYOND + upper: 10 | BEYOND + lower: 10 |
+
+The solver's score is +1, 0 or -1, unless the game implements `final_score`.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.kernels.bits import key_hash
+from ..core.kernels.bits import int64, key_hash
 from ..core.kernels.jit import generic, implements, inline, recursive
 from ..core.kernels.lanes import prefetch, scratch
 from .knowledge import Solvable, probe_score
@@ -24,10 +34,25 @@ from .state import (
     result_of,
 )
 
-# --- Move ordering, for every search. A rank is one number that orders actions by their promise, and holds the action.
-
 FIRST = 1 << 44  # a promise above any other, for the move that a table suggests
 HISTORY = 512  # A search counts cut-offs by action. Actions that differ by a multiple of this share a count.
+
+_INDEX_BITS = 20
+_PASSING_BITS = 12
+_ENTRY_WORDS = 3
+TABLE_WORDS = 2 * _ENTRY_WORDS << _INDEX_BITS  # 48 MB
+BEYOND = 511  # more than any score
+_UPPER_AT = 10
+_ACTION_AT = 20
+_EMPTY_AT = 20 + ACTION_BITS
+_FIELD = 1023
+
+_MAX_NODES = 300_000_000  # about a minute
+_MAX_DEPTH = 250  # plies; a thread's stack holds this many
+_MANY = 1 << 30  # more than any count of cut-offs that a promise holds
+
+
+Key = tuple[int, int]
 
 
 @inline
@@ -69,26 +94,9 @@ def window(sign: int, alpha: Any, beta: Any) -> tuple[Any, Any]:
     return (alpha, beta) if sign > 0 else (-beta, -alpha)
 
 
-# --- A solver's table of proven bounds, for any game. A state may be in either of a pair of entries.
-#
-# An entry is three words: the two of the state's key, and
-#
-#     | empty squares | best action: 17 | BEYOND + upper: 10 | BEYOND + lower: 10 |
-
-_INDEX_BITS = 20
-_PASSING_BITS = 12
-_ENTRY_WORDS = 3
-TABLE_WORDS = 2 * _ENTRY_WORDS << _INDEX_BITS  # 48 MB
-BEYOND = 511  # more than any score
-_UPPER_AT = 10
-_ACTION_AT = 20
-_EMPTY_AT = 20 + ACTION_BITS
-_FIELD = 1023
-
-Key = tuple[int, int]
-
-
 class Known(NamedTuple):
+    """The proven bounds on a state's score, and the action to try first."""
+
     lower: int
     upper: int
     action: int
@@ -127,13 +135,6 @@ def remember(table: np.ndarray, at: int, key: Key, empty: int, known: Known) -> 
     bounds = (BEYOND + known.upper) << _UPPER_AT | (BEYOND + known.lower)
     table[at], table[at + 1] = key
     table[at + 2] = empty << _EMPTY_AT | known.action << _ACTION_AT | bounds
-
-
-# --- A solver that needs only the rules. A score is +1, 0 or -1, unless the game implements `final_score`.
-
-_MAX_NODES = 300_000_000  # about a minute
-_MAX_DEPTH = 250  # plies; a thread's stack holds this many
-_MANY = 1 << 30
 
 
 @generic
@@ -197,9 +198,10 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
 
 @implements(probe_score, object)
 def _probe_score(solver: Rules, work: Any, table: np.ndarray, state: State, beta: int) -> int:
-    return _probe(solver, work, table, state, beta, 0 * beta)
+    return _probe(solver, work, table, state, beta, int64(0))  # A literal would compile a second copy.
 
 
 def tree_solver(rules: Rules, max_empty: int, max_score: int = 1, is_slow: bool = False) -> Solvable:
-    nodes = _MAX_NODES // (10 if is_slow else 1)
+    """The solver for any rules. With `is_slow` rules, it gives up after a tenth as many nodes."""
+    nodes = _MAX_NODES // 10 if is_slow else _MAX_NODES
     return Solvable(rules, max_score, max_empty, TABLE_WORDS + HISTORY, (min(max_empty, 18), 2.5), max_nodes=nodes)

@@ -40,9 +40,9 @@ def game_view(game: Game) -> Json:
     return {
         "name": game.name,
         "title": game.title,
-        "style": game.appearance.style,
-        "grid": game.appearance.grid,
-        "edges": game.appearance.edges,
+        "style": look.style,
+        "grid": look.grid,
+        "edges": look.edges,
         "darkFirst": look.is_dark_first,
         "actions": game.action_kind,
         "separator": game.notation.separator,

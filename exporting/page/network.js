@@ -1,19 +1,13 @@
-// The pattern network's forward pass, as agents/networks/pattern_kernels.py defines it, for both of its layouts.
-// exporting/html_weights.py writes the tensors.
+// The pattern network's forward pass, as agents/networks/pattern/ defines it, for dense and sparse networks alike.
+// exporting/html.py writes the tensors.
 
 import { writePlanes } from "./planes.js";
 
-const FIRST_DIGIT = 40; // "(", and the 85 digits pass over "<"
-const GAP = 60;
-
-function fromBase85(text) {
-  const [digits, bytes] = [new TextEncoder().encode(text), new DataView(new ArrayBuffer((text.length / 5) * 4))];
-  for (let at = 0, out = 0; at < digits.length; out += 4) {
-    let word = 0;
-    for (const end = at + 5; at < end; at++) word = word * 85 + digits[at] - FIRST_DIGIT - (digits[at] > GAP ? 1 : 0);
-    bytes.setUint32(out, word);
-  }
-  return bytes.buffer;
+function fromBase64(text) {
+  const characters = atob(text);
+  const bytes = new Uint8Array(characters.length);
+  for (let at = 0; at < bytes.length; at++) bytes[at] = characters.charCodeAt(at);
+  return bytes;
 }
 
 /** Each array has its first bytes, then its second bytes, and so on. */
@@ -23,11 +17,11 @@ function joined(bytes, Type, length) {
   return new Type(whole.buffer);
 }
 
-export async function readTensors({ packedSize, arrays }, text) {
-  const packed = new Blob([fromBase85(text.trim()).slice(0, packedSize)]).stream();
+export async function readTensors(arrays, text) {
+  const packed = new Blob([fromBase64(text)]).stream();
   let bytes = new Uint8Array(await new Response(packed.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
   const tensors = {};
-  for (const [name, type, length] of arrays) {
+  for (const { name, type, length } of arrays) {
     tensors[name] = joined(bytes, { uint16: Uint16Array, uint32: Uint32Array, float32: Float32Array }[type], length);
     bytes = bytes.subarray(tensors[name].byteLength);
   }

@@ -1,4 +1,4 @@
-// Which pasted lines make one move list, by the rules of evaluation/formats/pasted.py, which docs/formats.md states.
+// Which pasted lines make one move list, by the rules of games/formats/pasted.py, which docs/formats.md states.
 
 import { firstNumber, hasBareNumbers, parse, quote, read, statedLead } from "./notation.js";
 

@@ -1,5 +1,5 @@
-// What a network reads of a position: for each plane, a list of its cells. The names, and the order of each one's
-// planes, are those of the files in agents/knowledge/.
+// What a network reads of a position: for each plane, a list of its cells. The planes are in the order in which the
+// game's `write_planes`, in games/, has them.
 
 import { cellsWhere, sideOf } from "./rules.js";
 
@@ -42,15 +42,15 @@ function mobilityAndSafety(rules, cells, side) {
   return [...moves, cellsWhere(cells, (cell) => cells[cell] === -side && !exposed.has(cell))];
 }
 
+// The ways to find the planes after the first two. exporting/html.py chooses one for the game.
 const FURTHER = {
-  tictactoe: () => [],
-  connect4: threats,
-  k_in_a_row: threats,
-  k_in_a_row_large: (rules, cells, side) => [secondToMove(side)],
-  fourline: forcing,
-  othello: mobilityAndSafety,
-  othello_small: mobility,
-  othello_large: (rules, cells, side) => [secondToMove(side), ...mobility(rules, cells, side)],
+  none: () => [],
+  turn: (rules, cells, side) => [secondToMove(side)],
+  threats,
+  forcing,
+  mobility,
+  mobilityAndSafety,
+  turnAndMobility: (rules, cells, side) => [secondToMove(side), ...mobility(rules, cells, side)],
 };
 
 /** Into zeros, a 1 at `plane * cells + cell`. The first two planes are the pieces of the side to move, and the others. */

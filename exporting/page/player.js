@@ -1,4 +1,4 @@
-// Choosing a move, as agents/networks/levels.py does, and the thought that web/views.py would report.
+// Choosing a move, as agents/networks/players.py does, and the thought that web/views.py would report.
 
 import { sideOf } from "./rules.js";
 import { positionView } from "./views.js";

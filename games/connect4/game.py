@@ -1,4 +1,7 @@
-"""Connect4's evaluation function and patterns."""
+"""Connect4's evaluation function, planes and patterns, and the `Game` that joins them to its rules.
+
+Its variants are games of k in a row, in `lines/`.
+"""
 
 from typing import NamedTuple
 
@@ -26,13 +29,12 @@ from ..state import Rules
 from .rules import BOARD, LINES, STEPS, Connect4, playable, threats
 from .solver import TABLE_WORDS, Connect4Solver, GuidedConnect4
 
-
-class Windows(NamedTuple):
-    pass
-
-
 # The first square of each window, for each step to its next square.
 _STARTS = np.array([bitboard(line[0] for line in LINES if line[1] - line[0] == step) for step in STEPS])
+
+
+class Windows(NamedTuple):
+    """Each side's discs in the lines of four that it can still complete."""
 
 
 @inline
@@ -44,7 +46,8 @@ def _window_discs(own: int, other: int) -> int:
     unblocked = splat(~other, step)
     unblocked = unblocked & (unblocked >> step)
     is_open = load(_STARTS, 0, 4) & unblocked & (unblocked >> double)
-    one, two = mine ^ (mine >> step), mine & (mine >> step)  # among a square and the next
+    one = mine ^ (mine >> step)  # among a square and the next
+    two = mine & (mine >> step)
     ones = one ^ (one >> double)
     twos = two | (two >> double) | (one & (one >> double))
     return count_bits(is_open & ones) + 2 * count_bits(is_open & twos)

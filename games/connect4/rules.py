@@ -1,4 +1,4 @@
-"""Connect4. An action is a column. The eighth bit of each row stays empty, so that no line wraps round.
+"""Connect4's rules. An action is a column. The eighth bit of each row stays empty, so that no line wraps round.
 
  0  1  2  3  4  5  6  .
  8  9 10 11 12 13 14  .
@@ -17,18 +17,17 @@ from ..bitboards import Discs, on_bitboards
 from ..geometry import straight_lines
 from ..state import ONGOING, Legal, legal_actions, play, result_of
 
-
-@on_bitboards
-class Connect4(NamedTuple):
-    pass
-
-
 COLUMN = 0x010101010101
 TOP = 0x7F
 BOTTOM = TOP << 40
 BOARD = COLUMN * TOP
 STEPS = np.array([1, 8, 7, 9])  # along a row, down a column, down both diagonals
 LINES = straight_lines(6, 7, 4, diagonals=True)
+
+
+@on_bitboards
+class Connect4(NamedTuple):
+    pass
 
 
 @inline

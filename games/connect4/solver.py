@@ -1,7 +1,14 @@
-"""The top of Connect4's solver. Here a subtree is large, so it pays to let a network choose the move to try first.
+"""Connect4's solver. A score is 22 less the discs that the winner has played when it wins, or 0 for a draw.
 
-The network knows who wins, and not how soon. So it helps only where the score in question is near a draw. It gives
-no first guess at the score: a wrong guess of a draw makes a quick win far slower to prove.
+Its table holds proven bounds. An entry is one word, and a board may be in either of a pair:
+
+    | the key's low 34 bits | effort: 6 | best square: 6 | _BEYOND - upper: 6 | _BEYOND + lower: 6 |
+
+The key's other bits choose the pair, so no two boards are confused. A word of zero reads as the widest bounds.
+
+Near the top of the tree a subtree is large, so it pays to let a network choose the move to try first. The network knows
+who wins, and not how soon. So it helps only where the score in question is near a draw. It gives no first guess at the
+score: a wrong guess of a draw makes a quick win far slower to prove.
 """
 
 from typing import Any, NamedTuple
@@ -17,12 +24,6 @@ from ..solving import FIRST, action_of, ranked, take_best
 from ..state import ACTION_BITS
 from .rules import BOARD, BOTTOM, LINES, TOP, Connect4, has_four, playable, threats
 
-# --- The Connect4 solver's table of proven bounds. An entry is one word, and a board may be in either of a pair.
-#
-#     | the key's low 34 bits | effort: 6 | best square: 6 | BEYOND - upper: 6 | BEYOND + lower: 6 |
-#
-# The key's other bits choose the pair, so no two boards are confused. A word of zero reads as the widest bounds.
-
 _INDEX_BITS = 22
 TABLE_WORDS = 2 << _INDEX_BITS  # 64 MB
 _CHECK_BITS = 56 - _INDEX_BITS
@@ -32,12 +33,29 @@ _EFFORT_AT = 18
 _CHECK_AT = 24
 _FIELD = 63
 
-BEYOND = 32  # more than any score
-NO_SQUARE = 63
+_BEYOND = 32  # more than any score
+_NO_SQUARE = 63
+
+_ODD_ROWS = BOTTOM | BOTTOM >> 16 | BOTTOM >> 32  # the first, third and fifth from the bottom
+_LINES_THROUGH = np.bincount(np.ravel(LINES), minlength=64)
+
+_GUIDED = 21  # The network orders the moves while fewer discs than this are on the board,
+_NEAR = 4  # and the score in question is within this of a draw.
+_PROMISE = 110  # what one point of the plain solver's promise is to the shipped network's `evaluate`
+_RULES = Connect4()
+
+
+class _Node(NamedTuple):
+    """What is known of a board before any move is searched."""
+
+    moves: int  # how many are ranked, or 0 if a bound settles the board
+    lower: int
+    upper: int
+    hint: int  # the table's move
 
 
 @inline
-def key_of(own: int, other: int) -> int:
+def _key_of(own: int, other: int) -> int:
     """A different 56-bit number for each board: own discs, a mark on top of each column, and an odd multiplier."""
     discs = own | other
     marks = ((discs | BOTTOM << 8) & ~(discs << 8)) | (own << 8)
@@ -45,7 +63,7 @@ def key_of(own: int, other: int) -> int:
 
 
 @inline
-def pair_of(key: int) -> int:
+def _pair_of(key: int) -> int:
     """Where the key's pair of entries starts."""
     return (key >> _CHECK_BITS) * 2
 
@@ -56,27 +74,27 @@ def _belongs(entry: int, key: int) -> bool:
 
 
 @inline
-def entry_of(table: np.ndarray, key: int) -> int:
+def _entry_of(table: np.ndarray, key: int) -> int:
     """The key's entry, or 0."""
-    at = np.uint64(pair_of(key))  # An unsigned index needs no test for being negative.
+    at = np.uint64(_pair_of(key))  # An unsigned index needs no test for being negative.
     first = table[at]
     second = table[at + np.uint64(1)]
     return first if _belongs(first, key) else second if _belongs(second, key) else 0
 
 
 @inline
-def lower_bound(entry: int) -> int:
-    return (entry & _FIELD) - BEYOND
+def _lower_bound(entry: int) -> int:
+    return (entry & _FIELD) - _BEYOND
 
 
 @inline
-def upper_bound(entry: int) -> int:
-    return BEYOND - (entry >> _UPPER_AT & _FIELD)
+def _upper_bound(entry: int) -> int:
+    return _BEYOND - (entry >> _UPPER_AT & _FIELD)
 
 
 @inline
-def best_square(entry: int) -> int:
-    return entry >> _SQUARE_AT & _FIELD if entry else NO_SQUARE
+def _best_square(entry: int) -> int:
+    return entry >> _SQUARE_AT & _FIELD if entry else _NO_SQUARE
 
 
 @inline
@@ -86,21 +104,15 @@ def _effort(nodes: int) -> int:
 
 
 @inline
-def remember(table: np.ndarray, key: int, lower: int, upper: int, square: int, nodes: int) -> None:
+def _remember(table: np.ndarray, key: int, lower: int, upper: int, square: int, nodes: int) -> None:
     """The first of a pair of entries keeps the costliest result, and the second the latest."""
-    at = pair_of(key)
+    at = _pair_of(key)
     effort = _effort(nodes)
     if not _belongs(table[at], key) and table[at] >> _EFFORT_AT & _FIELD > effort:
         at += 1
     check = key & ((1 << _CHECK_BITS) - 1)
-    bounds = (BEYOND - upper) << _UPPER_AT | (BEYOND + lower)
+    bounds = (_BEYOND - upper) << _UPPER_AT | (_BEYOND + lower)
     table[at] = check << _CHECK_AT | effort << _EFFORT_AT | square << _SQUARE_AT | bounds
-
-
-# --- Exact Connect4 scores: 22 less the discs that the winner has played when it wins, or 0 for a draw.
-
-_ODD_ROWS = BOTTOM | BOTTOM >> 16 | BOTTOM >> 32  # the first, third and fifth from the bottom
-_LINES_THROUGH = np.bincount(np.ravel(LINES), minlength=64)
 
 
 class Connect4Solver(NamedTuple):
@@ -125,7 +137,7 @@ def _follow_up_bound(own: int, other: int) -> int:
     """
     reachable = own | playable(own | other) | (_ODD_ROWS & ~other)
     if has_four(reachable):
-        return BEYOND
+        return _BEYOND
     return -1 if has_four(BOARD & ~reachable) else 0
 
 
@@ -150,74 +162,78 @@ def _rank_moves(table: np.ndarray, own: int, other: int, safe: int, ranks: np.nd
         replies[square & 7] = _safe_moves(after | other, made)
         if replies[square & 7] == 0:
             return 0
-        prefetch(table, pair_of(key_of(other, after)))
+        prefetch(table, _pair_of(_key_of(other, after)))
         ranks[count] = ranked(_promise(after, other, made, square), square)
         count += 1
     return count
 
 
 @inline
-def open_node(
+def _open_node(
     table: np.ndarray, own: int, other: int, safe: int, beta: int, ranks: np.ndarray, replies: np.ndarray
-) -> tuple[int, int, int, int]:
-    """(how many moves are ranked, a lower bound, an upper bound, the table's move). With none, a bound settles it."""
+) -> _Node:
+    """Bound the score without a search. Unless that settles it, fill in `ranks` and `replies`."""
     played = popcount(own | other)
     if played >= 40:
-        return 0, 0, 0, NO_SQUARE
+        return _Node(0, 0, 0, _NO_SQUARE)
     lower = -((40 - played) >> 1)
     upper = (41 - played) >> 1
     if played & 1 == 0:
         upper = min(upper, _follow_up_bound(own, other))
     if lower >= beta or upper < beta:
-        return 0, lower, upper, NO_SQUARE
+        return _Node(0, lower, upper, _NO_SQUARE)
 
-    key = key_of(own, other)
-    prefetch(table, pair_of(key))
+    key = _key_of(own, other)
+    prefetch(table, _pair_of(key))
     count = _rank_moves(table, own, other, safe, ranks, replies)
     if count == 0:
-        return 0, (41 - played) >> 1, (41 - played) >> 1, NO_SQUARE
+        return _Node(0, (41 - played) >> 1, (41 - played) >> 1, _NO_SQUARE)
 
-    entry = entry_of(table, key)
-    lower = max(lower, lower_bound(entry))
-    upper = min(upper, (39 - played) >> 1, upper_bound(entry))
+    entry = _entry_of(table, key)
+    lower = max(lower, _lower_bound(entry))
+    upper = min(upper, (39 - played) >> 1, _upper_bound(entry))
     if lower >= beta or upper < beta:
-        return 0, lower, upper, NO_SQUARE
-    hint = best_square(entry)
+        return _Node(0, lower, upper, _NO_SQUARE)
+    hint = _best_square(entry)
     for index in range(count):  # The table may already hold a move that is good enough.
         square = action_of(ranks[index])
-        proven = -upper_bound(entry_of(table, key_of(other, own | 1 << square)))
+        proven = -_upper_bound(_entry_of(table, _key_of(other, own | 1 << square)))
         if proven >= beta:
-            return 0, proven, upper, square
+            return _Node(0, proven, upper, square)
         if square == hint:
             ranks[index] = ranked(FIRST, square)
-    return count, lower, upper, hint
+    return _Node(count, lower, upper, hint)
 
 
 @recursive
-def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
+def _probe_plainly(work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
     """`probe_score`, where the side to move cannot win at once and `safe` holds its safe moves, at least one."""
     work.nodes += 1
     ranks = scratch(np.int64, 8)
     replies = scratch(np.int64, 8)
-    count, lower, upper, hint = open_node(table, own, other, safe, beta, ranks, replies)
+    count, lower, upper, hint = _open_node(table, own, other, safe, beta, ranks, replies)
     if count == 0:
         return lower if lower >= beta else upper
-    best = -BEYOND
+    best = -_BEYOND
     started = work.nodes
-    square = NO_SQUARE
+    square = _NO_SQUARE
     while count and best < beta:
         square = take_best(ranks, count)
         count -= 1
-        best = max(best, -probe_plainly(work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
+        best = max(best, -_probe_plainly(work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
         if work.nodes > work.limit:
             return 0
-    lower, upper, square = (best, upper, square) if best >= beta else (lower, best, hint)
-    remember(table, key_of(own, other), lower, upper, square, work.nodes - started)
+    if best >= beta:
+        lower = best
+    else:
+        upper = best
+        square = hint
+    _remember(table, _key_of(own, other), lower, upper, square, work.nodes - started)
     return best
 
 
 @inline
-def first_look(own: int, other: int) -> tuple[int, int]:
+def _first_look(own: int, other: int) -> tuple[int, int]:
     """The safe moves to search, or else 0 and the score."""
     discs = own | other
     played = popcount(discs)
@@ -233,56 +249,49 @@ def first_look(own: int, other: int) -> tuple[int, int]:
 @implements(probe_score, Connect4Solver)
 def _probe_score(solver: Connect4Solver, work: Any, table: np.ndarray, state: Discs, beta: int) -> int:
     own, other = state
-    safe, score = first_look(own, other)
-    return probe_plainly(work, table, own, other, safe, beta) if safe else score
-
-
-# --- The top of Connect4's solver. Here a subtree is large, so it pays to let a network choose the move to try first.
-#
-# The network knows who wins, and not how soon. So it helps only where the score in question is near a draw. It gives
-# no first guess at the score: a wrong guess of a draw makes a quick win far slower to prove.
-
-_GUIDED = 21  # The network orders the moves while fewer discs than this are on the board,
-_NEAR = 4  # and the score in question is within this of a draw.
-_PROMISE = 110  # what one point of the plain solver's promise is to the shipped network's `evaluate`
-_RULES = Connect4()
+    safe, score = _first_look(own, other)
+    return _probe_plainly(work, table, own, other, safe, beta) if safe else score
 
 
 class GuidedConnect4(NamedTuple):
-    guide: Evaluator
+    evaluator: Evaluator
 
 
 @recursive
-def _probe(guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
+def _probe(evaluator: Evaluator, work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
     if popcount(own | other) >= _GUIDED or max(beta - 1, -beta) > _NEAR:
-        return probe_plainly(work, table, own, other, safe, beta)
+        return _probe_plainly(work, table, own, other, safe, beta)
     work.nodes += 1
     ranks = scratch(np.int64, 8)
     replies = scratch(np.int64, 8)
-    count, lower, upper, hint = open_node(table, own, other, safe, beta, ranks, replies)
+    count, lower, upper, hint = _open_node(table, own, other, safe, beta, ranks, replies)
     if count == 0:
         return lower if lower >= beta else upper
-    for index in range(count if count > 1 else 0):
+    for index in range(count):
         square = action_of(ranks[index])
-        if square != hint:
-            value = -evaluate(guide, _RULES, (other, own | 1 << square))
+        if count > 1 and square != hint:
+            value = -evaluate(evaluator, _RULES, (other, own | 1 << square))
             ranks[index] = ranked(value + _PROMISE * (ranks[index] >> ACTION_BITS), square)
-    best = -BEYOND
+    best = -_BEYOND
     started = work.nodes
-    square = NO_SQUARE
+    square = _NO_SQUARE
     while count and best < beta:
         square = take_best(ranks, count)
         count -= 1
-        best = max(best, -_probe(guide, work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
+        best = max(best, -_probe(evaluator, work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
         if work.nodes > work.limit:
             return 0
-    lower, upper, square = (best, upper, square) if best >= beta else (lower, best, hint)
-    remember(table, key_of(own, other), lower, upper, square, work.nodes - started)
+    if best >= beta:
+        lower = best
+    else:
+        upper = best
+        square = hint
+    _remember(table, _key_of(own, other), lower, upper, square, work.nodes - started)
     return best
 
 
 @implements(probe_score, GuidedConnect4)
 def _guided_probe_score(solver: GuidedConnect4, work: Any, table: np.ndarray, state: Discs, beta: int) -> int:
     own, other = state
-    safe, score = first_look(own, other)
-    return _probe(solver.guide, work, table, own, other, safe, beta) if safe else score
+    safe, score = _first_look(own, other)
+    return _probe(solver.evaluator, work, table, own, other, safe, beta) if safe else score

@@ -1,4 +1,7 @@
-"""A game as an animated GIF."""
+"""A board as a picture, in pixels or as SVG, and a game as an animated GIF.
+
+One piece of code draws both kinds of picture, with Pillow's pen or with one that takes the same calls and writes SVG.
+"""
 
 import functools
 import io
@@ -14,14 +17,38 @@ from PIL import Image, ImageDraw, ImageFont
 from ...core.text import printable
 from .scene import Cell, Scene
 
-# --- What a picture is drawn with: Pillow's pen, or one that takes the same calls and writes SVG.
-
 Point = tuple[float, float]
 Box = Sequence[float]  # left, top, right, bottom
 
+_MARGIN = 24  # The image's sides come out even, as video codecs need.
+_SMOOTH = 3  # Drawn this many times larger and scaled down, since Pillow does not anti-alias shapes.
+_PAPER = "#f4f1ea"
+_INK = "#33302b"
+_FAINT = "#b9b3a6"
+_MARK = "#ff8c1a"
+_GOLD = "#e0a81c"
+_BEST = "#ffd54a"
+_ROW_STEP = math.sqrt(3) / 2  # between rows of hexagons, in cells
+_FOOTER_TEXT = 13  # its height in pixels
+_FOOTER_LINE = 20
+_FOOTER_WIDTH = 340  # at least
+_CROWN = ((-0.2, 0.13), (-0.24, -0.13), (-0.1, -0.01), (0, -0.19), (0.1, -0.01), (0.24, -0.13), (0.2, 0.13))
+# By style: the board, its grid, the first player, the second player.
+_COLOURS = {
+    "discs": ("#2e7d55", "#1d5638", "#17181a", "#fafaf7"),
+    "drop": ("#2456b8", "#2456b8", "#d9362b", "#f7cf36"),
+    "marks": ("#ffffff", "#b9b3a6", "#1f5fbf", "#c8372d"),
+    "stones": ("#dcb46e", "#6b4d1e", "#17181a", "#fafaf7"),
+    "seeds": ("#a9713a", "#a9713a", "#fbeed3", "#fbeed3"),
+}
+
+_SAMPLES = 6  # frames that choose the colours
+_GIF_COLOURS = 127
+_LAST_FRAME = 3.0  # seconds, at least
+
 
 @functools.cache
-def font(height: int, is_free_text: bool = False) -> Any:
+def _font(height: int, is_free_text: bool = False) -> Any:
     """Pillow's own font has few letters beyond ASCII, so text that may hold a name takes Matplotlib's."""
     if not is_free_text:
         return ImageFont.load_default(height)
@@ -30,16 +57,16 @@ def font(height: int, is_free_text: bool = False) -> Any:
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), height)
 
 
-class PixelPen(ImageDraw.ImageDraw):
+class _PixelPen(ImageDraw.ImageDraw):
     def __init__(self, width: int, height: int, paper: str) -> None:
         self.image = Image.new("RGB", (width, height), paper)
         super().__init__(self.image)
 
     def centred(self, place: Point, text: str, colour: str, height: int, is_free_text: bool = False) -> None:
-        self.text(place, text, colour, font(height, is_free_text), anchor="mm")
+        self.text(place, text, colour, _font(height, is_free_text), anchor="mm")
 
 
-class SvgPen:
+class _SvgPen:
     """As in Pillow, an outline lies inside its box."""
 
     def __init__(self, width: int, height: int, paper: str) -> None:
@@ -78,35 +105,12 @@ class SvgPen:
         element = self._add("text", colour, None, 0, x=place[0], y=place[1] + 0.35 * height)
         element.set("font-size", str(height))
         if len(text) > 2 and not is_free_text:  # The viewer's font may be wider, and a label must fit its place.
-            element.attrib |= {"textLength": f"{font(height).getlength(text):.1f}", "lengthAdjust": "spacingAndGlyphs"}
+            element.attrib |= {"textLength": f"{_font(height).getlength(text):.1f}", "lengthAdjust": "spacingAndGlyphs"}
         element.text = text
 
     def document(self, shrink: int) -> bytes:
         self._root.attrib |= {"width": str(self._size[0] // shrink), "height": str(self._size[1] // shrink)}
         return bytes(ElementTree.tostring(self._root, "utf-8"))
-
-
-# --- A board as an image.
-
-_MARGIN = 24  # The image's sides come out even, as video codecs need.
-_SMOOTH = 3  # Drawn this many times larger and scaled down, since Pillow does not anti-alias shapes.
-_PAPER = "#f4f1ea"
-_INK = "#33302b"
-_FAINT = "#b9b3a6"
-_MARK = "#ff8c1a"
-_GOLD = "#e0a81c"
-_BEST = "#ffd54a"
-_ROW_STEP = math.sqrt(3) / 2  # between rows of hexagons, in cells
-_FOOTER_TEXT, _FOOTER_LINE, _FOOTER_WIDTH = 13, 20, 340  # pixels; the last is a footer's least width
-_CROWN = ((-0.2, 0.13), (-0.24, -0.13), (-0.1, -0.01), (0, -0.19), (0.1, -0.01), (0.24, -0.13), (0.2, 0.13))
-# By style: the board, its grid, the first player, the second player.
-_COLOURS = {
-    "discs": ("#2e7d55", "#1d5638", "#17181a", "#fafaf7"),
-    "drop": ("#2456b8", "#2456b8", "#d9362b", "#f7cf36"),
-    "marks": ("#ffffff", "#b9b3a6", "#1f5fbf", "#c8372d"),
-    "stones": ("#dcb46e", "#6b4d1e", "#17181a", "#fafaf7"),
-    "seeds": ("#a9713a", "#a9713a", "#fbeed3", "#fbeed3"),
-}
 
 
 class _Canvas:
@@ -118,11 +122,13 @@ class _Canvas:
         self.rows = len(look.names)
         self.columns = len(look.names[0])
         self.size = 48 if max(self.rows, self.columns) <= 11 else 32
-        self.slant, self.step = (0.5, _ROW_STEP) if look.grid == "hexagons" else (0.0, 1.0)
-        self.margin = _MARGIN + self.size // 2 * (look.grid == "hexagons" or look.edges)
+        is_slanted = look.grid == "hexagons"
+        self.slant = 0.5 if is_slanted else 0.0
+        self.step = _ROW_STEP if is_slanted else 1.0
+        self.margin = _MARGIN + self.size // 2 if is_slanted or look.edges else _MARGIN
         sides = self.columns + self.slant * (self.rows - 1), 1 + self.step * (self.rows - 1)
         width, self.bottom = (2 * (math.ceil(side * self.size / 2) + self.margin) for side in sides)
-        self.width = max(width, _FOOTER_WIDTH * bool(scene.footer))
+        self.width = max(width, _FOOTER_WIDTH) if scene.footer else width
         self.left = self.margin + (self.width - width) // 2
         self.pen = make_pen(_SMOOTH * self.width, _SMOOTH * (self.bottom + _FOOTER_LINE * len(scene.footer)), _PAPER)
 
@@ -176,11 +182,10 @@ def _draw_piece(canvas: _Canvas, cell: Cell, value: int, sides: list[str], is_wi
         pen.ellipse(canvas.box(cell, 0.45), colour)
         canvas.text(canvas.at(cell), str(abs(value)), _INK, 0.4 * canvas.size)
     elif look.style == "marks":
-        for slope in (1, -1) if value > 0 else ():
-            pen.line(
-                [canvas.at(cell, -0.24, -0.24 * slope), canvas.at(cell, 0.24, 0.24 * slope)], colour, canvas.thick(0.1)
-            )
-        if value < 0:
+        if value > 0:
+            for rise in (0.24, -0.24):
+                pen.line([canvas.at(cell, -0.24, -rise), canvas.at(cell, 0.24, rise)], colour, canvas.thick(0.1))
+        elif value < 0:
             pen.ellipse(canvas.box(cell, 0.29), outline=colour, width=canvas.thick(0.1))
     elif look.is_neutral(value):
         canvas.text(canvas.at(cell), look.symbol(value), _INK, 0.9 * canvas.size)
@@ -210,7 +215,7 @@ def _draw_values(canvas: _Canvas, scene: Scene) -> None:
     """Each on a label, which leaves a piece in sight. The best has a dark frame as well as a colour."""
     for cell, text in scene.values.items():
         height = canvas.size * min(0.3, 1.6 / len(text))
-        half = font(round(height * _SMOOTH)).getlength(text) / _SMOOTH / canvas.size / 2 + 0.06
+        half = _font(round(height * _SMOOTH)).getlength(text) / _SMOOTH / canvas.size / 2 + 0.06
         down = -0.4 if scene.look.style == "seeds" else -0.3 if scene.board[cell] else 0
         box = *canvas.at(cell, -half, down - 0.18), *canvas.at(cell, half, down + 0.18)
         canvas.pen.rectangle(box, *((_BEST, _INK) if cell == scene.best else (_PAPER, _FAINT)), _SMOOTH)
@@ -220,7 +225,7 @@ def _draw_values(canvas: _Canvas, scene: Scene) -> None:
 def _draw_footer(canvas: _Canvas, lines: tuple[str, ...]) -> None:
     height = _SMOOTH * _FOOTER_TEXT
     for number, line in enumerate(printable(line[:200]) for line in lines):
-        while font(height, True).getlength(line) > _SMOOTH * (canvas.width - _MARGIN / 2):
+        while _font(height, True).getlength(line) > _SMOOTH * (canvas.width - _MARGIN / 2):
             line = line[:-2] + "\u2026"
         place = _SMOOTH * canvas.width / 2, _SMOOTH * (canvas.bottom + _FOOTER_LINE * number - 2.0)
         canvas.pen.centred(place, line, _INK, height, is_free_text=True)
@@ -231,7 +236,8 @@ def _drawn(scene: Scene, make_pen: Any) -> Any:
     look = scene.look
     canvas = _Canvas(scene, make_pen)
     board, grid, *sides = _COLOURS[look.style]
-    sides = sides if look.is_dark_first or look.style != "stones" else sides[::-1]
+    if look.style == "stones" and not look.is_dark_first:
+        sides.reverse()
     if look.edges:
         _draw_edges(canvas, sides)
     cells = [(row, column) for row, column in np.ndindex(scene.board.shape)]
@@ -258,20 +264,13 @@ def _drawn(scene: Scene, make_pen: Any) -> Any:
 
 
 def picture(scene: Scene) -> Image.Image:
-    image: Image.Image = _drawn(scene, PixelPen).image
+    image: Image.Image = _drawn(scene, _PixelPen).image
     return image.reduce(_SMOOTH)
 
 
 def vector_picture(scene: Scene) -> bytes:
     """The same picture as an SVG file."""
-    return bytes(_drawn(scene, SvgPen).document(_SMOOTH))
-
-
-# --- A game as an animated GIF.
-
-_SAMPLES = 6  # frames that choose the colours
-_GIF_COLOURS = 127
-_LAST_FRAME = 3.0  # seconds, at least
+    return bytes(_drawn(scene, _SvgPen).document(_SMOOTH))
 
 
 def animation(scenes: Sequence[Scene], seconds: float) -> bytes:

@@ -14,7 +14,7 @@ Cell = tuple[int, int]  # (row, column)
 
 @dataclass(frozen=True)
 class Look:
-    """What all of a game's drawings have in common. `Game` describes the first four."""
+    """What all of a game's drawings have in common. The first three are its `Appearance`."""
 
     style: str
     grid: str
@@ -102,6 +102,8 @@ def caption(
 ) -> str:
     """`to_move` is None once the game is over. `discs` is the board, where its discs should be counted."""
     names = [name if name == mark else f"{name} ({mark})" for name, mark in zip(seat_names, "XO", strict=True)]
-    text = f"{names[to_move]} to move" if to_move is not None else "Draw" if winner is None else f"{names[winner]} wins"
-    text += " again" * (again and to_move is not None)
+    if to_move is None:
+        text = "Draw" if winner is None else f"{names[winner]} wins"
+    else:
+        text = f"{names[to_move]} to move again" if again else f"{names[to_move]} to move"
     return text if discs is None else f"{text}, discs {(discs > 0).sum()}-{(discs < 0).sum()}"

@@ -9,7 +9,8 @@ SIZE = 8
 
 
 def legal_actions(board: np.ndarray, player: int) -> np.ndarray:
-    actions, count = np.empty(48, np.int64), 0  # An array with room to spare is quicker than a list that grows.
+    actions = np.empty(48, np.int64)  # An array with room to spare is quicker than a list that grows.
+    count = 0
     for row in range(SIZE):
         for column in range(SIZE):
             if board[row, column] == player:

@@ -7,7 +7,9 @@ from ..game import Game
 
 KOMI = 7.5
 STEPS = ((-1, 0), (0, -1), (0, 1), (1, 0))
-KO, PASSES, PLIES = 0, 1, 2  # In the memory. KO is 1 + the point that may not be taken back.
+KO = 0  # in the memory: 1 + the point that may not be taken back
+PASSES = 1  # the passes in a row
+PLIES = 2  # and the plies so far
 
 
 def touching(board: np.ndarray, row: int, column: int, value: int) -> int:
@@ -42,10 +44,10 @@ def bordering(board: np.ndarray, value: int, of_stones: bool) -> np.ndarray:
                         if board[r, c] == board[start]:
                             seen_by[r, c] = 1 + first
                             group[members] = 32 * r + c
-                            members = members + 1
+                            members += 1
                         elif board[r, c] == value:
                             seen_by[r, c] = 1 + first
-                            count = count + 1
+                            count += 1
                 done += 1
             for member in range(members):
                 counts[divmod(group[member], 32)] = count
@@ -70,7 +72,9 @@ def legal_actions(board: np.ndarray, player: int, memory: np.ndarray) -> np.ndar
 def play(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> None:
     is_pass = action == board.size
     row, column = divmod(action, len(board))
-    memory[KO], memory[PASSES], memory[PLIES] = 0, memory[PASSES] + 1 if is_pass else 0, memory[PLIES] + 1
+    memory[KO] = 0
+    memory[PASSES] = memory[PASSES] + 1 if is_pass else 0
+    memory[PLIES] += 1
     if is_pass:
         return
     board[row, column] = player

@@ -1,4 +1,7 @@
-"""Four-in-a-line's evaluation function and patterns."""
+"""Four-in-a-line: its rules, its evaluation function and its patterns.
+
+The board is 8x8, an action is any empty square, and four in a row or a column wins.
+"""
 
 import functools
 import itertools
@@ -17,7 +20,22 @@ from ..solving import tree_solver
 from ..state import ONGOING, Legal, Rules, legal_actions, play, result_of
 from .knowledge import line_threats
 
-# --- Four-in-a-line: 8x8, any empty square, and four in a row or a column wins. An action is a square.
+# The planes after OWN and OTHER: where a side can force a reply along a row, down a column, and both ways.
+_OWN_ACROSS, _OTHER_ACROSS, _OWN_DOWN, _OTHER_DOWN, _OWN_FORKS, _OTHER_FORKS = range(2, 8)
+# Where four in a row, or in a column, can begin without leaving the board.
+_ROW_STARTS = 0x1F1F1F1F1F1F1F1F
+_COLUMN_STARTS = 0xFFFFFFFFFF
+
+
+# What a row or a column scores for each shape in it. O is the side's own piece, and - is an empty square.
+_LINE_SCORES = {
+    5000: "OOOO",
+    100: "-OOO- OOO- -OOO",
+    75: "OO-O O-OO O-OO- -OO-O -O-OO OO-O- -OO- -O-O-",
+    50: "-OO OO-",
+    25: "O-O- -O-O",
+    1: "O-O OO -O-",
+}
 
 
 @on_bitboards
@@ -25,14 +43,11 @@ class FourLine(NamedTuple):
     pass
 
 
-ROW_STARTS = 0x1F1F1F1F1F1F1F1F  # where four in a row can begin without wrapping round
-
-
 @inline
 def _has_four(pieces: int) -> bool:
     across = pieces & shr(pieces, 1)
     down = pieces & shr(pieces, 8)
-    return (across & shr(across, 2) & ROW_STARTS) | (down & shr(down, 16)) != 0
+    return (across & shr(across, 2) & _ROW_STARTS) | (down & shr(down, 16)) != 0
 
 
 @implements(result_of, FourLine)
@@ -51,18 +66,6 @@ def _legal_actions(rules: FourLine, state: Discs, room: np.ndarray) -> Legal:
 def _play(rules: FourLine, state: Discs, action: int, room: np.ndarray) -> tuple[Discs, int]:
     own, other = state
     return (other, own | (1 << action)), -1
-
-
-# --- Four-in-a-line's evaluation function and patterns.
-
-_LINE_SCORES = {
-    5000: "OOOO",
-    100: "-OOO- OOO- -OOO",
-    75: "OO-O O-OO O-OO- -OO-O -O-OO OO-O- -OO- -O-O-",
-    50: "-OO OO-",
-    25: "O-O- -O-O",
-    1: "O-O OO -O-",
-}
 
 
 class Lines(NamedTuple):
@@ -94,10 +97,6 @@ def _evaluate_lines(evaluator: Lines, rules: Rules, state: Discs) -> int:
         total += evaluator.scores[((own >> 8 * k) & 255) * 256 + ((other >> 8 * k) & 255)]
         total += evaluator.scores[_column(own, k) * 256 + _column(other, k)]
     return total
-
-
-_OWN_ACROSS, _OTHER_ACROSS, _OWN_DOWN, _OTHER_DOWN, _OWN_FORKS, _OTHER_FORKS = range(2, 8)
-_ROW_STARTS, _COLUMN_STARTS = 0x1F1F1F1F1F1F1F1F, 0xFFFFFFFFFF  # the first squares of the windows of four
 
 
 @inline

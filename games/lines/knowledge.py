@@ -1,4 +1,8 @@
-"""The patterns of Connect4's variants and mnk, up to 8x8, and the numbers of the planes that they read."""
+"""What the games of k in a row share: the evaluation function `threats`, the numbers of their planes, and patterns.
+
+For `threats`, a winning line with n of one side's pieces, and none of the other's, counts 8 ** (n - 1). The planes and
+patterns are for boards up to 8x8.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -15,11 +19,21 @@ from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, distinct_ima
 from ..patterns.recipes import whole_lines
 from ..state import MAX_SIDE, Rules
 
-# --- `eval=threats`: a winning line with n of one side's pieces, and none of the other's, counts 8 ** (n - 1).
-
 MOST_VALUE = 1 << 23  # Only lines longer than eight can reach it.
 THREAT_WEIGHTS = np.array([0, *(8 ** min(n, 12) for n in range(MAX_SIDE))])  # by the number of pieces
 LARGE_LEAD = 200
+
+# The planes after OWN and OTHER.
+PLAYABLE = 2
+EMPTY = 3
+OWN_THREATS = 4
+OTHER_THREATS = 5
+SECOND_TO_MOVE = 6
+# These two exist only where pieces do not drop. `PLAYABLE` has the empty cells there.
+OWN_FORCING = 7
+OTHER_FORCING = EMPTY
+
+_DISCS = {OWN: 1, OTHER: 2, PLAYABLE: 3}
 
 
 class LineThreats(NamedTuple):
@@ -39,19 +53,6 @@ def _evaluate(evaluator: LineThreats, rules: Rules, state: Discs) -> int:
 
 def line_threats(game: Game) -> Heuristic:
     return Heuristic(lambda: LineThreats(np.array(list(map(bitboard, game.lines)))), large_lead=LARGE_LEAD)
-
-
-# --- The patterns of Connect4's variants and mnk, up to 8x8, and the numbers of the planes that they read.
-
-# Kernels read these.
-PLAYABLE = 2
-EMPTY = 3
-OWN_THREATS = 4
-OTHER_THREATS = 5
-SECOND_TO_MOVE = 6
-OWN_FORCING, OTHER_FORCING = 7, EMPTY  # only where pieces do not drop; `PLAYABLE` has the empty cells there
-
-_DISCS = {OWN: 1, OTHER: 2, PLAYABLE: 3}
 
 
 def column_threats(squares: Sequence[int]) -> Pattern:

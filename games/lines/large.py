@@ -1,4 +1,4 @@
-"""What the players know of Gomoku, and of other games of k in a row past 8x8."""
+"""K in a row past 8x8, such as Gomoku: its rules, which are plain functions as a user's are, and its evaluation."""
 
 import dataclasses
 from typing import NamedTuple
@@ -19,23 +19,26 @@ from ..state import MAX_SIDE
 from .knowledge import LARGE_LEAD, MOST_VALUE, THREAT_WEIGHTS
 from .small import line_facts
 
-# --- Connect4 and mnk on boards past 8x8.
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
-DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+_LANES = 16
+_OTHER = 32  # A window's sum counts one side's pieces in ones, and the other's in 32s.
+_BORDER = 1 + _OTHER  # so that a window that leaves the board is open to neither side
+_ROOM = 2 * (MAX_SIDE + 2) ** 2
 
 
 def _longest_run(board: np.ndarray, row: int, column: int) -> int:
     """Through a cell, of pieces like its own."""
     longest = 0
-    for down, right in DIRECTIONS:
+    for down, right in _DIRECTIONS:
         run = 1
         for way in (1, -1):
             r = row + way * down
             c = column + way * right
             while 0 <= r < board.shape[0] and 0 <= c < board.shape[1] and board[r, c] == board[row, column]:
-                r = r + way * down
-                c = c + way * right
-                run = run + 1
+                r += way * down
+                c += way * right
+                run += 1
         longest = max(longest, run)
     return longest
 
@@ -48,9 +51,8 @@ def _top_piece(board: np.ndarray, column: int) -> int:
     return row
 
 
-def variant(name: str, rows: int, columns: int, k: int) -> Game:
-    facts = line_facts(name, rows, columns, k)
-    drops = facts["action_kind"] == "columns"
+def variant(name: str, rows: int, columns: int, k: int, drops: bool) -> Game:
+    facts = line_facts(name, rows, columns, k, drops)
 
     def legal_actions(board: np.ndarray, player: int) -> np.ndarray:
         return np.flatnonzero(board[: 1 if drops else rows] == 0)
@@ -72,13 +74,6 @@ def variant(name: str, rows: int, columns: int, k: int) -> Game:
 
     with built_in(name, winner_after, make_knowledge=make_knowledge, fills_up=True, **facts):
         return define_game("lines", rows, columns, legal_actions, play, winner, actions=facts["action_kind"])
-
-
-# --- What the players know of Gomoku, and of other games of k in a row past 8x8.
-
-_LANES, _OTHER = 16, 32  # A window's sum counts one side's pieces in ones, and the other's in 32s.
-_BORDER = 1 + _OTHER  # so that a window that leaves the board is open to neither side
-_ROOM = 2 * (MAX_SIDE + 2) ** 2
 
 
 class Windows(NamedTuple):
@@ -116,8 +111,9 @@ def make_knowledge(game: Game) -> Knowledge:
     k = len(game.lines[0])
     drops = game.action_kind == "columns"
     known = defined.make_knowledge(game)
-    # Falling pieces make a row's height matter, and odd and even rows mean different things to the two players.
-    shapes = f"line{min(k + 1, 8)}" + "+2x3+cells" * drops
+    shapes = f"line{min(k + 1, 8)}"
+    if drops:  # A row's height then matters, and odd and even rows mean different things to the two players.
+        shapes += "+2x3+cells"
     return dataclasses.replace(
         known,
         heuristics={

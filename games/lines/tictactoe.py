@@ -1,4 +1,7 @@
-"""Tic-tac-toe needs no heuristic: search reaches the end, and one pattern holds the whole board."""
+"""Tic-tac-toe. Action `3 * row + column` is square `8 * row + column`.
+
+It needs no heuristic: a search reaches the end, and one pattern holds the whole board.
+"""
 
 from typing import NamedTuple
 
@@ -14,8 +17,6 @@ from ..patterns.patterns import OTHER, OWN, Pattern, digits, images
 from ..solving import tree_solver
 from ..state import ONGOING, Legal, Rules, legal_actions, play, result_of
 from .knowledge import line_threats
-
-# --- Tic-tac-toe. Action `3 * row + column` is square `8 * row + column`.
 
 
 @on_bitboards
@@ -48,9 +49,6 @@ def _legal_actions(rules: TicTacToe, state: Discs, room: np.ndarray) -> Legal:
 def _play(rules: TicTacToe, state: Discs, action: int, room: np.ndarray) -> tuple[Discs, int]:
     own, other = state
     return (other, own | (1 << (action + 5 * (action // 3)))), -1
-
-
-# --- Tic-tac-toe needs no heuristic: search reaches the end, and one pattern holds the whole board.
 
 
 class NoHeuristic(NamedTuple):

@@ -1,4 +1,4 @@
-"""Othello's evaluation functions and patterns."""
+"""Othello's evaluation functions, planes and patterns, and the `Game` that joins them to its rules."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,6 +20,11 @@ from .solver import OthelloSolver
 
 _SYMMETRIES = board_symmetries(8, 8)
 
+# The planes after OWN and OTHER.
+_OWN_MOVES = 2
+_OTHER_MOVES = 3
+_OTHER_SAFE = 4  # the other side's discs that no legal move flips
+
 
 def _all_images(*squares: int) -> int:
     return bitboard(symmetry(square) for square in squares for symmetry in _SYMMETRIES)
@@ -35,15 +40,15 @@ _A1, _H1, _A8, _H8 = (bitboard([square]) for square in (0, 7, 56, 63))
 
 
 class Mobility(NamedTuple):
-    pass
+    """The lead in legal moves, and a fixed weight for each square."""
 
 
 class Dynamic(NamedTuple):
-    pass
+    """A weight for each square, which changes once a corner or an edge square near it is taken."""
 
 
 class DiscLead(NamedTuple):
-    pass
+    """The lead in discs."""
 
 
 @inline
@@ -101,11 +106,6 @@ def _dynamic(evaluator: Dynamic, rules: Rules, state: Discs) -> int:
 def _discs(evaluator: DiscLead, rules: Rules, state: Discs) -> int:
     own, other = state
     return popcount(own) - popcount(other)
-
-
-_OWN_MOVES = 2
-_OTHER_MOVES = 3
-_OTHER_SAFE = 4
 
 
 @implements(write_planes, Othello)

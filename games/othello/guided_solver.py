@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.kernels.bits import lowest, popcount, without_lowest
+from ...core.kernels.bits import int64, lowest, popcount, without_lowest
 from ...core.kernels.jit import implements, inline, recursive
 from ...core.kernels.lanes import scratch
 from ..bitboards import Discs
@@ -24,7 +24,7 @@ _RULES = Othello()
 
 
 class GuidedSolver(NamedTuple):
-    guide: Evaluator
+    evaluator: Evaluator
 
 
 @inline
@@ -34,14 +34,14 @@ def _after(own: int, other: int, square: int) -> tuple[int, int]:
 
 
 @recursive
-def _look_ahead(guide: Evaluator, own: int, other: int, depth: int, alpha: int, beta: int) -> int:
+def _look_ahead(evaluator: Evaluator, own: int, other: int, depth: int, alpha: int, beta: int) -> int:
     legal = legal_moves(own, other)
     if legal == 0:
         if legal_moves(other, own):
-            return -_look_ahead(guide, other, own, depth, -beta, -alpha)
+            return -_look_ahead(evaluator, other, own, depth, -beta, -alpha)
         return _DISC * final_margin(popcount(own), popcount(other), 64)
     if depth == 0:
-        return evaluate(guide, _RULES, (own, other))
+        return evaluate(evaluator, _RULES, (own, other))
     ranks = scratch(np.int64, 64)
     count = popcount(legal)
     best = -_ANY
@@ -53,7 +53,7 @@ def _look_ahead(guide: Evaluator, own: int, other: int, depth: int, alpha: int, 
     while count and best < beta:
         next_own, next_other = _after(own, other, take_best(ranks, count))
         count -= 1
-        best = max(best, -_look_ahead(guide, next_own, next_other, depth - 1, -beta, -max(alpha, best)))
+        best = max(best, -_look_ahead(evaluator, next_own, next_other, depth - 1, -beta, -max(alpha, best)))
     return best
 
 
@@ -71,7 +71,7 @@ def _known(table: np.ndarray, own: int, other: int, margin: int) -> Known:
 
 @recursive
 def _probe(
-    guide: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int, margin: int, hope: int
+    evaluator: Evaluator, work: Any, table: np.ndarray, own: int, other: int, beta: int, margin: int, hope: int
 ) -> int:
     """`hope` is the lead over `beta` that the network last saw, on the way here.
 
@@ -82,7 +82,7 @@ def _probe(
     if empty < _GUIDED or (legal == 0 and legal_moves(other, own) == 0):
         return probe_plainly(work, table, own, other, beta)
     if legal == 0:
-        return -_probe(guide, work, table, other, own, 1 - beta, margin, -hope)
+        return -_probe(evaluator, work, table, other, own, 1 - beta, margin, -hope)
     work.nodes += 1
     lower, upper, hint = _known(table, own, other, margin)
     upper = min(upper, most_score(own, other, beta, SLACK))
@@ -91,7 +91,7 @@ def _probe(
     depth = max(0, empty // 3 - 6)
     goal = _DISC * beta
     if margin:
-        hope = _look_ahead(guide, own, other, max(0, empty // 3 - 5), goal - margin, goal + margin) - goal
+        hope = _look_ahead(evaluator, own, other, max(0, empty // 3 - 5), goal - margin, goal + margin) - goal
         if abs(hope) >= margin:
             return beta if hope > 0 else beta - 1
     if hint == NO_ACTION:
@@ -113,25 +113,27 @@ def _probe(
         ranks[0] = hint
         hopes[hint] = hope
         count = 1
-        legal = legal ^ 1 << hint
+        legal ^= 1 << hint
     while (count or legal) and best < beta:
         needs_look = hope >= _HOPELESS and without_lowest(legal) != 0
-        for _ in range(0 if count else popcount(legal)):
-            square = lowest(legal)
-            legal = without_lowest(legal)
-            next_own, next_other = _after(own, other, square)
-            lead = hope
-            if needs_look:
-                lead = -_look_ahead(guide, next_own, next_other, depth, -goal - 12 * _DISC, 8 * _DISC - goal) - goal
-            # Of the moves that are likely to be good enough, the one that leaves few replies is proven soonest.
-            promise = lead - max(0, lead - 2 * _DISC) // 2 + 12 * promise_of(next_other, next_own, square)
-            ranks[count] = ranked(promise, square)
-            hopes[square] = lead
-            count = count + 1
+        if count == 0:
+            for _ in range(popcount(legal)):
+                square = lowest(legal)
+                legal = without_lowest(legal)
+                next_own, next_other = _after(own, other, square)
+                lead = hope
+                if needs_look:
+                    alpha = -goal - 12 * _DISC
+                    lead = -_look_ahead(evaluator, next_own, next_other, depth, alpha, 8 * _DISC - goal) - goal
+                # Of the moves that are likely to be good enough, one that leaves few replies is proven soonest.
+                promise = lead - max(0, lead - 2 * _DISC) // 2 + 12 * promise_of(next_other, next_own, square)
+                ranks[count] = ranked(promise, square)
+                hopes[square] = lead
+                count += 1
         square = take_best(ranks, count)
         count -= 1
         next_own, next_other = _after(own, other, square)
-        best = max(best, -_probe(guide, work, table, next_own, next_other, 1 - beta, margin, -hopes[square]))
+        best = max(best, -_probe(evaluator, work, table, next_own, next_other, 1 - beta, margin, -hopes[square]))
         if work.nodes > work.limit:
             return 0
     key = _key(own, other, margin)
@@ -143,7 +145,8 @@ def _probe(
 @implements(probe_score, GuidedSolver)
 def _probe_score(solver: GuidedSolver, work: Any, table: np.ndarray, state: Discs, beta: int) -> int:
     own, other = state
-    return _probe(solver.guide, work, table, own, other, beta + (beta & 1), 0 * beta, 0 * beta)
+    zero = int64(0)  # Each literal that a recursive function is given would compile another copy of it.
+    return _probe(solver.evaluator, work, table, own, other, beta + (beta & 1), zero, zero)
 
 
 @implements(guess_score, GuidedSolver)
@@ -152,13 +155,16 @@ def _guess_score(solver: GuidedSolver, work: Any, table: np.ndarray, state: Disc
     own, other = state
     empty = popcount(~(own | other))
     depth = min(5, max(0, empty // 2 - 6))
-    wide = 0 * empty + _ANY
-    guess = 2 * ((_look_ahead(solver.guide, own, other, depth, -wide, wide) + _DISC) // (2 * _DISC))
+    infinity = int64(_ANY)  # not a literal, as above
+    value = _look_ahead(solver.evaluator, own, other, depth, -infinity, infinity)
+    guess = 2 * ((value + _DISC) // (2 * _DISC))  # the nearest even score
     low = -64
     high = 64
     while empty >= _ROUGH and low < high and work.nodes <= work.limit:
         beta = min(high, max(low + 2, guess))
-        bound = _probe(solver.guide, work, table, own, other, beta, 0 * empty + _MARGIN, 0 * empty)
-        low, high = (bound + (bound & 1), high) if bound >= beta else (low, bound - (bound & 1))
-        guess = low if bound >= beta else high
+        bound = _probe(solver.evaluator, work, table, own, other, beta, int64(_MARGIN), int64(0))
+        if bound >= beta:
+            low = guess = bound + (bound & 1)
+        else:
+            high = guess = bound - (bound & 1)
     return guess

@@ -1,4 +1,4 @@
-"""What the players know of Othello past 8x8."""
+"""Othello past 8x8: its rules, which are plain functions as a user's are, its evaluation functions and its patterns."""
 
 import dataclasses
 import functools
@@ -20,10 +20,8 @@ from ..solving import tree_solver
 from .rules import final_margin
 from .small import disc_facts
 
-# --- Othello on boards past 8x8.
-
-DIRECTIONS = tuple((down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right)
-_OWN, _OTHER, _MOVES = range(3)
+_DIRECTIONS = tuple((down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right)
+_OWN, _OTHER, _MOVES = range(3)  # the rows of `bits` in `_move_rows`
 
 
 def _move_rows(board: np.ndarray, player: int) -> np.ndarray:
@@ -74,7 +72,7 @@ def _legal_actions(board: np.ndarray, player: int) -> np.ndarray:
     for row, moves in enumerate(_move_rows(board, player)):
         for column in range(len(board) if moves else 0):
             actions[count] = row * len(board) + column
-            count = count + (moves >> column & 1)
+            count += moves >> column & 1
     return actions[:count]
 
 
@@ -86,15 +84,15 @@ def _flanked(board: np.ndarray, player: int, row: int, column: int, down: int, r
     while 0 <= r < len(board) and 0 <= c < len(board) and board[r, c]:
         if board[r, c] == player:
             return count
-        r = r + down
-        c = c + right
-        count = count + 1
+        r += down
+        c += right
+        count += 1
     return 0
 
 
 def _play(board: np.ndarray, player: int, action: int) -> None:
     row, column = divmod(action, len(board))
-    for down, right in DIRECTIONS:
+    for down, right in _DIRECTIONS:
         for step in range(_flanked(board, player, row, column, down, right) + 1):
             board[row + step * down, column + step * right] = player
 
@@ -118,17 +116,6 @@ def _mobility(board: np.ndarray, player: int) -> int:
     return int(value)
 
 
-def variant(name: str, size: int) -> Game:
-    with built_in(name, make_knowledge=make_knowledge, fills_up=True, **disc_facts(size)):
-        planes = {"own_legal": _own_legal, "other_legal": _other_legal}
-        return define_game(
-            "discs", size, size, _legal_actions, _play, _winner, can_pass=True, evaluate=_mobility, planes=planes
-        )
-
-
-# --- What the players know of Othello past 8x8.
-
-
 class PieceLead(NamedTuple):
     unused: int = 0
 
@@ -139,7 +126,8 @@ def _piece_lead(evaluator: PieceLead, rules: DefinedRules, state: np.ndarray) ->
 
 
 def _final_margins(shape: Shape, states: np.ndarray) -> np.ndarray:
-    discs = np.ascontiguousarray(states[:, : shape.head]).view(np.int8) * player_in(states[:, shape.head, None])  # type: ignore[arg-type]
+    cells = np.ascontiguousarray(states[:, : shape.head]).view(np.int8)
+    discs = cells * player_in(states[:, shape.head, None])  # type: ignore[arg-type]
     return np.asarray(final_margin((discs > 0).sum(axis=1), (discs < 0).sum(axis=1), shape.rows * shape.columns))
 
 
@@ -155,6 +143,14 @@ def _edge_patterns(game: Game, own_moves: int, other_moves: int) -> list[Pattern
     patterns.append(product(*(count("moves", quadrant, [plane], 15) for plane in (own_moves, other_moves))))
     patterns.append(product(count("full", quadrant, [OWN, OTHER], half * half), cell_digits("", [0], cell, 4)))
     return [image for pattern in patterns for image in images(pattern, game.symmetries)]
+
+
+def variant(name: str, size: int) -> Game:
+    with built_in(name, make_knowledge=make_knowledge, fills_up=True, **disc_facts(size)):
+        planes = {"own_legal": _own_legal, "other_legal": _other_legal}
+        return define_game(
+            "discs", size, size, _legal_actions, _play, _winner, can_pass=True, evaluate=_mobility, planes=planes
+        )
 
 
 def make_knowledge(game: Game) -> Knowledge:

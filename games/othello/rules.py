@@ -1,4 +1,4 @@
-"""Othello. An action is a square, a1 = 0 to h8 = 63, or the pass.
+"""Othello's rules. An action is a square, a1 = 0 to h8 = 63, or the pass.
 
 The four lanes of a vector follow four directions at once: along a row (1), down a column (8) and down both
 diagonals (7, 9). Shifting the other way gives the other four.
@@ -15,16 +15,15 @@ from ..bitboards import PASS, Discs, on_bitboards
 from ..position import Position
 from ..state import ONGOING, Legal, legal_actions, play, result_of
 
-
-@on_bitboards
-class Othello(NamedTuple):
-    pass
-
-
 _STEPS = np.array([1, 8, 7, 9])
 # A run of flipped discs never includes the a or h column unless it is vertical, so masking them stops wrap-around.
 _INNER = 0x7E7E7E7E7E7E7E7E
 _FLIPPABLE = np.array([_INNER, -1, _INNER, _INNER])
+
+
+@on_bitboards
+class Othello(NamedTuple):
+    pass
 
 
 @inline

@@ -1,4 +1,7 @@
-"""What the players know about Othello on a small board."""
+"""Othello on 4x4 and 6x6: its rules, its evaluation function and its patterns.
+
+The board is the top left of the full one, and the pass has a bit like any other action.
+"""
 
 import functools
 from collections.abc import Sequence
@@ -20,7 +23,9 @@ from ..state import ONGOING, Legal, Rules, legal_actions, play, result_of
 from .game import GAME, DiscLead, final_margins
 from .rules import final_margin, flips, legal_moves, start_board
 
-# --- Othello on 4x4 and 6x6. The board is the top left of the full one, and the pass has a bit like any other action.
+# The planes after OWN and OTHER.
+_OWN_MOVES = 2
+_OTHER_MOVES = 3
 
 
 @on_bitboards
@@ -54,42 +59,6 @@ def _play(rules: SmallOthello, state: Discs, action: int, room: np.ndarray) -> t
     square = square_of_cell(action, rules.size)
     flipped = flips(own, other, square)
     return (other ^ flipped, own | flipped | (1 << square)), -1
-
-
-def disc_facts(size: int) -> dict[str, Any]:
-    """What `Game` says of Othello, however its board is stored."""
-    if size % 2:
-        raise PlygroundError(f"size must be even, so that the first discs have a centre, and not {size}")
-    return {
-        "title": f"Othello {size}x{size}",
-        "about": GAME.about,
-        "seat_names": ("Black", "White"),
-        "max_plies": 2 * size * size,
-        "symmetries": board_symmetries(size, size),
-        "start_board": start_board(size),
-        "counts_discs": True,
-        "opening_plies": match_opening_plies(size, size),
-        "appearance": GAME.appearance,
-    }
-
-
-def variant(name: str, size: int) -> Game:
-    return Game(
-        name=name,
-        rules=SmallOthello(size, board_bits(size, size)),
-        encoding=Bitboards(size, size),
-        make_knowledge=make_knowledge,
-        rows=size,
-        columns=size,
-        action_names=(*square_names(size, size), "pass"),
-        **disc_facts(size),
-    )
-
-
-# --- What the players know about Othello on a small board.
-
-_OWN_MOVES = 2
-_OTHER_MOVES = 3
 
 
 class SmallMobility(NamedTuple):
@@ -144,6 +113,36 @@ def _six_by_six(game: Game) -> list[Pattern]:
         counted(board, 23, (_OWN_MOVES, _OTHER_MOVES)),
         counted(board, 36, (OWN, OTHER)),
     ]
+
+
+def disc_facts(size: int) -> dict[str, Any]:
+    """What `Game` says of Othello, however its board is stored."""
+    if size % 2:
+        raise PlygroundError(f"size must be even, so that the first discs have a centre, and not {size}")
+    return {
+        "title": f"Othello {size}x{size}",
+        "about": GAME.about,
+        "seat_names": ("Black", "White"),
+        "max_plies": 2 * size * size,
+        "symmetries": board_symmetries(size, size),
+        "start_board": start_board(size),
+        "counts_discs": True,
+        "opening_plies": match_opening_plies(size, size),
+        "appearance": GAME.appearance,
+    }
+
+
+def variant(name: str, size: int) -> Game:
+    return Game(
+        name=name,
+        rules=SmallOthello(size, board_bits(size, size)),
+        encoding=Bitboards(size, size),
+        make_knowledge=make_knowledge,
+        rows=size,
+        columns=size,
+        action_names=(*square_names(size, size), "pass"),
+        **disc_facts(size),
+    )
 
 
 def make_knowledge(game: Game) -> Knowledge:

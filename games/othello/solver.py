@@ -1,4 +1,7 @@
-"""Exact Othello scores: the final disc difference, with empty squares given to the winner."""
+"""Othello's solver. A score is the final lead in discs, with the empty squares given to the winner.
+
+It counts two things without playing a move: the discs that the last square flips, and those that are stable.
+"""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +16,18 @@ from ..solving import FIRST, Known, fetch_pair, look_up, pair_of, ranked, rememb
 from ..state import NO_ACTION
 from .rules import final_margin, flips, legal_moves
 
-# --- What Othello's solver can count without playing a move: the discs that the last square flips, and the stable ones.
+_SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
+_PASSING = 8  # with this few, a result is of use only for a short while
+SLACK = 4  # for `most_score`
+_NEAR_SLACK = 10  # Near the end, the search that it might save is short.
+_CORNERS = bitboard([0, 7, 56, 63])
+_BESIDE_CORNERS = bitboard([1, 8, 9, 6, 14, 15, 48, 49, 57, 54, 55, 62])
+_QUADRANT = 0x0F0F0F0F
+_NOT_A = ~0x0101010101010101
+_NOT_H = 0x7F7F7F7F7F7F7F7F
+_HALF_ROWS = np.array([[18, 4, 16, 12], [4, 2, 6, 8], [16, 6, 14, 10], [12, 8, 10, 0]])
+_SQUARE_RANKS = np.pad(_HALF_ROWS, ((0, 4), (0, 4)), mode="symmetric").ravel()
+
 
 _FIRST_COLUMN = 0x0101010101010101
 _STEPS = np.array([1, 8, 7, 9])
@@ -91,20 +105,6 @@ def most_score(own: int, other: int, beta: int, slack: int) -> int:
     return 64 - 2 * popcount(stable_discs(other, own | other)) if is_likely else 64
 
 
-# --- Exact Othello scores: the final disc difference, with empty squares given to the winner.
-
-_SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
-_PASSING = 8  # with this few, a result is of use only for a short while
-SLACK, _NEAR_SLACK = 4, 10  # for `most_score`. Near the end, the search that it might save is short.
-_CORNERS = bitboard([0, 7, 56, 63])
-_BESIDE_CORNERS = bitboard([1, 8, 9, 6, 14, 15, 48, 49, 57, 54, 55, 62])
-_QUADRANT = 0x0F0F0F0F
-_NOT_A = ~0x0101010101010101
-_NOT_H = 0x7F7F7F7F7F7F7F7F
-_HALF_ROWS = np.array([[18, 4, 16, 12], [4, 2, 6, 8], [16, 6, 14, 10], [12, 8, 10, 0]])
-_SQUARE_RANKS = np.pad(_HALF_ROWS, ((0, 4), (0, 4)), mode="symmetric").ravel()
-
-
 class OthelloSolver(NamedTuple):
     pass
 
@@ -159,7 +159,8 @@ def _last_two(own: int, other: int, empty: int, beta: int) -> int:
             best = max(best, -_last_square(other ^ flipped, own | flipped | 1 << second, first))
         if best > -65:
             return sign * best
-        own, other, beta = other, own, 1 - beta
+        own, other = other, own
+        beta = 1 - beta
     return _final_score(own, other)
 
 
@@ -179,7 +180,8 @@ def _last_three(own: int, other: int, empty: int, beta: int) -> int:
                 )
         if best > -65:
             return sign * best
-        own, other, beta = other, own, 1 - beta
+        own, other = other, own
+        beta = 1 - beta
     return _final_score(own, other)
 
 
@@ -202,7 +204,8 @@ def _probe_shallow(work: Any, own: int, other: int, beta: int) -> int:
     is_near = popcount(empty) == 4
     alone = ~_neighbours(empty)  # A move there opens none for the other side.
     while legal and best < beta:
-        square = lowest(_prefer(_prefer(_prefer(_prefer(legal, alone), odd), ~_BESIDE_CORNERS), _CORNERS))
+        preferred = _prefer(_prefer(legal, alone), odd)
+        square = lowest(_prefer(_prefer(preferred, ~_BESIDE_CORNERS), _CORNERS))
         legal ^= 1 << square
         flipped = flips(own, other, square)
         next_own = other ^ flipped
@@ -235,6 +238,7 @@ def _rank_moves(own: int, other: int, legal: int, ranks: np.ndarray) -> None:
 
 @recursive
 def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int) -> int:
+    """`probe_score` with no network, for an even `beta`."""
     empty = popcount(~(own | other))
     if empty <= _SHALLOW:
         return _probe_shallow(work, own, other, beta)
@@ -246,9 +250,9 @@ def probe_plainly(work: Any, table: np.ndarray, own: int, other: int, beta: int)
     fetch_pair(table, at)
     legal = legal_moves(own, other)
     if legal == 0:
-        return (
-            -probe_plainly(work, table, other, own, 1 - beta) if legal_moves(other, own) else _final_score(own, other)
-        )
+        if legal_moves(other, own):
+            return -probe_plainly(work, table, other, own, 1 - beta)
+        return _final_score(own, other)
     if without_lowest(legal) == 0:
         flipped = flips(own, other, lowest(legal))
         return -probe_plainly(work, table, other ^ flipped, own | flipped | legal, 1 - beta)

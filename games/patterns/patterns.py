@@ -17,10 +17,13 @@ import numpy as np
 from ..geometry import Symmetry
 
 # Kernels read these.
-MAX_PLANES, MAX_PATTERNS = 8, 256  # of a dense network, which reads every pattern of every state
-MAX_WORDS, MAX_SPARSE = 96, 8192  # of a sparse one's planes and patterns. It reads only what has changed.
+MAX_PLANES = 8  # of a dense network, which reads every pattern of every state
+MAX_PATTERNS = 256
+MAX_WORDS = 96  # in the planes of a sparse network, which reads only what has changed
+MAX_SPARSE = 8192  # its patterns
 MAX_REGIONS = 16
-OWN, OTHER = 0, 1  # every game's first two planes
+OWN = 0  # every game's first plane: the pieces of the side to move
+OTHER = 1  # and its second
 
 
 @dataclass(frozen=True)

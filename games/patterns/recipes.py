@@ -1,4 +1,8 @@
-"""Patterns for a game that has none written for it, from a recipe such as shared+2x3+line5. See docs/networks.md."""
+"""Patterns for a game that has none written for it, from a recipe such as shared+2x3+line5. See docs/networks.md.
+
+A recipe's first word is its arrangement, which says how tables are shared. The others name shapes of cells, and each
+shape is read at every place where it lies on the board.
+"""
 
 import dataclasses
 import itertools
@@ -13,24 +17,27 @@ from ..game import Game
 from ..geometry import board_symmetries
 from .patterns import MAX_SPARSE, OTHER, OWN, Pattern, Shared, cell_digits, count, digits, distinct_images, product
 
-# --- Shapes of cells, and the places where each lies on a board.
-
 Cell = tuple[int, int]
 Shape = tuple[Cell, ...]
 
 _TURNS = list(itertools.product((False, True), repeat=3))  # as `board_symmetries` lists them
 
+_MOST_ROWS = 2**15  # of one pattern, which leaves room to double it for the side to move
+_ARRANGEMENTS = ("placed", "regions", "shared")
+_WORDS = (*_ARRANGEMENTS, "2x3", "line5", "ring", "whole", "wins", "own", "cells", "planes")
 
-def lines(game: Game, length: int) -> list[Shape]:
-    steps = [(0, 1), (1, 0), (1, -1), (1, 1)][: 3 if game.appearance.grid == "hexagons" else 4]
+
+def _lines(game: Game, length: int) -> list[Shape]:
+    steps = [(0, 1), (1, 0), (1, -1)]
+    if game.appearance.grid != "hexagons":
+        steps.append((1, 1))
     return [tuple((k * down, k * right) for k in range(length)) for down, right in steps]
 
 
-def ring(game: Game) -> list[Shape]:
+def _ring(game: Game) -> list[Shape]:
     """A cell and its neighbours."""
-    return [
-        ((0, 0), (-1, 0), (0, -1), (0, 1), (1, 0), (-1, 1), (1, -1))[: 7 if game.appearance.grid == "hexagons" else 5]
-    ]
+    cross = ((0, 0), (-1, 0), (0, -1), (0, 1), (1, 0))
+    return [(*cross, (-1, 1), (1, -1)) if game.appearance.grid == "hexagons" else cross]
 
 
 def whole_lines(game: Game) -> list[list[int]]:
@@ -41,13 +48,13 @@ def whole_lines(game: Game) -> list[list[int]]:
     return [line.tolist() for line in (*grid, *grid.T, *diagonals) if len(line) >= 4]
 
 
-def shapes_of(game: Game, groups: Iterable[Sequence[int]]) -> list[Shape]:
+def _shapes_of(game: Game, groups: Iterable[Sequence[int]]) -> list[Shape]:
     """The different shapes among groups of squares."""
     cells = ([divmod(square, game.stride) for square in group] for group in groups)
     return list(dict.fromkeys(tuple((row - one[0][0], column - one[0][1]) for row, column in one) for one in cells))
 
 
-def places(game: Game, shape: Shape, overhang: int) -> Iterator[Shape]:
+def _places(game: Game, shape: Shape, overhang: int) -> Iterator[Shape]:
     """Wherever none of the shape is more than `overhang` cells off the board."""
     rows, columns = zip(*shape, strict=True)
     for top in range(-overhang - min(rows), game.rows + overhang - max(rows)):
@@ -55,7 +62,7 @@ def places(game: Game, shape: Shape, overhang: int) -> Iterator[Shape]:
             yield tuple((top + row, left + column) for row, column in shape)
 
 
-def used_squares(game: Game, cells: Iterable[Cell]) -> list[int]:
+def _used_squares(game: Game, cells: Iterable[Cell]) -> list[int]:
     return [game.stride * row + column for row, column in cells if _is_used(game, (row, column))]
 
 
@@ -77,7 +84,7 @@ def _turns_of(game: Game) -> list[tuple[bool, ...]]:
     return [turn for turn, symmetry in possible if list(map(symmetry, squares)) in known]
 
 
-def shared_patterns(game: Game, shapes: Iterable[Shape], planes: dict[int, int], base: int) -> list[Pattern]:
+def _shared_patterns(game: Game, shapes: Iterable[Shape], planes: dict[int, int], base: int) -> list[Pattern]:
     """Each shape at every place, and in every way round that the game's symmetries allow, on one table.
 
     A shape may hang over the edge. Which of its cells are off the board is then part of its table's key.
@@ -86,21 +93,16 @@ def shared_patterns(game: Game, shapes: Iterable[Shape], planes: dict[int, int],
     turns = _turns_of(game)
     for shape in shapes:
         readings: dict[frozenset[Cell], list[Shape]] = {}
-        for cells in (cells for turn in turns for cells in places(game, _turned(shape, *turn), overhang=1)):
+        for cells in (cells for turn in turns for cells in _places(game, _turned(shape, *turn), overhang=1)):
             readings.setdefault(frozenset(cells), []).append(cells)
-        for place in [place for place in readings if place not in found and used_squares(game, place)]:
+        for place in [place for place in readings if place not in found and _used_squares(game, place)]:
             offs = [tuple(not _is_used(game, cell) for cell in cells) for cells in readings[place]]
-            ways = [used_squares(game, one) for one, off in zip(readings[place], offs, strict=True) if off == min(offs)]
+            ways = [
+                _used_squares(game, one) for one, off in zip(readings[place], offs, strict=True) if off == min(offs)
+            ]
             orders = tuple(sorted({tuple(map(ways[0].index, way)) for way in ways}))
             found[place] = cell_digits(Shared((shape, min(offs), *planes), base, orders), ways[0], planes, base)
     return list(found.values())
-
-
-# --- Patterns for a game that has none written for it, from a recipe such as shared+2x3+line5. See docs/networks.md.
-
-_MOST_ROWS = 2**15  # of one pattern, which leaves room to double it for the side to move
-_LAYOUTS = ("placed", "regions", "shared")
-_WORDS = (*_LAYOUTS, "2x3", "line5", "ring", "whole", "wins", "own", "cells", "planes")
 
 
 @dataclass(frozen=True)
@@ -120,21 +122,23 @@ class Recipe:
     written: Callable[[Game], list[Pattern]] | None = None  # gives the patterns until the user asks for a recipe
 
     def changed(self, text: str) -> "Recipe":
-        """A layout alone keeps the shapes, and shapes alone keep the layout."""
+        """An arrangement alone keeps the shapes, and shapes alone keep the arrangement."""
         given = re.findall(r"[^\s+,]+", text.lower())
         usual = self.words.split("+")
-        layout = [word for word in given if word in _LAYOUTS] or usual[:1]
-        if len(set(layout)) > 1 or not given or len(given) > 16:
-            raise PlygroundError(f"patterns takes one of {', '.join(_LAYOUTS)} and a few shapes, not {quote(text)}")
-        shapes = [word for word in given if word not in _LAYOUTS] or usual[1:]
-        return dataclasses.replace(self, words="+".join([layout[0], *shapes]), written=None)
+        arrangement = [word for word in given if word in _ARRANGEMENTS] or usual[:1]
+        if len(set(arrangement)) > 1 or not given or len(given) > 16:
+            raise PlygroundError(
+                f"patterns takes one of {', '.join(_ARRANGEMENTS)} and a few shapes, not {quote(text)}"
+            )
+        shapes = [word for word in given if word not in _ARRANGEMENTS] or usual[1:]
+        return dataclasses.replace(self, words="+".join([arrangement[0], *shapes]), written=None)
 
     def fitting(self, choices: Sequence[str], base: int = 0, most_cells: int = 7) -> str:
         """The first of these words whose tables are small enough, or else single cells."""
 
         def fits(word: str) -> bool:
-            found = (cells for shape in self._shapes(word) for cells in places(self.game, shape, 1))
-            longest = max((len(used_squares(self.game, cells)) for cells in found), default=most_cells + 1)
+            found = (cells for shape in self._shapes(word) for cells in _places(self.game, shape, 1))
+            longest = max((len(_used_squares(self.game, cells)) for cells in found), default=most_cells + 1)
             return longest <= most_cells and (base or self.base) ** longest <= _MOST_ROWS
 
         return next(filter(fits, choices), "1x1")
@@ -143,24 +147,29 @@ class Recipe:
         if self.written is not None:
             return self.written(self.game)
         game = self.game
-        layout, *words = self.words.split("+")
+        arrangement, *words = self.words.split("+")
         parts = [word for word in words if word not in ("cells", "planes")]
         board = game.squares.ravel().tolist()
-        if layout == "shared":
+        if arrangement == "shared":
             shapes = [shape for word in parts for shape in self._shapes(word)]
-            patterns = shared_patterns(game, shapes, self.cell, self.base)
+            patterns = _shared_patterns(game, shapes, self.cell, self.base)
         else:
             patterns = self._placed(group for word in parts for group in self._groups(word))
-        patterns += self._placed(self._groups("1x1")) if "cells" in words else ()
-        patterns = _in_quadrants(game, patterns) if layout == "regions" else patterns
+        if "cells" in words:
+            patterns += self._placed(self._groups("1x1"))
+        if arrangement == "regions":
+            patterns = _in_quadrants(game, patterns)
         for first in range(0, len(self.counted), 2):
             pair = [count(("count", plane), board, [plane], len(board)) for plane in self.counted[first : first + 2]]
             patterns += [product(*pair)] if len(pair) == 2 and pair[0].size ** 2 <= _MOST_ROWS else pair
-        patterns += [*self.further, *(self._marked() if "planes" in words and layout == "shared" else ())]
+        patterns += self.further
+        if "planes" in words and arrangement == "shared":
+            patterns += self._marked()
         if self.side is not None:
             side = count("", [0], [self.side], 1)
             patterns = [product(one, side) if one.size <= _MOST_ROWS else one for one in patterns]
-        patterns += self._plane_rows() if "planes" in words and layout != "shared" else ()
+        if "planes" in words and arrangement != "shared":
+            patterns += self._plane_rows()
         if len(patterns) >= MAX_SPARSE or max((one.size for one in patterns), default=2**17) > 2 * _MOST_ROWS:
             raise PlygroundError(
                 f"the patterns {self.words} do not suit {game.name}: a network has 1 to {MAX_SPARSE:,} patterns, and "
@@ -175,8 +184,8 @@ class Recipe:
             both = np.minimum([(rows, columns), (columns, rows)], [self.game.rows, self.game.columns])
             return list(dict.fromkeys(tuple(itertools.product(range(down), range(across))) for down, across in both))
         if line := re.fullmatch(r"line([2-9]|10)", word):
-            return lines(self.game, int(line[1]))
-        return ring(self.game) if word == "ring" else shapes_of(self.game, self._groups(word))
+            return _lines(self.game, int(line[1]))
+        return _ring(self.game) if word == "ring" else _shapes_of(self.game, self._groups(word))
 
     def _groups(self, word: str) -> Sequence[Sequence[int]]:
         game = self.game
@@ -185,7 +194,7 @@ class Recipe:
             return listed[word]
         if not re.fullmatch(r"[1-9]x[1-9]|line([2-9]|10)|ring", word):
             raise unknown("word for patterns", word, _WORDS)
-        found = (used_squares(game, cells) for shape in self._shapes(word) for cells in places(game, shape, 0))
+        found = (_used_squares(game, cells) for shape in self._shapes(word) for cells in _places(game, shape, 0))
         return list(filter(None, found))
 
     def _placed(self, groups: Iterable[Sequence[int]]) -> list[Pattern]:
@@ -202,7 +211,7 @@ class Recipe:
         base = self.base << len(self.planes)
         marks = {plane: self.base << k for k, plane in enumerate(self.planes)}
         shapes = self._shapes(self.fitting(["ring", "2x2", "1x2"], base)) if marks else []
-        return shared_patterns(self.game, shapes, self.cell | marks, base)
+        return _shared_patterns(self.game, shapes, self.cell | marks, base)
 
     def _plane_rows(self) -> list[Pattern]:
         rows = [row[start : start + 10] for row in self.game.squares.tolist() for start in range(0, len(row), 10)]

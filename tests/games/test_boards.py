@@ -107,7 +107,7 @@ def test_what_is_no_board_is_refused(board):
 
 
 @pytest.mark.slow
-def test_a_users_game_shows_its_habits_in_play_and_may_say_more():
+def test_a_users_game_shows_in_play_how_pieces_are_placed_and_may_say_more():
     game = make_game("py:examples.hex:GAME")
     position = random_game(game, 0)[7]
     assert game.position(position.board()) == position

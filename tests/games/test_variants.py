@@ -1,20 +1,18 @@
 import itertools
 import pickle
-import runpy
 
 import numpy as np
-import onnxruntime
 import own_games
 import pytest
-from helpers import action_values, agree_with_openspiel, bitboards, late_position, noisy_network, random_game, states_of
+from helpers import agree_with_openspiel, bitboards, late_position, random_game, states_of
 
-from plyground import OutOfReachError, check, export, load_player, make_game, train
-from plyground.agents.networks.checkpoint import checkpoint_bytes
+from plyground import OutOfReachError, check, load_player, make_game, train
 from plyground.agents.networks.inputs import planes_of
 from plyground.agents.networks.pattern.network import PatternNetwork
 from plyground.agents.networks.pattern.storage import check_tensors
 from plyground.core.kernels.bits import bitboard
 from plyground.games.lines.knowledge import OTHER_FORCING, OWN_FORCING
+from plyground.games.lines.small import variant
 
 pytestmark = pytest.mark.slow
 
@@ -139,36 +137,6 @@ def test_a_variant_learns_and_its_files_are_refused_by_other_games(cli, refused)
     assert f"a game of {spec}, not of connect4" in refused("review", "connect4", "games.jsonl")
 
 
-def saved_noise(game, tmp_path):
-    network, path = noisy_network(game), tmp_path / "model.safetensors"
-    path.write_bytes(checkpoint_bytes(network, {}, 0, 0))
-    return network, path
-
-
-@pytest.mark.parametrize("spec", ["connect4:rows=7,columns=8,k=3", "mnk:rows=4,columns=8,k=4", "othello:size=4"])
-def test_onnx_gives_a_variants_values(spec, tmp_path):
-    game = make_game(spec)
-    (network, path), positions = saved_noise(game, tmp_path), [p for seed in range(6) for p in random_game(game, seed)]
-    export(path, tmp_path / "model.onnx")
-    observations = np.array([position.observation() for position in positions], np.float32)
-    values = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"observation": observations})[0]
-    np.testing.assert_allclose(values, action_values(network, states_of(positions)), atol=1e-4)
-
-
-def test_the_kaggle_agent_plays_its_own_variant_only(tmp_path):
-    game = make_game("connect4:rows=5,columns=8,k=3")
-    export(path := saved_noise(game, tmp_path)[1], tmp_path / "main.py")
-    agent, player = runpy.run_path(tmp_path / "main.py")["agent"], load_player(path, game)
-    for position in (p for seed in range(5) for p in random_game(game, seed)[:-1]):
-        seen = {"board": (position.board().ravel() % 3).tolist(), "mark": position.to_move + 1}
-        view = player.analyze(position)
-        assert view.action_values[agent(seen, {"rows": 5, "columns": 8, "inarow": 3})] == pytest.approx(
-            view.value, abs=1e-4
-        )
-    with pytest.raises(ValueError, match="3 in a row on 5 rows and 8 columns"):
-        agent(seen, {"rows": 6, "columns": 7, "inarow": 4})
-
-
 @pytest.mark.parametrize("spec", ["mnk:rows=1,columns=2,k=2", "connect4:rows=2,columns=1,k=2"])
 def test_a_board_of_two_cells_trains(spec, tmp_path):
     assert train(spec, steps=200, milestones=1, out=tmp_path).steps == 200
@@ -197,3 +165,8 @@ def test_the_written_patterns_fit_every_board_and_read_every_cell(family):
             check_tensors(game, network.tensors())
             read = {term[1] for one in game.knowledge.patterns() if len(one.terms) < 30 for term in one.terms}
             assert "pattern_weights" in network.layout and read >= {square for line in game.lines for square in line}
+
+
+def test_whether_pieces_fall_does_not_depend_on_the_name():
+    assert variant("tower", 4, 4, 3, drops=False).num_actions == 16
+    assert variant("mnk-tower", 4, 4, 3, drops=True).parse("1").board()[3, 0] == 1
