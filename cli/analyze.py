@@ -1,4 +1,4 @@
-"""`plyground draw`."""
+"""The commands that look at a position or a stored game: `analyze`, `review` and `draw`."""
 
 import contextlib
 import json as json_module
@@ -20,8 +20,6 @@ from ..core.errors import PlygroundError, check_seed, quote, real_number, unknow
 from ..core.files import write_whole
 from ..core.text import printable
 from .common import GameName, Json, Networks, Seed, print_json, print_table, quiet_stdout
-
-# --- `plyground analyze`.
 
 if TYPE_CHECKING:
     from ..games.game import Game
@@ -67,8 +65,8 @@ def analyze(
         if word.startswith("--") and word[2:3].isalpha() and len(word) < 32 and not re.fullmatch("[-xXoO./|]+", word):
             raise unknown("option", word, ("--player", "--seed", "--network", "--json"))
     text = " ".join(position or ())
-    shared = shared_board(rules, text)
-    current = only_position(shared) if shared else rules.parse(text)
+    cells = shared_board(rules, text)
+    current = only_position(cells) if cells else rules.parse(text)
     with load_analyst(player, rules, seed, network) as analyst, quiet_stdout():
         view = analysis_of(analyst, current)
     names = rules.action_names
@@ -85,14 +83,11 @@ def analyze(
     print(f"{printable(player)}: depth {view.depth}, {view.nodes:,} nodes, {view.seconds:.3f} s")
 
 
-# --- `plyground review`.
-
-
 def _print_game(review: dict[str, Any], seat_names: tuple[str, str], shows_discs: bool, every: bool) -> None:
     discs = ", discs {}-{}".format(*review["discs"]) if shows_discs else ""
     print(printable(f"{review['file']}, {review['place']}: {' - '.join(review['players'])}, {review['result']}{discs}"))
     marked = {move["ply"] for move in review["worst"]}
-    moves = " ".join(name + "?" * (ply in marked) for ply, name in enumerate(review["moves"], start=1))
+    moves = " ".join(f"{name}?" if ply in marked else name for ply, name in enumerate(review["moves"], start=1))
     print(textwrap.fill(moves, 100, initial_indent="  ", subsequent_indent="  "))
     for move in review["judged" if every else "worst"]:
         print(
@@ -108,14 +103,16 @@ def _print_json(reviews: Iterable[dict[str, Any]]) -> None:
     with tempfile.TemporaryFile("w+") as spool:
         count = 0
         for count, one in enumerate(reviews, start=1):
-            spool.write(", " * (count > 1) + json_module.dumps(one))
+            if count > 1:
+                spool.write(", ")
+            spool.write(json_module.dumps(one))
         spool.seek(0)
         print(f'{{"games": {count}, "reviews": [', end="")
         shutil.copyfileobj(spool, sys.stdout)
         print("]}")
 
 
-def stored_games(game: Any, words: list[str]) -> Iterator[Any]:
+def _stored_games(game: Any, words: list[str]) -> Iterator[Any]:
     from ..games.formats.game_files import games_in_text, read_files
 
     if any(os.path.exists(word) or re.search(r"[a-z_][/\\]|^[.~]*[/\\]|\.[a-z]{3,}$", word.lower()) for word in words):
@@ -152,14 +149,13 @@ def review(
     if not (count or every) and (player or network):
         raise PlygroundError("--worst 0 only replays the games, so it has no use for --player or --network")
     with contextlib.ExitStack() as stack:
-        judge = (
-            stack.enter_context(load_analyst(player or usual_player(rules, "dqn:depth=2"), rules, seed, network))
-            if count or every
-            else None
-        )
+        judge = None
+        if count or every:
+            spec = player or usual_player(rules, "dqn:depth=2")
+            judge = stack.enter_context(load_analyst(spec, rules, seed, network))
 
         def reviews() -> Iterable[dict[str, Any]]:
-            for stored in stored_games(rules, files):
+            for stored in _stored_games(rules, files):
                 with quiet_stdout():
                     judged = judged_moves(stored.final, judge, stream) if judge is not None else []
                 yield summary(stored, judged, count)
@@ -168,9 +164,6 @@ def review(
             return _print_json(reviews())
         for one in reviews():
             _print_game(one, rules.seat_names, shows_discs=rules.counts_discs, every=every)
-
-
-# --- `plyground draw`.
 
 
 def _chosen_game(game: Any, words: list[str], number: int | None) -> Any:
@@ -184,7 +177,7 @@ def _chosen_game(game: Any, words: list[str], number: int | None) -> Any:
         if wanted > 1:
             raise PlygroundError("--number chooses a game from a file: name the file too")
         return StoredGame("moves", "game 1", game.start(), game.seat_names, UNFINISHED)
-    games = stored_games(game, words)
+    games = _stored_games(game, words)
     for count, stored in enumerate(games, start=1):
         if count < wanted:
             continue
@@ -228,4 +221,7 @@ def draw(
     write_whole(out, data)
     if json:
         return print_json({"path": str(out), "bytes": len(data), "frames": frames})
-    print(f"Wrote {printable(str(out))} ({f'{frames} frames, ' * (frames > 1)}{len(data) / 1e3:,.0f} KB)")
+    size = f"{len(data) / 1e3:,.0f} KB"
+    if frames > 1:
+        size = f"{frames} frames, {size}"
+    print(f"Wrote {printable(str(out))} ({size})")

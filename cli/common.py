@@ -1,4 +1,4 @@
-"""Tables and JSON on stdout. Users' text stays text."""
+"""What the commands have in common: arguments, flags, and printing tables and JSON. Users' text stays text."""
 
 import collections
 import contextlib
@@ -18,8 +18,6 @@ from ..core.text import printable
 from ..core.user_code import names_code
 from ..games.registry import FURTHER_GAMES, GAMES
 
-# --- What every command does with its flags.
-
 
 class Command(TyperCommand):
     """Of a repeated flag that takes one value, the last counts, so a script can override its own. This says so."""
@@ -31,8 +29,6 @@ class Command(TyperCommand):
                 report_repeat(flag.opts[0], values[flag.name])
         return super().parse_args(ctx, args)
 
-
-# --- Arguments and options that several commands take.
 
 GameName = Annotated[
     str,
@@ -90,9 +86,6 @@ class MatchFlags:
     )
     cluster: Cluster = None
     network: Networks = None
-
-
-# --- Tables and JSON on stdout. Users' text stays text.
 
 
 def quiet_stdout() -> contextlib.AbstractContextManager[Any]:

@@ -1,4 +1,4 @@
-"""`plyground suite`."""
+"""The commands that measure players: `evaluate`, `match`, `tournament` and `suite`."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ..core.errors import PlygroundError
-from ..core.files import check_output, csv_lines
+from ..core.files import check_output, csv_lines, write_whole
 from ..core.options import keywords_of
 from ..core.text import printable
 from .common import (
@@ -24,10 +24,9 @@ from .common import (
     quiet_stdout,
 )
 
-# --- `plyground evaluate` and `plyground match`.
-
 if TYPE_CHECKING:
     from ..evaluation.matches import MatchResult
+    from ..evaluation.tournaments import Tournament
 
 
 def print_matches(results: "list[MatchResult]") -> None:
@@ -67,7 +66,10 @@ def evaluate(
 
     with quiet_stdout():
         result = matches.evaluate(game, player, against or None, progress=True, **flags)
-    print_json(result) if json else print_matches(result.results)
+    if json:
+        print_json(result)
+    else:
+        print_matches(result.results)
 
 
 @keywords_of(MatchFlags)
@@ -89,13 +91,10 @@ def match(
 
     with quiet_stdout():
         result = matches.match(game, a, b, sprt=sprt, progress=True, **flags)
-    print_json(result) if json else print_matches([result])
-
-
-# --- `plyground tournament`.
-
-if TYPE_CHECKING:
-    from ..evaluation.tournaments import Tournament
+    if json:
+        print_json(result)
+    else:
+        print_matches([result])
 
 
 def csv_text(result: "Tournament") -> str:
@@ -141,9 +140,7 @@ def tournament(
 ) -> None:
     """Play a round robin, and rate the players."""
     from ..agents.networks.checkpoint import snapshots_of
-    from ..core.files import write_whole
     from ..evaluation import tournaments
-    from ..evaluation import tournaments as plots
 
     runs = {str(run): {str(path): step for step, path in snapshots_of(run).items()} for run in snapshots or ()}
     for run, steps in runs.items():
@@ -158,7 +155,7 @@ def tournament(
     if csv_file is not None and not to_stdout:  # Fail before the games, not after them.
         _check_csv(csv_file)
     if plot is not None:
-        plots.check_plot(plot)
+        tournaments.check_plot(plot)
     with quiet_stdout():
         result = tournaments.tournament(
             game, [*(path for steps in runs.values() for path in steps), *(players or ())], progress=True, **flags
@@ -166,15 +163,15 @@ def tournament(
     if to_stdout:
         print(csv_text(result), end="")
     else:
-        print_json(result) if json else _print_ratings(result)
+        if json:
+            print_json(result)
+        else:
+            _print_ratings(result)
         if csv_file is not None:
             _check_csv(csv_file)
             write_whole(csv_file, csv_text(result).encode(errors="replace"))
     if plot is not None:
-        plots.plot_ratings(result, runs, plot)
-
-
-# --- `plyground suite`.
+        tournaments.plot_ratings(result, runs, plot)
 
 
 def suite(

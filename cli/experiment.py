@@ -46,7 +46,8 @@ def _print_scores(names: list[str], scores: Sequence[Any], differences: Sequence
 
     rows = [[name, f"{one.mean:.3f}", span(one.interval, ""), "", ""] for name, one in zip(names, scores, strict=True)]
     for row, one in zip(rows[1:], differences, strict=True):
-        row[3:] = f"{one.difference:+.3f}", span(one.interval, "+")
+        row[3] = f"{one.difference:+.3f}"
+        row[4] = span(one.interval, "+")
     print_table(["Arm", "Score", "95% interval", "Difference", "95% joint interval"], rows)
     print()
 
@@ -150,4 +151,7 @@ def experiment(
             progress=True,
             **common,
         )
-    print_json(result) if json else _print_report(result)
+    if json:
+        print_json(result)
+    else:
+        _print_report(result)

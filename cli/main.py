@@ -14,7 +14,7 @@ import typer
 from .. import __version__
 from ..core.errors import PlygroundError
 from ..core.machine import is_out_of_memory
-from ..core.progress import Forgiving
+from ..core.progress import ForgivingStream
 from ..core.signals import stop_signals
 from ..core.text import printable
 from . import analyze, evaluate, experiment, play, tools, train
@@ -112,7 +112,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # Torch's threads would otherwise spin on a busy machine.
-    sys.stderr = cast(Any, Forgiving(sys.stderr))
+    sys.stderr = cast(Any, ForgivingStream(sys.stderr))
     sys.unraisablehook = _keep_interrupts
     for number in set(stop_signals()) - {signal.SIGINT}:
         signal.signal(number, signal.default_int_handler)  # Unwinding ends the engines and workers.

@@ -1,4 +1,4 @@
-"""`plyground check`."""
+"""The commands for files and rules: `info`, `export`, `dataset` and `check`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,8 +7,6 @@ from typer import Argument, Option
 
 from ..core.text import printable
 from .common import Cluster, GameName, Jobs, Json, Networks, Seed, print_json, quiet_stdout
-
-# --- `plyground info`.
 
 CheckpointName = Annotated[
     str, Argument(metavar="CHECKPOINT", help="A checkpoint, a run, or a game's name for its shipped network.")
@@ -25,9 +23,12 @@ def info(checkpoint: CheckpointName, json: Json = False) -> None:
     weights = sum(values.size for name, values in found.tensors.items() if name not in found.kind.layout)
     if json:
         return print_json({**header, "path": str(found.path), "bytes": size, "weights": weights})
-    shape = dict(header["network"])
+    described = dict(header["network"])
     network = ", ".join(
-        [shape.pop("name"), *(f"with a {key}" if value is True else f"{key} {value}" for key, value in shape.items())]
+        [
+            described.pop("name"),
+            *(f"with a {key}" if value is True else f"{key} {value}" for key, value in described.items()),
+        ]
     )
     lines = [
         f"File     {found.path} ({size / 1e6:.1f} MB, format version {header['version']}, checksum correct)",
@@ -38,9 +39,6 @@ def info(checkpoint: CheckpointName, json: Json = False) -> None:
         *(f"  {key} = {value}" for key, value in header["config"].items()),
     ]
     print("\n".join(map(printable, lines)))
-
-
-# --- `plyground export`.
 
 
 def export(
@@ -60,12 +58,9 @@ def export(
     with quiet_stdout():
         write_export(checkpoint_path(checkpoint), out, network=network, force=force, search=search)
     size = out.stat().st_size
-    print_json({"path": str(out), "bytes": size}) if json else print(
-        f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)"
-    )
-
-
-# --- `plyground dataset`.
+    if json:
+        return print_json({"path": str(out), "bytes": size})
+    print(f"Wrote {printable(str(out))} ({size / 1e6:.1f} MB)")
 
 
 def dataset(
@@ -121,9 +116,6 @@ def dataset(
     print(
         f"Wrote {printable(result.path)}: {result.rows:,} rows of {result.games:,} games ({result.bytes / 1e6:.1f} MB)"
     )
-
-
-# --- `plyground check`.
 
 
 def check(

@@ -1,4 +1,7 @@
-"""CSV for spreadsheets and pandas, in which users' text stays text."""
+"""Writing files so that each is whole or absent, and so that none of another kind is lost.
+
+CSV is written for spreadsheets and pandas, and users' text stays text in it.
+"""
 
 import contextlib
 import csv
@@ -9,9 +12,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 
-from .errors import PlygroundError
-
-# --- Writing files so that each is whole or absent, and so that none of another kind is lost.
+from .errors import PlygroundError, os_errors
 
 File = str | os.PathLike[str]
 
@@ -41,7 +42,7 @@ def _sync_folder(path: Path) -> None:
 def write_whole(path: Path, data: bytes | Iterable[bytes], sync: bool = True) -> None:
     """Write to a temporary name, sync and rename. On failure, what was at `path` is untouched."""
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
-    try:
+    with os_errors(f"write {path}"):
         try:
             with temporary.open("xb") as file:
                 file.writelines([data] if isinstance(data, bytes) else data)
@@ -51,8 +52,6 @@ def write_whole(path: Path, data: bytes | Iterable[bytes], sync: bool = True) ->
             _replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise PlygroundError(f"cannot write {path}: {error.strerror or error}") from error
     if sync:
         _sync_folder(path.parent)
 
@@ -71,9 +70,6 @@ def check_output(path: Path, kind: str, is_that_kind: Callable[[bytes], object])
 def file_name(path: str) -> str:
     """A path's last part, whichever system wrote it: a Windows path takes both kinds of slash."""
     return PureWindowsPath(path).name or path.strip("/\\")
-
-
-# --- CSV for spreadsheets and pandas, in which users' text stays text.
 
 
 def _as_text(name: str) -> str:

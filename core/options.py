@@ -1,4 +1,4 @@
-"""Options that several functions share, declared once as a dataclass."""
+"""Options: the `key=value,key=value` of a player's or a game's spec, and keywords that several functions take."""
 
 import inspect
 import re
@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 from .errors import PlygroundError, quote, real_number, unknown, whole_number
 
-# --- The options of a spec, for players and games alike: `key=value,key=value`.
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def parse_options(name: str, text: str, known: dict[str, tuple[Any, ...]]) -> dict[str, Any]:
@@ -15,7 +15,9 @@ def parse_options(name: str, text: str, known: dict[str, tuple[Any, ...]]) -> di
     text, *path = re.split(r"(?:^|[,;\s])\s*path\s*=", text, maxsplit=1, flags=re.IGNORECASE)
     items = [item.partition("=") for item in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", text.lower())) if item]
     options: dict[str, Any] = {}
-    for key, equals, value in items + [("path", "=", value.strip()) for value in path]:
+    if path:
+        items.append(("path", "=", path[0].strip()))
+    for key, equals, value in items:
         if not equals and (key in known or not key.isalpha()):
             raise PlygroundError(f"options of {name} are written key=value, and {quote(key)} is not")
         if key not in known:
@@ -39,11 +41,6 @@ def _parse_value(key: str, text: str, limits: tuple[Any, ...]) -> Any:
     return whole_number(key, number, *limits) if is_whole else real_number(key, number, *limits)
 
 
-# --- Options that several functions share, declared once as a dataclass.
-
-F = TypeVar("F", bound=Callable[..., Any])
-
-
 def keywords_of(options: type) -> Callable[[F], F]:
     """Show the dataclass's fields in place of a function's `**keywords`, to `help` and to the command line."""
 
@@ -59,4 +56,6 @@ def keywords_of(options: type) -> Callable[[F], F]:
 
 def as_list(given: Any) -> list[Any]:
     """For a keyword that takes nothing, one thing, or a list of them."""
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]

@@ -13,7 +13,7 @@ from rich.table import Column
 from .text import printable
 
 
-class Forgiving:
+class ForgivingStream:
     """A stream for notes. If its reader has gone, as after `| head` or a closed terminal, the work still goes on."""
 
     def __init__(self, stream: TextIO) -> None:
@@ -37,7 +37,7 @@ class Bar:
 
     def __init__(self, title: str, total: float | None, shown: bool) -> None:
         self._console = Console(
-            file=cast(Any, Forgiving(sys.stderr)), quiet=not shown, highlight=False, markup=False, emoji=False
+            file=cast(Any, ForgivingStream(sys.stderr)), quiet=not shown, highlight=False, markup=False, emoji=False
         )
         self._progress = Progress(
             TextColumn("{task.description}", markup=False),

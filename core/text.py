@@ -1,4 +1,4 @@
-"""Reading users' text files."""
+"""Reading users' text files and our own JSON, and printing users' text safely."""
 
 import contextlib
 import io
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from .errors import PlygroundError
+from .errors import PlygroundError, os_errors
 
 MAX_LINE = 20_000
 _NOT_TEXT = "is not UTF-8 text: save it as UTF-8"
@@ -16,10 +16,8 @@ _NOT_TEXT = "is not UTF-8 text: save it as UTF-8"
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[TextIO]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with os_errors(f"read {path}"), path.open(encoding="utf-8-sig") as file:
             yield file
-    except OSError as error:
-        raise PlygroundError(f"cannot read {path}: {error.strerror or error}") from None
     except UnicodeDecodeError:
         raise PlygroundError(f"{path} {_NOT_TEXT}") from None
 
@@ -82,4 +80,8 @@ def reading_json(path: Path, kind: str, version: int) -> Iterator[dict[str, Any]
 
 def printable(text: str) -> str:
     """One line, with no control character that a terminal would obey."""
-    return "".join(char if char.isprintable() else " " if char.isspace() else ascii(char)[1:-1] for char in text)
+    return "".join(char if char.isprintable() else _escaped(char) for char in text)
+
+
+def _escaped(char: str) -> str:
+    return " " if char.isspace() else ascii(char)[1:-1]

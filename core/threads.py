@@ -1,4 +1,8 @@
-"""Keeps long kernels within time limits, and open to Ctrl-C, which compiled code cannot see."""
+"""Running compiled work on threads. Which thread does a job never changes its result.
+
+Compiled code sees neither a clock nor Ctrl-C. So long work is cut into slices with a check between them, or it runs
+on a thread while the caller watches. A time cap is the limit that those checks hold it to.
+"""
 
 import contextlib
 import contextvars
@@ -13,9 +17,9 @@ import numpy as np
 
 from .errors import OutOfReachError
 
-# --- Threads that share out compiled work. Which thread does a job never changes its result.
-
 T = TypeVar("T")
+
+NO_LIMIT = 2**62  # for a kernel that takes a limit as a whole number
 
 
 class Team:
@@ -42,6 +46,7 @@ class Team:
         return lambda: job() if future.cancel() else future.result()
 
     def each(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+        """Do all the jobs, and give their results in order."""
         others = [self.start(job) for job in jobs[1:]]
         return [jobs[0](), *(result() for result in others)]
 
@@ -51,7 +56,8 @@ class Team:
         helpers = min(most - 1, max(1, self.threads - 1 - len(self._unfinished)))
         futures = [self._submit(pool, job) for _ in range(helpers)] if pool else []
         job()
-        for future in [future for future in futures if not future.cancel()]:
+        begun = [future for future in futures if not future.cancel()]
+        for future in begun:
             future.result()
 
     def _submit(self, pool: ThreadPoolExecutor, job: Callable[[], T]) -> Future[T]:
@@ -64,32 +70,8 @@ class Team:
 ALONE = Team(1)
 
 
-# --- Sharing the rows of a batch among threads.
-
-
-def map_slices(work: Callable[[slice], None], count: int, size: int, threads: int) -> None:
-    """Call `work` for each `size` rows of `count`. Ctrl-C and the time cap take effect between two calls."""
-    starts = range(0, count, size)
-
-    def do(index: int) -> int:
-        check_time_cap()
-        work(slice(starts[index], min(count, starts[index] + size)))
-        return index
-
-    if threads > 1 and len(starts) > 1:
-        map_on_threads(do, len(starts), threads)
-    else:
-        for start in starts:
-            work(slice(start, min(count, start + size)))
-
-
-# --- Keeps long kernels within time limits, and open to Ctrl-C, which compiled code cannot see.
-
-NO_LIMIT = 2**62
-
-
 class TimeCapError(OutOfReachError):
-    pass
+    """A search was still running at the deadline of the time cap around it."""
 
 
 @dataclass(eq=False)
@@ -146,3 +128,19 @@ def map_on_threads(function: Callable[[int], int], count: int, threads: int) -> 
             return [future.result() for future in futures]
         finally:
             cap.deadline = 0
+
+
+def map_slices(work: Callable[[slice], None], count: int, size: int, threads: int) -> None:
+    """Call `work` for each `size` rows of `count`. Ctrl-C and the time cap take effect between two calls."""
+    starts = range(0, count, size)
+
+    def do(index: int) -> int:
+        check_time_cap()
+        work(slice(starts[index], min(count, starts[index] + size)))
+        return index
+
+    if threads > 1 and len(starts) > 1:
+        map_on_threads(do, len(starts), threads)
+    else:
+        for start in starts:
+            work(slice(start, min(count, start + size)))

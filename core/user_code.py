@@ -1,4 +1,7 @@
-"""`py:MODULE:NAME`: something from a user's own module. Only a person's command line or code may name one."""
+"""`py:MODULE:NAME`: something from a user's own module. Only a person's command line or code may name one.
+
+A cluster's worker has neither the client's modules nor its files, so it uses stand-ins that the client has sent.
+"""
 
 import contextlib
 import contextvars
@@ -10,14 +13,12 @@ from typing import Any
 
 from .errors import PlygroundError, RulesError, one_line, quote
 
-# --- On a cluster's worker, what the client sent in place of the files and code that only the client has.
-
 _sent: contextvars.ContextVar[Mapping[str, Any] | None] = contextvars.ContextVar("sent", default=None)
 
 
 @contextlib.contextmanager
 def standing_in(sent: Mapping[str, Any]) -> Iterator[None]:
-    """`sent` maps a checkpoint's path to a local copy, and a py: spec to what it names."""
+    """`sent` maps a file's path on the client to a local copy, and a py: spec to what it names."""
     token = _sent.set(sent)
     try:
         yield
@@ -26,10 +27,8 @@ def standing_in(sent: Mapping[str, Any]) -> Iterator[None]:
 
 
 def stand_in(name: str) -> Any:
+    """What was sent for this path or spec. It is None anywhere but on a cluster's worker."""
     return (_sent.get() or {}).get(name)
-
-
-# --- `py:MODULE:NAME`: something from a user's own module. Only a person's command line or code may name one.
 
 
 def names_code(spec: object) -> bool:

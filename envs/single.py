@@ -54,7 +54,9 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
         self._lineup = common.lineup_of(self._opponent, 1)
         self._owns_opponent = is_spec(opponent)
         self._stream: int | None = None
-        self._games = self._game_seed = self._seat = 0
+        self._games = 0
+        self._game_seed = 0
+        self._seat = 0
         self._running = False
         self._set_position(game.start())
         self._blank_observation, self._blank_mask = observe(game.start())  # Copying is quicker than making anew.
@@ -108,12 +110,12 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
                 reply = self._reply(self.position)
             except ResignedError:
                 result = -1
-                mask = 0 * mask
+                mask = np.zeros_like(mask)
                 break
             result, turn = _compiled_step(self.game)(self._state, reply, observation, mask)
             self._unplayed.append(reply)
-            self._to_move = self._to_move ^ (turn < 0)
-            sign = sign * turn
+            self._to_move ^= turn < 0
+            sign *= turn
         if self._opponent is not None and sign < 0:
             observation = self.game.encoding.from_other_side(observation)
         self._running = going_on = result == ONGOING
@@ -172,7 +174,7 @@ class BoardEnv(gymnasium.Env[np.ndarray, Any]):
             self.position.play(action)
         self._running = False
         observation, mask = observe(self.position)
-        observation, info = self._report(observation, 0 * mask, illegal=True)
+        observation, info = self._report(observation, np.zeros_like(mask), illegal=True)
         return observation, -1.0, True, False, info
 
     def _report(self, observation: np.ndarray, mask: np.ndarray, illegal: bool) -> tuple[np.ndarray, dict[str, Any]]:

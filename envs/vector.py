@@ -101,7 +101,8 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
         self._every = np.arange(count)
         self._origins: dict[int, tuple[int, Position]] = {}  # by board: (game number, where its history starts)
         self._all = np.ones(count, bool)
-        self._seeded = self._running = False
+        self._seeded = False
+        self._running = False
         unlimited = max_episode_steps in (None, -1)  # Gymnasium's `make` takes -1 for no limit.
         self._max_steps = None if unlimited else whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
         self._steps = np.zeros(count, np.int64)  # in each board's game; counted only if there is a limit
@@ -136,10 +137,10 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
             self._advance(self._every, actions, trusted=False)
         else:
             self._step_with_opponent(actions)
-        outcome = self._report()
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and (outcome[2] | outcome[3]).any():
-            return self._reset_within_step(*outcome)
-        return outcome
+        observations, rewards, terminated, truncated, info = self._report()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (terminated | truncated).any():
+            return self._reset_within_step(observations, rewards, terminated, truncated, info)
+        return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """The legal actions as booleans, (num_envs, num_actions)."""
@@ -201,12 +202,14 @@ class BoardVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, np.ndarray, np.ndarr
                 f"actions must be integers of shape ({self.num_envs},), not {array.dtype} of shape {array.shape}"
             )
         array = np.ascontiguousarray(array, np.int64)
-        if not self._raises and array.view(np.uint64).max() < self.game.num_actions:
+        if not self._raises and array.view(np.uint64).max() < self.game.num_actions:  # Unsigned, a negative is huge.
             return array
         allowed = (array >= 0) & (array < self.game.num_actions)
         if self._raises:
-            allowed &= self.action_masks()[self._every, array * allowed]
-        for index in np.flatnonzero(~allowed & (self._slots["result"] == ONGOING) & ~self._truncated)[:1].tolist():
+            allowed &= self.action_masks()[self._every, np.where(allowed, array, 0)]
+        refused = np.flatnonzero(~allowed & (self._slots["result"] == ONGOING) & ~self._truncated)
+        if len(refused):
+            index = int(refused[0])
             kind = IllegalActionError if 0 <= array[index] < self.game.num_actions else InvalidActionError
             try:
                 self.position(index).play(int(array[index]))

@@ -1,1 +1,1 @@
-"""Matches, intervals, ratings, test suites and game records."""
+"""Matches, ratings, test suites, reviews and datasets."""

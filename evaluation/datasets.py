@@ -1,4 +1,7 @@
-"""`dataset`: a row for each ply, from games that are played for it or read from files."""
+"""`dataset`: a row for each ply, from games that are played for it or read from files.
+
+The games are cut into tasks, and `_make_rows` turns each task's games into rows, in this process or on a worker.
+"""
 
 import contextlib
 import itertools
@@ -34,14 +37,24 @@ from .parallel.jobs import AUTO, Workers
 from .parallel.pools import Roster, shown_name
 from .playing import GameTask, OpeningList, Openings, make_openings, play_game
 
-# --- The unit of work for a dataset: some games, played or given, turned into rows.
-
-_OPENING, _LABELS = -1, -2  # A game's random choices are draws from its seed: by these indices, or else by the ply.
+# A game's random choices are draws from its seed: by these indices, or else by the ply.
+_OPENING = -1
+_LABELS = -2
 _VALUES_AT_ONCE = 1 << 21
+
+DEFAULT_GAMES = 1000
+MAX_GAMES = 1_000_000_000
+MAX_PLAYERS = 100
+_LEAST_TASKS = 32  # so that slow players' games are spread over the workers, and show progress
+_MOST_AT_ONCE = 512  # games in a task
+_TASK_BYTES = 1 << 21  # roughly the size of a task's rows
+_COMPARED = 10_000  # The first games show whether the players repeat themselves.
+
+_log = logging.getLogger("plyground")
 
 
 @dataclass(frozen=True)
-class Fixtures:
+class _Schedule:
     """Games that are still to be played."""
 
     players: tuple[str, ...]
@@ -50,16 +63,16 @@ class Fixtures:
 
 
 @dataclass(frozen=True)
-class RowsTask:
+class _RowsTask:
     game: Game
     first: int  # the number of its first game
-    games: Fixtures | Histories
+    games: _Schedule | Histories
     seed: int
     label: str | None
     max_empty: int | None
 
 
-def make_rows(task: RowsTask, roster: Roster) -> tuple[int, Rows]:
+def _make_rows(task: _RowsTask, roster: Roster) -> tuple[int, Rows]:
     """The number of games, and their rows. Each game depends on its own number and the seed alone."""
     game = task.game
     count = len(task.games.starts)
@@ -87,15 +100,15 @@ def make_rows(task: RowsTask, roster: Roster) -> tuple[int, Rows]:
     return count, Rows(plies.states[kept], actions, results, numbers, seats, values, scales)
 
 
-def _play(task: RowsTask, fixtures: Fixtures, seeds: np.ndarray, roster: Roster) -> Histories:
+def _play(task: _RowsTask, schedule: _Schedule, seeds: np.ndarray, roster: Roster) -> Histories:
     game = task.game
-    keys = fixtures.players
+    keys = schedule.players
     pairings = np.array(list(itertools.permutations(range(len(keys)), 2)) or [(0, 0)])
     seating = pairings[(task.first + np.arange(len(seeds))) % len(pairings)]
-    starts = {text: game.parse(text) for text in set(fixtures.starts)}
+    starts = {text: game.parse(text) for text in set(schedule.starts)}
     openings = [
-        random_opening(starts[text], fixtures.opening_plies, derive_seed(seed, _OPENING))
-        for text, seed in zip(fixtures.starts, seeds.tolist(), strict=True)
+        random_opening(starts[text], schedule.opening_plies, derive_seed(seed, _OPENING))
+        for text, seed in zip(schedule.starts, seeds.tolist(), strict=True)
     ]
     players = [roster.get(game, key) for key in keys]
     if all(map(is_batched, players)):
@@ -157,11 +170,13 @@ def _labels(
 ) -> np.ndarray:
     """The values of the legal actions, for the rows that are kept."""
     found = [np.empty(0, np.float32)]
+    if not len(kept):
+        return found[0]
     owners = plies.games[kept]
     draws = derive_seeds(seeds[owners], kept - histories.bounds[owners])
     size = 1 + _VALUES_AT_ONCE // game.num_actions
     cuts = np.arange(size, len(kept), size) if is_batched(judge) else 1 + np.flatnonzero(np.diff(owners))
-    for rows, row_seeds in zip(np.split(kept, cuts), np.split(draws, cuts), strict=True) if len(kept) else ():
+    for rows, row_seeds in zip(np.split(kept, cuts), np.split(draws, cuts), strict=True):
         if is_batched(judge):
             values = judge.values_on_states(plies.states[rows], row_seeds)
         else:
@@ -173,18 +188,6 @@ def _labels(
             values = values_one_by_one(game, judge, positions[-len(rows) :])
         found.append(values[game.observe(plies.states[rows])[1].view(bool)])
     return np.concatenate(found)
-
-
-# --- `dataset`: a row for each ply, from games that are played for it or read from files.
-
-DEFAULT_GAMES = 1000
-MAX_GAMES = 1_000_000_000
-MAX_PLAYERS = 100
-_LEAST_TASKS = 32  # so that slow players' games are shared out, and show progress
-_MOST_AT_ONCE, _TASK_BYTES = 512, 1 << 21  # games in a task, and roughly the size of its rows
-_COMPARED = 10_000  # The first games show whether the players repeat themselves.
-
-_log = logging.getLogger("plyground")
 
 
 @dataclass(frozen=True)
@@ -248,22 +251,23 @@ def dataset(
         most = _most_at_once(game, judge is not None)
         if files is None and games is not None:
             size = min(most, 1 + games // _LEAST_TASKS)
-            batches = _fixtures(keys, make_openings(game, opening_plies, openings), games, size)
-            total = -(-games // size)
+            batches = _scheduled(keys, make_openings(game, opening_plies, openings), games, size)
+            total = math.ceil(games / size)
         else:
             batches = _stored(game, sources, games, most)
             total = None
-        tasks = (RowsTask(game, first, batch, seed, judge, max_empty) for first, batch in batches)
+        tasks = (_RowsTask(game, first, batch, seed, judge, max_empty) for first, batch in batches)
         done = 0
         tally = _Tally()
         with (
             Bar("Playing" if files is None else "Reading", games, progress and not roster.has_human) as bar,
-            contextlib.closing(workers.run(make_rows, tasks, roster, total)) as results,
+            contextlib.closing(workers.run(_make_rows, tasks, roster, total)) as results,
         ):
             for count, rows in results:
                 writer.add(rows)
                 tally.add(rows)
-                bar.update(done := done + count, f"{done:,} games, {writer.rows:,} rows")
+                done += count
+                bar.update(done, f"{done:,} games, {writer.rows:,} rows")
         if not writer.rows:
             cause = "has a move" if max_empty is None else f"has a ply with at most {max_empty} empty squares"
             raise PlygroundError(f"no game {cause}, so {path} is not written")
@@ -284,17 +288,19 @@ def _check_path(path: Path, force: bool) -> None:
 
 def _most_at_once(game: Game, is_labelled: bool) -> int:
     known = game.knowledge
-    row = 8 * game.encoding.words + 4 * known.branching_factor * is_labelled
+    row = 8 * game.encoding.words  # bytes
+    if is_labelled:
+        row += 4 * known.branching_factor
     return max(1, min(_MOST_AT_ONCE, _TASK_BYTES // (row * max(known.game_length, game.squares.size))))
 
 
-def _fixtures(keys: tuple[str, ...], openings: Openings, games: int, size: int) -> Iterator[tuple[int, Any]]:
+def _scheduled(keys: tuple[str, ...], openings: Openings, games: int, size: int) -> Iterator[tuple[int, Any]]:
     """A listed opening is played by each pairing of the players before the next one is."""
     listed = openings.listed or ("",)
     pairings = max(1, len(keys) * (len(keys) - 1))
     for first in range(0, games, size):
         starts = tuple(listed[number // pairings % len(listed)] for number in range(first, min(games, first + size)))
-        yield first, Fixtures(keys, starts, openings.plies)
+        yield first, _Schedule(keys, starts, openings.plies)
 
 
 def _stored(game: Game, paths: list[Path], games: int | None, most: int) -> Iterator[tuple[int, Any]]:

@@ -118,7 +118,7 @@ def _tally(
     )
 
 
-def _for_sharing(record: GameRecord) -> GameRecord:
+def _with_public_names(record: GameRecord) -> GameRecord:
     """A file of records is handed on, so its players' names have no folder and no command."""
     first, second = map(public_name, record.players)
     return replace(record, players=(first, second))
@@ -139,14 +139,15 @@ def play_matches(
     pairings: Sequence[tuple[int, int]],
     games: int | None,
     options: MatchOptions,
-    shared_openings: bool = True,
+    same_openings: bool = True,
     test: SequentialTest | None = None,
 ) -> list[MatchResult]:
     """One match for each pairing of indices into `players`. A `test` may stop a single match early."""
     seed = check_seed(options.seed)
     workers = Workers(options.jobs, options.cluster)
     starts = make_openings(game, options.opening_plies, options.openings)
-    games = 2 * len(starts.listed) or (MOST_TESTED_GAMES if test else DEFAULT_GAMES) if games is None else games
+    if games is None:
+        games = 2 * len(starts.listed) or (MOST_TESTED_GAMES if test else DEFAULT_GAMES)
     pairs = (whole_number("games", games, 1, MAX_GAMES) + 1) // 2
     total = 2 * pairs * len(pairings)
     check_network_is_used(players, game, options.network)
@@ -156,7 +157,7 @@ def play_matches(
         writer = stack.enter_context(RecordWriter(options.record))
         bar = stack.enter_context(Bar("Playing", total, options.progress and not roster.has_human))
         tasks = itertools.chain.from_iterable(
-            _tasks(starts, keys[a], keys[b], pairs, seed if shared_openings else derive_seed(seed, -2 - number))
+            _tasks(starts, keys[a], keys[b], pairs, seed if same_openings else derive_seed(seed, -2 - number))
             for number, (a, b) in enumerate(pairings)
         )
         played = stack.enter_context(contextlib.closing(workers.run(referee, tasks, roster, total)))
@@ -166,7 +167,7 @@ def play_matches(
             for finished, forfeit in itertools.islice(played, 2 * pairs):
                 if forfeit is not None:
                     forfeits.append(forfeit)
-                writer.write(_for_sharing(finished))
+                writer.write(_with_public_names(finished))
                 bar.advance()
                 yield finished
 
@@ -178,15 +179,14 @@ def play_matches(
 
 
 def _usual_opponents(game: Game) -> Sequence[str]:
-    """A game that is not a standard one may be too wide for a deep search, or have no evaluation function."""
+    """A game that is not a standard one may have too many moves for a deep search, or have no evaluation function."""
     if game.name in GAMES:
         return DEFAULT_OPPONENTS
     known = game.knowledge
     is_slow = known.ply_cost * known.game_length > 1000  # At a thousand simulations, a match would take many minutes.
-    searches = [
-        alphabeta_spec(game, turns)
-        for turns in ((1, 2, 4) if (known.turn_branching_factor or known.branching_factor) <= 20 else (1, 2))
-    ]
+    branching_factor = known.turn_branching_factor or known.branching_factor
+    depths = (1, 2, 4) if branching_factor <= 20 else (1, 2)
+    searches = [alphabeta_spec(game, turns) for turns in depths]
     if known.yardstick and known.yardstick not in searches:
         return "random", *searches, known.yardstick
     return "random", *searches, f"mcts:sims={100 if is_slow else 1000}"

@@ -1,4 +1,7 @@
-"""The unit of work in matches and tournaments: one game, from plain data to plain data."""
+"""One game of a match or a tournament, from plain data to plain data, and the opening that it starts from.
+
+An opening is some random plies, or comes from a user's own list.
+"""
 
 import os
 from collections.abc import Iterable
@@ -15,8 +18,6 @@ from ..games.game import Game
 from ..games.openings import opening_length, random_opening
 from ..games.position import Position, position_text, rewind
 from .parallel.pools import Roster, shown_name
-
-# --- The openings of a match: random plies, or a user's own list.
 
 OpeningList = str | os.PathLike[str] | Iterable[str | Position]
 STORED_PLIES = 12  # of a whole game
@@ -63,9 +64,6 @@ def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> O
         raise PlygroundError("the list of openings is empty")
     plies = (0 if listed else game.opening_plies) if plies is None else plies
     return Openings(game, opening_length(game, "opening plies", plies), listed)
-
-
-# --- The unit of work in matches and tournaments: one game, from plain data to plain data.
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class MarkedMove:
     value: float
     best_action: str
     best_value: float
-    loss: float  # between their standings, so from 0 to 2
+    loss: float  # between the two on the scale of `standings`, so from 0 to 2
 
 
 def standings(player: Any, position: Position, view: Analysis) -> dict[int, float]:
@@ -64,17 +64,18 @@ def judged_moves(final: Position, player: Any, seed: int) -> list[MarkedMove]:
     for ply, action in enumerate(final.moves, start=1):
         view = analysis_of(player, position)
         values = view.action_values
-        standing = standings(player, position, view)
-        best = best_action(view, standing)
-        loss = standing[best] - standing[action]
+        scaled = standings(player, position, view)
+        best = best_action(view, scaled)
+        loss = scaled[best] - scaled[action]
         best = best if loss else action
         judged.append(MarkedMove(ply, position.to_move, names[action], values[action], names[best], values[best], loss))
         position = position.play(action)
     return judged
 
 
-def best_action(view: Analysis, standing: dict[int, float]) -> int:
-    return max(standing, key=lambda action: (standing[action], view.action_values[action], action == view.action))
+def best_action(view: Analysis, scaled: dict[int, float]) -> int:
+    """By the values of `standings`. Ties go to the higher raw value, and then to the player's own choice."""
+    return max(scaled, key=lambda action: (scaled[action], view.action_values[action], action == view.action))
 
 
 def summary(stored: StoredGame, judged: list[MarkedMove], count: int) -> dict[str, Any]:

@@ -1,4 +1,10 @@
-"""A sequential test (SPRT) on pairs of games, which stops a match as soon as its question is answered."""
+"""The statistics of paired games: 95% intervals for scores, Elo ratings, and a sequential test.
+
+Ratings come from one maximum-likelihood fit of the Bradley-Terry model, in which a draw is half a win. Strengths are
+in logits with a mean of zero. Every matrix is (players, players), from the row's side.
+
+The sequential test (SPRT) stops a match as soon as its question is answered.
+"""
 
 import math
 import re
@@ -10,10 +16,17 @@ import numpy as np
 
 from ..core.errors import PlygroundError, as_number, quote, real_number
 
-# --- 95% intervals for scores from paired games.
-
 Z = NormalDist().inv_cdf(0.975)
 _DOUBT = 1.5  # imagined pairs, at each of the scores 0 and 1
+
+_ELO = 400 / math.log(10)
+_MAX_STEPS = 300  # of a fit
+_TOLERANCE = 1e-4
+
+ERROR_RATE = 0.05  # of deciding for the lead that is not the true one
+_DECISIVE_LLR = math.log((1 - ERROR_RATE) / ERROR_RATE)
+_PAIR_SCORES = np.linspace(0, 1, 5)  # that a pair of games can have
+_TRACE = 1e-3  # of a pair, counted at each score so that none is held impossible
 
 
 def effective_games(pair_scores: np.ndarray, distinct_pairs: int | None = None) -> float:
@@ -43,15 +56,6 @@ def score_interval(pair_scores: np.ndarray, distinct_pairs: int | None = None) -
         return (shifted + Z**2 / (2 * games) + side * margin) / (1 + Z**2 / games)
 
     return bound(-1), bound(1)
-
-
-# --- Elo ratings from one maximum-likelihood fit of the Bradley-Terry model. A draw is half a win.
-#
-# Strengths are in logits with a mean of zero. Every matrix is (players, players), from the row's side.
-
-_ELO = 400 / math.log(10)
-_MAX_STEPS = 300
-_TOLERANCE = 1e-4
 
 
 def elo_of(score: float) -> float:
@@ -172,14 +176,6 @@ def fit_lead(
     return float(_ELO * weights @ strengths), low, high
 
 
-# --- A sequential test (SPRT) on pairs of games, which stops a match as soon as its question is answered.
-
-ERROR_RATE = 0.05  # of deciding for the lead that is not the true one
-_BOUND = math.log((1 - ERROR_RATE) / ERROR_RATE)
-_SCORES = np.linspace(0, 1, 5)  # that a pair of games can have
-_TRACE = 1e-3  # of a pair, counted at each score so that none is held impossible
-
-
 @dataclass(frozen=True)
 class SprtResult:
     low: float  # the two leads in Elo that the test chose between
@@ -202,7 +198,7 @@ class SequentialTest:
         self._leads = [real_number("a lead in sprt", word, -1000, 1000) for word in words]
         if self._leads[0] >= self._leads[1]:
             raise PlygroundError(f"sprt takes the lower lead first, and then a higher one, not {quote(leads)}")
-        self._counts = np.full(len(_SCORES), _TRACE)
+        self._counts = np.full(len(_PAIR_SCORES), _TRACE)
 
     def add(self, pair_score: float) -> None:
         self._counts[round(4 * pair_score)] += 1
@@ -210,14 +206,19 @@ class SequentialTest:
     def result(self) -> SprtResult:
         low, high = (self._log_likelihood(score_of(lead)) for lead in self._leads)
         llr = high - low
-        decision = "high" if llr >= _BOUND else "low" if llr <= -_BOUND else "undecided"
+        if llr >= _DECISIVE_LLR:
+            decision = "high"
+        elif llr <= -_DECISIVE_LLR:
+            decision = "low"
+        else:
+            decision = "undecided"
         return SprtResult(self._leads[0], self._leads[1], decision, llr)
 
     def _log_likelihood(self, mean: float) -> float:
         """Less a constant. The likeliest chances are the observed shares, each divided by 1 + tilt * (score - mean)."""
         from scipy.optimize import brentq
 
-        gaps = _SCORES - mean
+        gaps = _PAIR_SCORES - mean
         inside = 1 - 1e-12
         tilt = brentq(lambda t: self._counts @ (gaps / (1 + t * gaps)), -inside / gaps[-1], -inside / gaps[0])
         return float(-self._counts @ np.log1p(tilt * gaps))

@@ -12,7 +12,7 @@ from typing import Any
 from ..agents.player import ForfeitError, ask, reset_player
 from ..agents.specs import PlayerLike, check_network_is_used
 from ..core.errors import PlygroundError, ResignedError, check_seed, whole_number
-from ..core.files import File
+from ..core.files import MAX_FILES, File
 from ..core.kernels.bits import derive_seed
 from ..core.progress import Bar
 from ..games.formats.suite_files import Problem, read_problems
@@ -101,12 +101,10 @@ def try_problem(task: ProblemTask, roster: Roster) -> Mistake | None:
         except ResignedError as error:
             if isinstance(error, ForfeitError):
                 roster.forfeits.note(error)
+            if problem.score < 0:
+                return None
             lost = -game.knowledge.solvable.max_score
-            return (
-                None
-                if problem.score < 0
-                else Mistake(task.file, task.line, problem.position, "resign", lost, problem.score)
-            )
+            return Mistake(task.file, task.line, problem.position, "resign", lost, problem.score)
         score = problem.action_scores.get(action)
         after = position.play(action)
         sign = turn_sign(position, after)
@@ -153,7 +151,7 @@ def suite(
     check_network_is_used([player], game, network)
     worst = whole_number("worst", worst, 0, MAX_POSITIONS)
     paths = [Path(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
-    whole_number("the number of files", len(paths), 1, 10_000)
+    whole_number("the number of files", len(paths), 1, MAX_FILES)
     problems = [list(itertools.islice(read_problems(game, path), MAX_POSITIONS + 1)) for path in paths]
     total = whole_number("the number of positions", sum(map(len, problems)), 1, MAX_POSITIONS)
     results: list[FileResult] = []
@@ -170,7 +168,8 @@ def suite(
                 earlier = len(mistakes)
                 for mistake in itertools.islice(answers, len(listed)):
                     bar.advance()
-                    mistakes += [mistake] if mistake else []
+                    if mistake:
+                        mistakes.append(mistake)
                 count = len(mistakes) - earlier
                 results.append(FileResult(str(path), len(listed), count, count / len(listed)))
             next(answers, None)  # Lets the workers close their players and leave by themselves.

@@ -1,4 +1,4 @@
-"""Ratings as a picture."""
+"""Round robins, rated, and the picture of their ratings."""
 
 import io
 import itertools
@@ -20,9 +20,18 @@ from ..games.registry import make_game
 from .matches import MatchOptions, MatchResult, play_matches
 from .statistics import fit_ratings
 
-# --- Round robins, rated.
-
 MAX_PLAYERS = 100
+
+# How a file of each kind starts.
+_FORMATS = {
+    ".png": rb"\x89PNG",
+    ".svg": rb"\s*(<\?xml[^>]*>\s*)?(<!DOCTYPE svg|<svg)",
+    ".pdf": rb"%PDF",
+}
+Runs = dict[str, dict[str, int]]  # for each run, the training steps of each of its snapshots
+
+_BLUE = "#1f5fbf"
+_GREY = "#6b6b6b"
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,7 @@ def tournament(
         pairings,
         games,
         MatchOptions(**options),
-        shared_openings=False,  # The fit takes the matches as independent.
+        same_openings=False,  # The fit takes the matches as independent.
     )
     scores, played, effective = np.zeros((3, count, count))
     for (a, b), result in zip(pairings, matches, strict=True):
@@ -82,19 +91,6 @@ def tournament(
         for i in order
     ]
     return Tournament(game.name, ratings, matches)
-
-
-# --- Ratings as a picture.
-
-_FORMATS = {
-    ".png": rb"\x89PNG",
-    ".svg": rb"\s*(<\?xml[^>]*>\s*)?(<!DOCTYPE svg|<svg)",
-    ".pdf": rb"%PDF",
-}  # how each starts
-Runs = dict[str, dict[str, int]]  # for each run, the training steps of each of its snapshots
-
-_BLUE = "#1f5fbf"
-_GREY = "#6b6b6b"
 
 
 def check_plot(path: Path) -> None:
@@ -148,7 +144,10 @@ def plot_ratings(result: Tournament, runs: Runs, path: Path) -> None:
     height = 4.2 if runs else 1.4 + 0.35 * len(result.ratings)
     figure = Figure(figsize=(7.5, height), dpi=110, layout="constrained")
     axes = figure.subplots()
-    _draw_curve(axes, result.ratings, runs) if runs else _draw_ladder(axes, result.ratings)
+    if runs:
+        _draw_curve(axes, result.ratings, runs)
+    else:
+        _draw_ladder(axes, result.ratings)
     axes.set_title(f"{result.game}, {result.matches[0].games:,} games a match")
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,4 +1,4 @@
-"""`experiment`: every combination of some settings, for each seed."""
+"""`experiment`: every combination of some settings, for each seed, with one progress bar for all the runs."""
 
 import contextlib
 import itertools
@@ -6,7 +6,7 @@ import math
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ..agents.specs import is_spec, parse_spec, spec_text
 from ..core.errors import PlygroundError, quote
@@ -28,52 +28,8 @@ from .plan import Base, CodeDigests, Plan, make_plan
 from .results import Experiment, summarise
 from .runs import RunResult, RunTask, begun_files, do_run, is_done, read_metrics, read_result, store
 
-# --- One progress bar for all of an experiment's runs.
+_LEEWAY = 0.1  # the share of its budget by which a user's algorithm may miss it without a note
 
-_LEEWAY = 0.1  # of a budget
-
-
-class RunsBar(Bar):
-    """Runs in other processes report nothing, so it counts the milestones in their folders."""
-
-    def __init__(self, runs: int, shown: bool) -> None:
-        super().__init__("Experiment", runs, shown)
-        self._runs = runs
-        self._done = 0
-        self._begun: dict[Path, tuple[str, dict[str, Any]]] = {}
-        self._closed = threading.Event()
-
-    def __enter__(self) -> Self:
-        threading.Thread(target=self._watch, daemon=True).start()
-        return super().__enter__()
-
-    def __exit__(self, *error: Any) -> None:
-        self._closed.set()
-        super().__exit__(*error)
-
-    def begin(self, folder: Path, name: str, settings: dict[str, Any]) -> None:
-        self._begun[folder] = name, settings
-
-    def finish(self, folder: Path, result: RunResult) -> None:
-        self._done += 1
-        name, settings = self._begun.pop(folder)
-        self.note(f"{self._done}/{self._runs}  {name}: {result.score:.3f}{', diverged' * result.diverged}")
-        spent = max(
-            result.steps / settings.get("steps", math.inf), result.seconds / 60 / settings.get("minutes", math.inf)
-        )
-        if settings["algorithm"] == USERS_OWN and abs(spent - 1) > _LEEWAY:
-            advice = "let it yield more often" if spent > 1 else "it ended by itself"
-            self.note(f"That run used {spent:.0%} of its budget, so the comparison is not even: {advice}.")
-
-    def _watch(self) -> None:
-        while not self._closed.wait(1):
-            with contextlib.suppress(PlygroundError):
-                begun = self._begun.copy().items()
-                shares = [len(read_metrics(path)) / (settings["milestones"] + 1) for path, (_, settings) in begun]
-                self.update(self._done + sum(shares), f"{self._done} of {self._runs} runs")
-
-
-# --- `experiment`: every combination of some settings, for each seed.
 
 DEFAULT_SEEDS = 5
 DEFAULT_GAMES = 400
@@ -144,8 +100,9 @@ def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, sho
     missing = [(arm, seed) for seed, arm in everything if not is_done(folder.run_path(arm, seed))]
     if workers.cluster is None:
         workers = Workers(max(1, min(workers.jobs or MAX_JOBS, core_count(), len(missing))))
-    with Roster() as roster, RunsBar(len(missing), shown) as bar:
+    with Roster() as roster, _RunsBar(len(missing), shown) as bar:
         roster.specs |= plan.specs()
+        roster.game_files |= plan.game_files()
         where = f"{workers.jobs} at a time" if workers.cluster is None else "on the cluster"
         total = len(plan.arms) * plan.seeds
         bar.note(
@@ -157,12 +114,59 @@ def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, sho
             for arm, seed in missing:
                 path = folder.run_path(arm, seed)
                 bar.begin(path, f"{plan.arms[arm].name}, seed {seed}", plan.arms[arm].settings)
-                scoring = plan.against, plan.games, plan.opening_plies
                 begun = None if workers.cluster is None else begun_files(path)
-                yield RunTask(plan.game, plan.arms[arm], seed, *scoring, path, begun)
+                yield RunTask(
+                    plan.game, plan.arms[arm], seed, plan.against, plan.games, plan.opening_plies, path, begun
+                )
 
         if missing:
             with contextlib.closing(workers.run(do_run, tasks(), roster, in_order=False)) as finished:
                 for path, files in finished:
                     store(path, files)
                     bar.finish(path, read_result(path))
+
+
+class _BegunRun(NamedTuple):
+    name: str
+    settings: dict[str, Any]
+
+
+class _RunsBar(Bar):
+    """Runs in other processes report nothing, so it counts the milestones in their folders."""
+
+    def __init__(self, runs: int, shown: bool) -> None:
+        super().__init__("Experiment", runs, shown)
+        self._runs = runs
+        self._done = 0
+        self._begun: dict[Path, _BegunRun] = {}
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, daemon=True).start()
+        return super().__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        self._closed.set()
+        super().__exit__(*error)
+
+    def begin(self, folder: Path, name: str, settings: dict[str, Any]) -> None:
+        self._begun[folder] = _BegunRun(name, settings)
+
+    def finish(self, folder: Path, result: RunResult) -> None:
+        self._done += 1
+        name, settings = self._begun.pop(folder)
+        remark = ", diverged" if result.diverged else ""
+        self.note(f"{self._done}/{self._runs}  {name}: {result.score:.3f}{remark}")
+        spent = max(
+            result.steps / settings.get("steps", math.inf), result.seconds / 60 / settings.get("minutes", math.inf)
+        )
+        if settings["algorithm"] == USERS_OWN and abs(spent - 1) > _LEEWAY:
+            advice = "let it yield more often" if spent > 1 else "it ended by itself"
+            self.note(f"That run used {spent:.0%} of its budget, so the comparison is not even: {advice}.")
+
+    def _watch(self) -> None:
+        while not self._closed.wait(1):
+            with contextlib.suppress(PlygroundError):
+                begun = self._begun.copy().items()
+                shares = [len(read_metrics(path)) / (run.settings["milestones"] + 1) for path, run in begun]
+                self.update(self._done + sum(shares), f"{self._done} of {self._runs} runs")

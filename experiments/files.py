@@ -1,4 +1,8 @@
-"""curves.png: a panel for each opponent, with each arm's mean score over training and a band across seeds."""
+"""The files that report an experiment: results.csv, curves.csv and curves.png.
+
+The tables are written a run at a time, so that a large experiment needs no more memory. The picture has a panel for
+each opponent, with each arm's mean score over training and a band across seeds.
+"""
 
 import collections
 import dataclasses
@@ -25,7 +29,8 @@ from .plan import Arm, Plan, label
 from .results import ArmResult, Experiment, Sample, margin
 from .runs import read_metrics, read_result
 
-# --- results.csv and curves.csv. They are written a run at a time, so that a large experiment needs no more memory.
+MAX_ARMS = 20  # More could not be told apart, so only the first and the strongest are drawn.
+_PANELS_A_ROW = 3
 
 
 def public_names(specs: Iterable[str]) -> dict[str, str]:
@@ -117,12 +122,6 @@ def _mean_score(row: Metrics) -> float:
     return float(np.mean([value or 0.0 for name, value in row.items() if name.startswith("score_")]))
 
 
-# --- curves.png: a panel for each opponent, with each arm's mean score over training and a band across seeds.
-
-MAX_ARMS = 20  # More could not be told apart, so only the first and the strongest are drawn.
-_PANELS_A_ROW = 3
-
-
 class _Curve(NamedTuple):
     positions: np.ndarray
     scores: np.ndarray  # (seeds, milestones)
@@ -163,7 +162,8 @@ def _draw_curves(axes: Any, curves: Sequence[_Curve | None], along: str) -> None
 def _draw_finals(axes: Any, arms: Sequence[ArmResult], opponent: str) -> None:
     """For an opponent that no milestone is scored against."""
     for number, arm in enumerate(arms):
-        for final in (one for one in arm.opponents if one.opponent == opponent):
+        final = next((one for one in arm.opponents if one.opponent == opponent), None)
+        if final is not None:
             axes.plot([number], [final.mean], **_style(number) | {"markersize": 6})
             if final.interval is not None:
                 axes.plot([number, number], final.interval, **_style(number) | {"marker": "_", "markersize": 8})

@@ -19,7 +19,7 @@ from ..agents.networks.checkpoint import read_checkpoint
 from ..agents.networks.storage import peek
 from ..agents.specs import parse_spec
 from ..core.digests import digest
-from ..core.errors import PlygroundError
+from ..core.errors import PlygroundError, os_errors
 from ..core.files import write_whole
 from ..core.text import reading_json
 from ..core.user_code import import_named
@@ -36,25 +36,11 @@ RESULTS_FILE = "results.csv"
 CURVES_FILE = "curves.csv"
 PLOT_FILE = "curves.png"
 
-
-def _source_digest(code: Any) -> str | None:
-    """What a plan of version 1 holds for a network or a hook. It covers only the source of that one function."""
-    if code is None:
-        return None
-    code = import_named(code) if isinstance(code, str) else code
-    if isinstance(code, functools.partial):
-        return f"{_source_digest(code.func)} {[label(one) for one in (*code.args, *code.keywords.values())]}"
-    try:
-        source = inspect.getsource(code if hasattr(code, "__name__") else type(code))
-    except (OSError, TypeError):
-        source = ""
-    layers = repr(code) if is_module(code) else ""
-    is_own = "site-packages" not in str(getattr(inspect.getmodule(code), "__file__", ""))  # A library may be upgraded.
-    return f"{label(code)} {hashlib.sha256(((source if is_own else '') + layers).encode()).hexdigest()[:12]}"
+_log = logging.getLogger("plyground")
 
 
-def _described(plan: Plan, version: int = VERSION) -> dict[str, Any]:
-    """What must stay the same for more runs to join the earlier ones."""
+def _described(plan: Plan) -> dict[str, Any]:
+    """What must stay the same for more runs to join the earlier ones, as it reads back from JSON."""
     paths = {parse_spec(spec).options.get("path") for spec in plan.specs()} - {None}
     described = {
         "game": plan.game.name,
@@ -63,15 +49,15 @@ def _described(plan: Plan, version: int = VERSION) -> dict[str, Any]:
         "arms": [arm.request.settings for arm in plan.arms],
         "checkpoints": {path: peek(read_checkpoint(path).path)["checksum"] for path in paths if path},
     }
-    if version == 1:
-        hooks = ("callback", "optimizer", "loss", "reward")
-        code = ([arm.request.user_network, *(getattr(arm.request.hooks, name) for name in hooks)] for arm in plan.arms)
-        described["networks or hooks"] = [list(map(_source_digest, one)) for one in code]
-    else:
-        described["rules"] = digest(plan.game) if plan.game.is_users else None
-        for name in dict.fromkeys(name for arm in plan.arms for name in arm.code):
-            described[name] = [arm.code.get(name) for arm in plan.arms]
-    return dict(json.loads(json.dumps(described)))
+    return dict(json.loads(json.dumps(described))) | _code_digests(plan)
+
+
+def _code_digests(plan: Plan) -> dict[str, Any]:
+    """Of the user's rules, and of each arm's hooks, network, algorithm and bots."""
+    digests: dict[str, Any] = {"rules": digest(plan.game) if plan.game.is_users else None}
+    for name in dict.fromkeys(name for arm in plan.arms for name in arm.code):
+        digests[name] = [arm.code.get(name) for arm in plan.arms]
+    return digests
 
 
 class ExperimentFolder:
@@ -94,17 +80,14 @@ class ExperimentFolder:
 
         Gives the plan with the stored defaults, so that runs added by a later release match the earlier ones.
         """
-        try:
+        with os_errors(f"use {self.path} as an experiment's folder"):
             self.path.mkdir(parents=True, exist_ok=True)
             if not (self.path / _PLAN_FILE).exists() and any(not p.name.startswith(".") for p in self.path.iterdir()):
                 raise PlygroundError(f"{self.path} holds other files and no experiment: choose a new or empty folder")
-            lock = filelock.FileLock(self.path / ".lock", timeout=0).acquire()
-        except filelock.Timeout:
-            raise PlygroundError(f"another experiment is running in {self.path}") from None
-        except OSError as error:
-            raise PlygroundError(
-                f"cannot use {self.path} as an experiment's folder: {error.strerror or error}"
-            ) from None
+            try:
+                lock = filelock.FileLock(self.path / ".lock", timeout=0).acquire()
+            except filelock.Timeout:
+                raise PlygroundError(f"another experiment is running in {self.path}") from None
         with lock:
             yield self._as_stored(plan) if (self.path / _PLAN_FILE).exists() else self._store(plan.with_openings())
 
@@ -121,41 +104,45 @@ class ExperimentFolder:
         return plan
 
     def _as_stored(self, plan: Plan) -> Plan:
-        """A plan of version 1 is stored again, so that from now on an edit of the rules is noticed too."""
+        """An upgraded plan is stored again, so that from now on an edit of the rules is noticed too."""
         file = self.path / _PLAN_FILE
-        log = logging.getLogger("plyground")
-        with reading_json(file, _FORMAT, VERSION) as stored:
-            is_first = stored["version"] == 1
-            before = stored["plan"]
-            now = _described(plan, stored["version"])
-            plies = int(plan.game.opening_plies) if is_first else _stored_opening(stored)
-            changed = [part for part in now | before if before.get(part) != now.get(part)]
-            if plan.opening_plies is not None and (type(plan.opening_plies), plan.opening_plies) != (
-                type(plies),
-                plies,
-            ):
-                changed.append("opening plies")
-            if changed:
-                is_code = changed[0] == "rules" or any(changed[0] in arm.code for arm in plan.arms)
-                raise PlygroundError(
-                    f"{self.path} holds an experiment whose plan differs in its {changed[0]}"
-                    f"{' (the code, or a value that the code uses)' * is_code}: only the number of seeds may change, "
-                    "so repeat the earlier command or choose another --out"
-                )
+        with reading_json(file, _FORMAT, VERSION) as fields:
+            stored = _upgraded(fields, plan)
+            self._check_unchanged(plan, stored)
             arms = [
                 dataclasses.replace(arm, settings=_trusted(checked_settings(settings), arm, file))
                 for arm, settings in zip(plan.arms, stored["settings"], strict=True)
             ]
-            if not is_first and stored["weights"] != [arm.weights for arm in arms]:  # as any unseeded module's are
-                log.warning(
+            if stored["weights"] != [arm.weights for arm in arms]:  # as any unseeded module's are
+                _log.warning(
                     "The network starts from other weights than in the earlier runs of %s. Give a class or a "
                     "function in place of a module, and each run's seed will choose them.",
                     self.path,
                 )
-        plan = dataclasses.replace(plan, arms=arms, opening_plies=plies)
-        if is_first and plan.game.is_users:
-            log.warning("%s has no record of its rules, so they are taken to be the same as now.", self.path)
-        return self._store(plan) if is_first else plan
+        plan = dataclasses.replace(plan, arms=arms, opening_plies=_stored_opening(stored))
+        if fields["version"] == stored["version"]:
+            return plan
+        if plan.game.is_users:
+            _log.warning("%s has no record of its rules, so they are taken to be the same as now.", self.path)
+        return self._store(plan)
+
+    def _check_unchanged(self, plan: Plan, stored: dict[str, Any]) -> None:
+        before = stored["plan"]
+        now = _described(plan)
+        changed = [part for part in now | before if before.get(part) != now.get(part)]
+        plies = _stored_opening(stored)
+        asked = plan.opening_plies
+        if asked is not None and (asked != plies or type(asked) is not type(plies)):  # The type tells turns from plies.
+            changed.append("opening plies")
+        if not changed:
+            return
+        part = changed[0]
+        if part == "rules" or any(part in arm.code for arm in plan.arms):
+            part += " (the code, or a value that the code uses)"
+        raise PlygroundError(
+            f"{self.path} holds an experiment whose plan differs in its {part}: only the number of seeds may change, "
+            "so repeat the earlier command or choose another --out"
+        )
 
 
 def _stored_opening(stored: dict[str, Any]) -> int:
@@ -166,7 +153,44 @@ def _stored_opening(stored: dict[str, Any]) -> int:
 
 def _trusted(stored: dict[str, Any], arm: Arm, file: Path) -> dict[str, Any]:
     """A stored plan supplies defaults only. What runs code must come from the caller."""
-    settings = FIRST_RELEASE | stored | arm.request.settings
+    settings = stored | arm.request.settings
     if "opponent" not in arm.request.settings:
         check_repeated(settings.get("opponent", ()), (), file)
     return settings | {name: arm.settings[name] for name in ("algorithm", "network") if name in arm.settings}
+
+
+def _upgraded(stored: dict[str, Any], plan: Plan) -> dict[str, Any]:
+    """A stored plan in today's form. What its release did not record is taken from `plan`, which is asked for now."""
+    stored = stored | {"settings": [FIRST_RELEASE | settings for settings in stored["settings"]]}
+    if stored["version"] != 1:
+        return stored
+    described = stored["plan"] | _code_digests(plan)
+    sources = []
+    for arm in plan.arms:
+        hooks = arm.request.hooks
+        code = (arm.request.user_network, hooks.callback, hooks.optimizer, hooks.loss, hooks.reward)
+        sources.append(list(map(_source_digest, code)))
+    if described["networks or hooks"] == sources:  # Otherwise this part stays, and is the one that differs.
+        del described["networks or hooks"]
+    return stored | {
+        "version": VERSION,
+        "plan": described,
+        "opening_plies": int(plan.game.opening_plies),
+        "weights": [arm.weights for arm in plan.arms],
+    }
+
+
+def _source_digest(code: Any) -> str | None:
+    """What a plan of version 1 holds for a network or a hook. It covers only the source of that one function."""
+    if code is None:
+        return None
+    code = import_named(code) if isinstance(code, str) else code
+    if isinstance(code, functools.partial):
+        return f"{_source_digest(code.func)} {[label(one) for one in (*code.args, *code.keywords.values())]}"
+    try:
+        source = inspect.getsource(code if hasattr(code, "__name__") else type(code))
+    except (OSError, TypeError):
+        source = ""
+    layers = repr(code) if is_module(code) else ""
+    is_own = "site-packages" not in str(getattr(inspect.getmodule(code), "__file__", ""))  # A library may be upgraded.
+    return f"{label(code)} {hashlib.sha256(((source if is_own else '') + layers).encode()).hexdigest()[:12]}"

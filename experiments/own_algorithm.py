@@ -104,8 +104,10 @@ def own_run(game: Game, request: Request, settings: dict[str, Any], seed: int, f
         started = time.perf_counter()
         for found in yields:
             now = _checked(found, now, time.perf_counter() - started)
-            if passed := budget.passed(now.steps, now.seconds) - (len(rows) - 1):
-                score(scored := now, passed)
+            passed = budget.passed(now.steps, now.seconds) - (len(rows) - 1)  # milestones, since the last row
+            if passed:
+                score(now, passed)
+                scored = now
             if budget.progress(now.steps, now.seconds) >= 1:
                 break
             started = time.perf_counter()

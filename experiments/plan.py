@@ -1,4 +1,8 @@
-"""An experiment's plan: its arms, each a combination of settings, and how their runs are scored."""
+"""An experiment's plan: its arms, each a combination of settings, and how their runs are scored.
+
+An arm also holds digests of the user's hooks, networks and bots, which tell whether they are still those that the
+experiment began with.
+"""
 
 import collections
 import dataclasses
@@ -32,37 +36,24 @@ from ..training.sizes import yardstick
 from ..training.train import checked_config
 from .own_algorithm import own_settings
 
-# --- How many random plies open the games that score an experiment's runs.
-
 _UNLIKE = 0.95  # the share of the openings that must differ from one another
 _MOST_PAIRS = 2000  # that are tried
-_MOST_PLIES = 12  # More would decide many games before they begin.
+_MOST_PLIES = 12  # of an opening. More would decide many games before they begin.
 
-
-def default_opening_plies(game: Game, against: Sequence[str], games: int) -> int:
-    """A match's default, unless an opponent may always answer alike, and so replay a game from a repeated opening."""
-    if all(name in ("random", "alphabeta", "mcts") and "path" not in given for name, given in map(parse_spec, against)):
-        return game.opening_plies
-    pairs = min((games + 1) // 2, _MOST_PAIRS)
-    plies = game.opening_plies
-    while plies < min(_MOST_PLIES, game.rows * game.columns // 2, game.most_opening_plies):
-        shapes = {_shape(random_opening(game.start(), plies, derive_seed(0, pair))) for pair in range(pairs)}
-        if len(shapes) >= _UNLIKE * pairs:
-            break
-        plies += 1
-    return plies
-
-
-def _shape(position: Position) -> bytes:
-    """The same for a board's mirror images and turns, which a network may play alike."""
-    board = position.board()
-    return min(np.rot90(side, turns).tobytes() for side in (board, board.T) for turns in range(4))
-
-
-# --- Telling whether the user's hooks, networks and bots are still those that an experiment began with.
 
 # A hook may change what it holds, as one that keeps a log does. This maps what each became to what it first was.
 _origins: dict[str, str] = {}
+
+MAX_RUNS = 10_000
+_SCORING = {"milestones": 10, "score_games": 200}  # enough for a smooth curve
+# The defaults that a run fits to its size, each with the settings that it must still follow.
+_FITTED = {
+    "envs": ("algorithm", "network"),
+    "learning_rate": ("algorithm", "network", "init"),
+    "table_rate": ("algorithm", "network", "init"),
+}
+
+Base = File | Mapping[str, Any]  # a config file, or keywords of `train`
 
 
 class CodeDigests:
@@ -90,20 +81,6 @@ class CodeDigests:
 def is_module(network: Any) -> bool:
     """Whether it is a torch module itself, and not what makes one."""
     return hasattr(network, "state_dict") and not isinstance(network, type)
-
-
-# --- An experiment's plan: its arms, each a combination of settings, and how their runs are scored.
-
-MAX_RUNS = 10_000
-_SCORING = {"milestones": 10, "score_games": 200}  # enough for a smooth curve
-# The defaults that a run fits to its size, each with the settings that it must still follow.
-_FITTED = {
-    "envs": ("algorithm", "network"),
-    "learning_rate": ("algorithm", "network", "init"),
-    "table_rate": ("algorithm", "network", "init"),
-}
-
-Base = File | Mapping[str, Any]  # a config file, or keywords of `train`
 
 
 @dataclass(frozen=True)
@@ -156,6 +133,10 @@ class Plan:
                 found.add(f"dqn:path={init}")
             found |= {one for one in (arm.request.user_network, arm.request.user_algorithm) if isinstance(one, str)}
         return found
+
+    def game_files(self) -> set[str]:
+        """Every file of stored games that a run learns from."""
+        return {path for arm in self.arms for path in arm.settings.get("data") or ()}
 
 
 def label(value: Any) -> Any:
@@ -252,16 +233,18 @@ def make_plan(
     names: collections.Counter[str] = collections.Counter()
     for base, values in itertools.product(bases or [{}], itertools.product(*choices.values())):
         varied = dict(zip(choices, values, strict=True))
-        given = (
-            {setting_name(k): v for k, v in base.items()} if isinstance(base, Mapping) else {"config": base}
-        ) | varied
+        if isinstance(base, Mapping):
+            given = {setting_name(key): value for key, value in base.items()} | varied
+        else:
+            given = {"config": base} | varied
         name = " ".join(f"{key}={label(value)}" for key, value in given.items()) or "defaults"
         try:
             request = _request(base, varied, common)
             code, weights = _digests(request, against, digests)  # before the checks call any of it
             settings = _settings(game, request, scoring)
-            for spec in against if not arms or request.user_network is not None else ():
-                close_player(load_one_of(spec, game, request.user_network))
+            if not arms or request.user_network is not None:  # The opponents must load, with this arm's network.
+                for spec in against:
+                    close_player(load_one_of(spec, game, request.user_network))
         except PlygroundError as error:
             raise type(error)(f"in the arm {name}: {error}" if given else str(error)) from None
         names[name] += 1
@@ -270,20 +253,22 @@ def make_plan(
             for key, value in given.items()
         }
         shown = {key: label(value) for key, value in plain.items()}
-        arms.append(Arm(name + f" ({names[name]})" * (names[name] > 1), shown, request, settings, code, weights))
-    arms = _with_shared_defaults(arms)
+        if names[name] > 1:
+            name += f" ({names[name]})"
+        arms.append(Arm(name, shown, request, settings, code, weights))
+    arms = _with_common_defaults(arms)
     _check_distinct(arms)
     keywords = [*common, *choices, *(key for base in bases if isinstance(base, Mapping) for key in base)]
     check_used(game, set(map(setting_name, keywords)), [(arm.request, arm.settings) for arm in arms])
     return Plan(game, arms, seeds, tuple(against), games, opening_plies)
 
 
-def _with_shared_defaults(arms: list[Arm]) -> list[Arm]:
+def _with_common_defaults(arms: list[Arm]) -> list[Arm]:
     """A lone run fits some defaults to its budget, its rounds and its opponents.
 
     Arms with the same algorithm and network all get the lowest, which fits each of them.
     """
-    shared: dict[str, dict[str, Any]] = {arm.name: {} for arm in arms}
+    chosen: dict[str, dict[str, Any]] = {arm.name: {} for arm in arms}
     for name, follows in _FITTED.items():
         groups: dict[tuple[Any, ...], list[Arm]] = collections.defaultdict(list)
         for arm in arms:
@@ -294,8 +279,8 @@ def _with_shared_defaults(arms: list[Arm]) -> list[Arm]:
             if name == "envs":  # Each opponent needs a game.
                 value = max(value, *(len(arm.settings["opponent"]) for arm in alike))
             for arm in alike:
-                shared[arm.name][name] = value
-    return [dataclasses.replace(arm, settings=arm.settings | shared[arm.name]) for arm in arms]
+                chosen[arm.name][name] = value
+    return [dataclasses.replace(arm, settings=arm.settings | chosen[arm.name]) for arm in arms]
 
 
 def _check_distinct(arms: list[Arm]) -> None:
@@ -308,11 +293,35 @@ def _check_distinct(arms: list[Arm]) -> None:
             *vars(request.hooks).values(),
             *request.opponents.values(),
         ]
-        if (twin := seen.setdefault((repr(arm.settings), *map(_identity, code)), arm)) is not arm:
+        same = seen.setdefault((repr(arm.settings), *map(_identity, code)), arm)
+        if same is not arm:
             raise PlygroundError(
-                f"the arms {twin.name} and {arm.name} have the same settings, so their runs would be the same"
+                f"the arms {same.name} and {arm.name} have the same settings, so their runs would be the same"
             )
 
 
 def _identity(code: Any) -> str | int:
     return code if isinstance(code, str) else id(code)
+
+
+def default_opening_plies(game: Game, against: Sequence[str], games: int) -> int:
+    """How many random plies open the games that score a run.
+
+    It is a match's default, unless an opponent may always answer alike, and so replay a game from a repeated opening.
+    """
+    if all(name in ("random", "alphabeta", "mcts") and "path" not in given for name, given in map(parse_spec, against)):
+        return game.opening_plies
+    pairs = min((games + 1) // 2, _MOST_PAIRS)
+    plies = game.opening_plies
+    while plies < min(_MOST_PLIES, game.rows * game.columns // 2, game.most_opening_plies):
+        boards = {_canonical_board(random_opening(game.start(), plies, derive_seed(0, pair))) for pair in range(pairs)}
+        if len(boards) >= _UNLIKE * pairs:
+            break
+        plies += 1
+    return plies
+
+
+def _canonical_board(position: Position) -> bytes:
+    """The same for a board's mirror images and turns, which a network may play alike."""
+    board = position.board()
+    return min(np.rot90(side, turns).tobytes() for side in (board, board.T) for turns in range(4))

@@ -1,4 +1,7 @@
-"""What an experiment returns."""
+"""What an experiment returns: each arm's scores, and its difference from the first arm.
+
+The intervals are across seeds. A run is one observation, however many games it was scored on.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,8 +14,6 @@ from scipy import stats
 from .folder import ExperimentFolder
 from .plan import Plan
 from .runs import RunResult, read_result
-
-# --- Intervals across seeds. A run is one observation, however many games it was scored on.
 
 CONFIDENCE = 0.95
 
@@ -56,9 +57,6 @@ def difference_interval(sample: Sample, baseline: Sample, comparisons: int) -> I
     pairs = Sample(np.subtract(sample.scores, baseline.scores).tolist(), sample.floor + baseline.floor)
     half = margin(pairs, 1 - (1 - CONFIDENCE) / comparisons)
     return max(-1.0, pairs.mean - half), min(1.0, pairs.mean + half)
-
-
-# --- What an experiment returns.
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..agents.specs import is_spec
-from ..core.errors import PlygroundError
+from ..core.errors import PlygroundError, os_errors
 from ..core.files import write_whole
 from ..core.text import numbered_lines, reading_json
 from ..evaluation.matches import evaluate
@@ -76,11 +77,12 @@ def begun_files(folder: Path) -> Files:
 
 
 def _files_in(folder: Path) -> Files:
-    paths = (path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
-    try:
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-    except OSError as error:
-        raise PlygroundError(f"cannot read {error.filename}: {error.strerror or error}") from None
+    files = {}
+    for path in folder.rglob("*"):
+        if path.is_file() and not path.name.startswith("."):
+            with os_errors(f"read {path}"):
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+    return files
 
 
 def store(folder: Path, files: Files) -> None:
@@ -132,9 +134,16 @@ def is_done(folder: Path) -> bool:
 
 def read_result(folder: Path) -> RunResult:
     with reading_json(folder / _RESULT_FILE, _FORMAT, _VERSION) as fields:
-        if "variances" not in fields:  # Their mean follows from the variance of the whole score.
-            fields["variances"] = dict.fromkeys(fields["scores"], fields["variance"] * len(fields["scores"]))
-        return RunResult(*(fields[field.name] for field in dataclasses.fields(RunResult)))
+        stored = _upgraded(fields)
+        return RunResult(*(stored[field.name] for field in dataclasses.fields(RunResult)))
+
+
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    """An earlier release stored only the variance of the whole score. The opponents' mean variance follows from it."""
+    if "variances" in fields:
+        return fields
+    scores = fields["scores"]
+    return fields | {"variances": dict.fromkeys(scores, fields["variance"] * len(scores))}
 
 
 def read_metrics(folder: Path) -> list[Metrics]:
@@ -151,4 +160,6 @@ def read_metrics(folder: Path) -> list[Metrics]:
 
 
 def _cell_value(cell: str) -> float | None:
-    return None if cell == "" else int(cell) if cell.isdecimal() else float(cell)
+    if cell == "":
+        return None
+    return int(cell) if cell.isdecimal() else float(cell)

@@ -1,4 +1,4 @@
-"""Writing a network for other programs to run."""
+"""Writing a network for other programs to run: as a page, as ONNX, or as one Python file for Kaggle's ConnectX."""
 
 import base64
 import io
@@ -16,35 +16,6 @@ from ..core.errors import PlygroundError, import_extra
 from ..core.files import check_output, write_whole
 from ..games.formats.records import holds_records
 from ..games.game import Game
-
-# --- A Connect4 checkpoint as one Python file for Kaggle's ConnectX.
-
-
-def _source(name: str) -> str:
-    return Path(__file__).with_name(name).read_text(encoding="utf-8")
-
-
-def kaggle_source(checkpoint: Checkpoint, search: bool) -> str:
-    game = checkpoint.game
-    if game.family != "connect4":
-        raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
-    if checkpoint.kind.is_users:
-        raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
-    if search and not checkpoint.kind.is_compiled:
-        raise PlygroundError(
-            f"only a pattern network is quick enough to search, and {checkpoint.path} holds a torch one"
-        )
-    archive = io.BytesIO()
-    np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
-    template = _source("kaggle_agent.py")
-    if search:
-        searching = re.sub(r"from \.kaggle_agent import .*\n", "", _source("kaggle_search.py"))
-        template = template.partition("def agent(")[0] + searching
-    template = template.replace("= 6, 7, 4", f"= {game.rows}, {game.columns}, {len(game.lines[0])}", 1)
-    return template.replace('WEIGHTS = ""', f'WEIGHTS = "{base64.b64encode(archive.getvalue()).decode()}"')
-
-
-# --- Writing a network for other programs to run.
 
 _PAGES = (".html", ".htm")
 
@@ -64,7 +35,7 @@ def export(
     With `search`, the Kaggle agent looks ahead for as long as Kaggle allows.
     """
     path = Path(out)
-    suffix = Path(out).suffix.lower()
+    suffix = path.suffix.lower()
     if suffix not in (*_PAGES, ".onnx", ".py"):
         raise PlygroundError(f"{path} must end in .html for a page, in .onnx, or in .py for a Kaggle ConnectX agent")
     if search and suffix != ".py":
@@ -99,3 +70,28 @@ def export(
         from .onnx import onnx_bytes
 
         write_whole(path, onnx_bytes(found.network(found.game, network)))
+
+
+def _source(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def kaggle_source(checkpoint: Checkpoint, search: bool) -> str:
+    game = checkpoint.game
+    if game.family != "connect4":
+        raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
+    if checkpoint.kind.is_users:
+        raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
+    if search and not checkpoint.kind.is_compiled:
+        raise PlygroundError(
+            f"only a pattern network is quick enough to search, and {checkpoint.path} holds a torch one"
+        )
+    archive = io.BytesIO()
+    np.savez_compressed(archive, allow_pickle=False, **checkpoint.network(checkpoint.game).tensors())
+    template = _source("kaggle_agent.py")
+    if search:
+        searching = re.sub(r"from \.kaggle_agent import .*\n", "", _source("kaggle_search.py"))
+        template = template.partition("def agent(")[0] + searching
+    for name, value in {"ROWS": game.rows, "COLUMNS": game.columns, "K": len(game.lines[0])}.items():
+        template = re.sub(rf"(?m)^{name} = \d+", f"{name} = {value}", template, count=1)
+    return template.replace('WEIGHTS = ""', f'WEIGHTS = "{base64.b64encode(archive.getvalue()).decode()}"')

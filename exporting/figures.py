@@ -56,7 +56,9 @@ def _scene(stored: StoredGame, ply: int, heading: Sequence[str], judge: Any) -> 
     scene = dataclasses.replace(scene, footer=(*heading, move + state))
     if judge is not None and not position.is_over:
         return _with_values(scene, position, judge)
-    return dataclasses.replace(scene, footer=scene.footer + ("",) * (judge is not None))  # Frames have one size.
+    if judge is not None:  # An empty line stands for the choice, so that all frames have one size.
+        return dataclasses.replace(scene, footer=(*scene.footer, ""))
+    return scene
 
 
 def figure(suffix: str, stored: StoredGame, plies: int, judge: Any, seconds: float) -> tuple[bytes, int]:
@@ -76,5 +78,6 @@ def figure(suffix: str, stored: StoredGame, plies: int, judge: Any, seconds: flo
     scene = _scene(stored, plies, heading, judge)
     if suffix == ".svg":
         return vector_picture(scene), 1
-    picture(scene).save(file := io.BytesIO(), "PNG")
+    file = io.BytesIO()
+    picture(scene).save(file, "PNG")
     return file.getvalue(), 1

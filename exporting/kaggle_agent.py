@@ -9,7 +9,10 @@ import numpy as np
 
 WEIGHTS = ""  # an .npz archive in base64, filled in by the export
 
-ROWS, COLUMNS, K = 6, 7, 4  # filled in too
+# The export fills these in too.
+ROWS = 6
+COLUMNS = 7
+K = 4
 
 # A board is two 64-bit words, of the side to move and the other, with bit 8 * row + column and the top row first.
 WORD = np.uint64

@@ -161,7 +161,7 @@ def _counts_moves(turns: list[Turn]) -> bool:
 def _unevenness(turns: list[Turn]) -> str:
     """Empty if every turn has one move, or every turn has two. The last may be cut short."""
     first = turns[0]
-    size = len(turns[0].words)
+    size = len(first.words)
     for turn in turns[1:]:
         if size > 2:
             return f"number {first.number} has {size}"

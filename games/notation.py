@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from string import ascii_lowercase
+from typing import NamedTuple
 
 import numpy as np
 
@@ -192,10 +193,14 @@ def _split_board(text: str) -> tuple[Board | None, str]:
     return (board, int(line[2].lower() not in "x*b")), moves
 
 
-def _board_row(line: str) -> tuple[str, str] | None:
-    """The row's eight cells, and any side to move that follows them."""
+class _BoardRow(NamedTuple):
+    cells: str  # all eight
+    side: str  # to move, if that follows them
+
+
+def _board_row(line: str) -> _BoardRow | None:
     row = _ROW.fullmatch(line)
-    return (re.sub(r"[\s|\[\]]", "", row[1]).replace("+", "-"), row[2] or "") if row else None
+    return _BoardRow(re.sub(r"[\s|\[\]]", "", row[1]).replace("+", "-"), row[2] or "") if row else None
 
 
 def joined_boards(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -203,7 +208,7 @@ def joined_boards(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]
     held: list[tuple[int, str]] = []
 
     def board(side: str) -> tuple[int, str]:
-        cells = "".join(row[0] for _, line in held if (row := _board_row(line)))
+        cells = "".join(row.cells for _, line in held if (row := _board_row(line)))
         return held[0][0], f"{cells} {_CAPTION.sub(lambda caption: caption[1], side).strip()}"
 
     for number, line in lines:
@@ -217,13 +222,17 @@ def joined_boards(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]
         elif row:
             if len(held) == 8:
                 yield board("")
-            held = [*held[: len(held) % 8], (number, line)]
-            if len(held) == 8 and row[1]:
-                yield board(row[1])
+                held = []
+            held.append((number, line))
+            if len(held) == 8 and row.side:
+                yield board(row.side)
                 held = []
         else:
             yield from held
             held = []
             if not _COLUMN_NAMES.fullmatch(line):
                 yield number, line
-    yield from [board("")] if len(held) == 8 else held
+    if len(held) == 8:
+        yield board("")
+    else:
+        yield from held

@@ -1,14 +1,23 @@
-"""The routes. They serve the page alone, and keep no game: each request carries its own moves."""
+"""The routes. They serve the page alone, and keep no game: each request carries its own moves.
 
+A guard refuses foreign and oversized requests before anything reads them. Each search ends at its time limit, when its
+page moves on, or when the server stops.
+"""
+
+import asyncio
 import ipaddress
 import itertools
 import json
 import logging
+import math
 import mimetypes
 import socket
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
@@ -23,16 +32,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..agents.search.forest import MAX_GUIDED
 from ..core.errors import PlygroundError
 from ..core.kernels.jit import compiler
-from ..core.threads import TimeCapError
+from ..core.threads import TimeCap, TimeCapError, time_cap
 from ..games.formats.game_files import games_in_text
 from ..games.formats.notes import attempt
 from ..games.game import Game
 from ..games.registry import FURTHER_GAMES, GAMES, make_game
 from .catalogue import MAX_SECONDS, Catalogue, Games, Players
-from .searches import MAX_SEARCHES, Searches
 from .views import FIRST_OPPONENT, game_view, line_view, stored_view, thought_view
-
-# --- Refuses foreign and oversized requests before anything reads them.
 
 MAX_BODY = 16_384
 MAX_FILE_BODY = 2_000_000  # for the one route that takes a file of games
@@ -42,8 +48,19 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 
+MAX_LISTED_GAMES = 300
+_MOST_NOTES = 4
+# Python takes these from Windows's registry, where other programs may have set .js to text/plain.
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".html": "text/html"}
+_OVERRUN = 1.0  # so that a search for the full time can return its result
 
-class Guard:
+T = TypeVar("T")
+
+MAX_SEARCHES = 4
+_TICK = 0.05  # seconds
+
+
+class _Guard:
     """Checking Host stops another site from reaching us by pointing its own name at this machine."""
 
     def __init__(self, app: ASGIApp, host: str) -> None:
@@ -60,17 +77,17 @@ class Guard:
         except ValueError:
             return False
 
-    def _refusal(self, headers: Headers, most: int) -> tuple[int, str] | None:
+    def _refusal(self, headers: Headers, most: int) -> JSONResponse | None:
         host = headers.get("host", "")
         length = headers.get("content-length", "0")
         if not self._is_ours(host):
-            return 403, "this server answers only to its own address"
+            return JSONResponse({"error": "this server answers only to its own address"}, 403)
         if headers.get("origin", f"http://{host}") != f"http://{host}":
-            return 403, "this server answers only to its own page"
+            return JSONResponse({"error": "this server answers only to its own page"}, 403)
         if "transfer-encoding" in headers or not length.isdecimal():
-            return 411, "a request must state its length"
+            return JSONResponse({"error": "a request must state its length"}, 411)
         if len(length) > 9 or int(length) > most:
-            return 413, f"a request may be at most {most:,} bytes"
+            return JSONResponse({"error": f"a request may be at most {most:,} bytes"}, 413)
         return None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,17 +98,65 @@ class Guard:
 
         most = MAX_FILE_BODY if scope.get("path") == "/api/read" else MAX_BODY
         refusal = self._refusal(Headers(scope=scope), most) if scope["type"] == "http" else None
-        app = self._app if refusal is None else JSONResponse({"error": refusal[1]}, refusal[0])
+        app = self._app if refusal is None else refusal
         await app(scope, receive, send_with_headers)
 
 
-# --- The routes. They serve the page alone, and keep no game: each request carries its own moves.
+async def _stop_when_abandoned(request: Request, cap: TimeCap) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    cap.deadline = 0
 
-MAX_LISTED_GAMES = 300
-_MOST_NOTES = 4
-# Python takes these from Windows's registry, where other programs may have set .js to text/plain.
-_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".html": "text/html"}
-_OVERRUN = 1.0  # so that a search for the full time can return its result
+
+async def _stop_when_late(is_loaded: threading.Event, cap: TimeCap) -> None:
+    """Loading a player and compiling are not search time."""
+    left = cap.seconds
+    while left > 0:
+        started = time.perf_counter()
+        await asyncio.sleep(_TICK)
+        if is_loaded.is_set() and not compiler().is_busy:
+            left -= time.perf_counter() - started
+    cap.deadline = 0
+
+
+class _Searches:
+    """The searches in progress."""
+
+    def __init__(self) -> None:
+        self.are_stopped = False
+        self._caps: list[TimeCap] = []
+
+    @property
+    def are_full(self) -> bool:
+        return len(self._caps) >= MAX_SEARCHES
+
+    def stop(self) -> None:
+        self.are_stopped = True
+        for cap in self._caps:
+            cap.deadline = 0
+
+    async def run(
+        self, request: Request, seconds: float, load: AbstractContextManager[Any], search: Callable[[Any], T]
+    ) -> T:
+        """`search` with the player that `load` gives, on a thread."""
+        is_loaded = threading.Event()
+
+        def work() -> T:
+            with load as player:
+                is_loaded.set()
+                return search(player)
+
+        with time_cap(seconds) as cap:
+            cap.deadline = 0 if self.are_stopped else math.inf
+            self._caps.append(cap)
+            stops = _stop_when_abandoned(request, cap), _stop_when_late(is_loaded, cap)
+            watchers = list(map(asyncio.create_task, stops))
+            try:
+                return await run_in_threadpool(work)
+            finally:
+                for watcher in watchers:
+                    watcher.cancel()
+                self._caps.remove(cap)
 
 
 class _Asked(BaseModel):
@@ -154,7 +219,7 @@ def make_app(folders: Sequence[Path], host: str, network: Any = None, game_specs
     catalogue = Catalogue(folders)
     games = Games(game_specs)
     players = Players(catalogue, network)
-    searches = Searches()
+    searches = _Searches()
     compiling = compiler()
     for game in map(make_game, GAMES):  # so that the first reply is as quick as any other
         with players.borrowed(game, FIRST_OPPONENT, None) as player:
@@ -229,5 +294,5 @@ def make_app(folders: Sequence[Path], host: str, network: Any = None, game_specs
     for suffix, kind in _TYPES.items():
         mimetypes.add_type(kind, suffix)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
-    app.add_middleware(Guard, host=host)
+    app.add_middleware(_Guard, host=host)
     return app

@@ -1,4 +1,7 @@
-"""The players that a request may name, and a few of them kept loaded."""
+"""What a request may name: the server's games, its checkpoints, and its players.
+
+The games are every built-in one, and the user's own that the command line gave. A few players are kept loaded.
+"""
 
 import collections
 import contextlib
@@ -24,7 +27,13 @@ from ..core.user_code import names_code
 from ..games.game import Game
 from ..games.registry import DEFINED_NAME, GAMES, built_in_named, make_game
 
-# --- The games that a request may name: every built-in one, and the user's own that the command line gave.
+MAX_CHECKPOINTS = 2000  # for each folder
+MAX_DEPTH = 6  # An experiment's snapshots lie four folders below runs/.
+_RUNS = "runs"  # the folder that a first training makes
+
+BOTS = [name for name in BUILDERS if name != "human"]
+MAX_SECONDS = 10.0
+_KEPT = 12  # idle players
 
 
 class Games:
@@ -51,13 +60,6 @@ class Games:
             "To play it, start plyground serve with --game py:MODULE:NAME."
             for name, count in collections.Counter(missing).items()
         ]
-
-
-# --- The checkpoints that the server offers, and what the page calls each.
-
-MAX_CHECKPOINTS = 2000  # for each folder
-MAX_DEPTH = 6  # An experiment's snapshots lie four folders below runs/.
-_RUNS = "runs"  # the folder that a first training makes
 
 
 def _is_compiled(header: dict[str, Any]) -> bool:
@@ -97,7 +99,7 @@ def _titles(name: str, path: Path) -> dict[str, str]:
         settings = _arm_settings(folder.parents[1], int(arm[1]))
         place = f"{folder.parent.name}/{folder.name}"
         experiment = run.removesuffix(f"/{place}")
-        run = f"{place}{f' ({settings})' * bool(settings)} in {experiment}"
+        run = f"{place} ({settings}) in {experiment}" if settings else f"{place} in {experiment}"
     return {"label": f"step {int(step[1]):,} of {run}" if step else run, "run": run}
 
 
@@ -119,7 +121,8 @@ class Catalogue:
         entries = []
         notes = []
         for number, folder in enumerate(self._folders):
-            top = folder.name + "'" * sum(other.name == folder.name for other in self._folders[:number])
+            namesakes = sum(other.name == folder.name for other in self._folders[:number])
+            top = folder.name + "'" * namesakes
             headers = ((path, peek(path)) for path in _tensor_files(folder) if self._is_inside(path))
             found = (one for one in headers if one[1].get("format") == "checkpoint")
             for path, header in sorted(itertools.islice(found, MAX_CHECKPOINTS), key=lambda one: one[0]):
@@ -142,13 +145,6 @@ class Catalogue:
 
     def _is_inside(self, path: Path) -> bool:
         return os.path.isfile(path) and any(path.resolve().is_relative_to(folder) for folder in self._folders)
-
-
-# --- The players that a request may name, and a few of them kept loaded.
-
-BOTS = [name for name in BUILDERS if name != "human"]
-MAX_SECONDS = 10.0
-_KEPT = 12
 
 
 class Players:

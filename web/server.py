@@ -34,6 +34,12 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _host_in_url(host: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        return "localhost"
+    return f"[{host}]" if ":" in host else host
+
+
 def run_server(
     folders: Sequence[Path], host: str, port: int, browser: bool, network: Any, games: Sequence[str]
 ) -> None:
@@ -41,8 +47,7 @@ def run_server(
         raise PlygroundError("--host needs an address, such as 127.0.0.1")
     with _listen(host, port) as listener:
         app = make_app(folders, host, network, games)
-        shown = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-        url = f"http://{shown}:{listener.getsockname()[1]}/"
+        url = f"http://{_host_in_url(host)}:{listener.getsockname()[1]}/"
         print(f"Plyground is at {url} (Ctrl-C stops it)", flush=True)
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()

@@ -17,12 +17,13 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from ...core.errors import PlayerError, PlygroundError, import_extra, one_line, quote
-from .parcel import own_code_by_value, pack_parcel
+from .payload import own_code_by_value, pack_payload
 from .pools import Chunk, Pool, Roster, packed
 
 _CONNECT_SECONDS = 5
 _LOOK_SECONDS = 2  # between counts of the workers, which may come and go
-_NOTE_SECONDS = 10, 60  # between notes that there are no workers: at first, and at most
+_FIRST_NOTE_SECONDS = 10  # until it is said again that there are no workers
+_MOST_NOTE_SECONDS = 60  # between the later notes
 _MOST_CRASHES = 2  # One may be another job's doing, which took all the memory.
 
 _log = logging.getLogger("plyground")
@@ -30,7 +31,7 @@ _log = logging.getLogger("plyground")
 
 class _Remote(NamedTuple):
     release: Callable[[], str]
-    open_parcel: Callable[[str, bytes], Any]
+    open_payload: Callable[[str, bytes], Any]
     run: Callable[[str, Any, bytes, bool], bytes | str | int]
 
 
@@ -47,22 +48,22 @@ def _remote_functions() -> _Remote:
         version = importlib.import_module("plyground").__version__
         return f"Plyground {version} ({digest}) on Python {sys.version_info.major}.{sys.version_info.minor}"
 
-    def open_parcel(wanted: str, data: bytes) -> Any:
+    def open_payload(wanted: str, data: bytes) -> Any:
         import importlib
 
         if release() != wanted:
             return release()
-        return importlib.import_module("plyground.evaluation.parallel.parcel").Parcel(data)
+        return importlib.import_module("plyground.evaluation.parallel.payload").Payload(data)
 
-    def run(wanted: str, parcel: Any, work: bytes, apart: bool) -> Any:
+    def run(wanted: str, payload: Any, work: bytes, apart: bool) -> Any:
         """A worker that joined late may have another release. It then answers with the name of that."""
         if release() != wanted:
             return release()
-        if isinstance(parcel, str):
-            return parcel
-        return parcel.run_apart(work) if apart else parcel.run(work)
+        if isinstance(payload, str):
+            return payload
+        return payload.run_apart(work) if apart else payload.run(work)
 
-    return _Remote(release, open_parcel, run)
+    return _Remote(release, open_payload, run)
 
 
 @contextlib.contextmanager
@@ -104,7 +105,7 @@ def _connected(cluster: Any) -> Iterator[Any]:
         yield client
 
 
-class _Threads:
+class _ThreadCount:
     """Counts the cluster's threads, and keeps saying so while there are none."""
 
     def __init__(self, client: Any) -> None:
@@ -115,7 +116,8 @@ class _Threads:
         self._next_note = 0.0
 
     def count(self) -> int:
-        if (now := time.monotonic()) > self._looked + _LOOK_SECONDS and self._client.status == "running":
+        now = time.monotonic()
+        if now > self._looked + _LOOK_SECONDS and self._client.status == "running":
             self._count = sum(self._client.nthreads().values())
             self._looked = now
             self._note(now)
@@ -132,15 +134,17 @@ class _Threads:
         elif self._empty_since is None:
             _log.warning("The cluster has no workers. Waiting for them; Ctrl-C stops the command.")
             self._empty_since = now
-            self._next_note = now + _NOTE_SECONDS[0]
+            self._next_note = now + _FIRST_NOTE_SECONDS
         elif now >= self._next_note:
             waited = now - self._empty_since
             _log.warning("The cluster has had no workers for %s. Still waiting.", timedelta(seconds=round(waited)))
-            self._next_note = now + min(waited, _NOTE_SECONDS[1])
+            self._next_note = now + min(waited, _MOST_NOTE_SECONDS)
 
 
 @dataclass(eq=False)
 class _Ticket:
+    """A chunk of tasks that has been sent, and how it has fared."""
+
     work: bytes
     future: Future[Any] = field(init=False)
     lost_workers: int = 0  # as far as Dask has told, which it does only when it gives up
@@ -158,16 +162,18 @@ class _ClusterPool:
         self._remote = _remote_functions()
         self._release = self._remote.release()
         self._running = set[_Ticket]()
-        self.threads = _Threads(client)
+        self.threads = _ThreadCount(client)
         for address, found in client.run(self._remote.release, on_error="ignore").items():
             self._check(found, f"the worker {address}")
-        self._packed_parcel = pack_parcel(roster)
-        self._send_parcel()
+        self._packed_payload = pack_payload(roster)
+        self._send_payload()
 
-    def _send_parcel(self) -> None:
+    def _send_payload(self) -> None:
         """As a task's result, it is copied once to each worker that needs it, and made again if they are all lost."""
         with warnings.catch_warnings(action="ignore"):  # Dask warns of any task of over 10 MB.
-            self._parcel = self._client.submit(self._remote.open_parcel, self._release, self._packed_parcel, pure=False)
+            self._payload = self._client.submit(
+                self._remote.open_payload, self._release, self._packed_payload, pure=False
+            )
 
     def submit(self, function: Callable[[Any, Roster], Any], tasks: list[Any]) -> _Ticket:
         with own_code_by_value():
@@ -178,7 +184,7 @@ class _ClusterPool:
     def _send(self, ticket: _Ticket) -> None:
         apart = ticket.lost_workers > 0
         with warnings.catch_warnings(action="ignore"):  # A task may bring a stopped run, of over 10 MB.
-            ticket.future = self._executor.submit(self._remote.run, self._release, self._parcel, ticket.work, apart)
+            ticket.future = self._executor.submit(self._remote.run, self._release, self._payload, ticket.work, apart)
         self._running.add(ticket)
 
     def ready(self, tickets: Collection[_Ticket]) -> set[_Ticket]:
@@ -195,8 +201,8 @@ class _ClusterPool:
         if isinstance(error, importlib.import_module("distributed").KilledWorker):
             ticket.lost_workers += error.allowed_failures + 1
             _log.warning("A task's worker has been lost %d times. Trying it again.", ticket.lost_workers)
-            if self._parcel.status == "error":  # Dask gives up on that task in the same way.
-                self._send_parcel()
+            if self._payload.status == "error":  # Dask gives up on that task in the same way.
+                self._send_payload()
             self._send(ticket)
         elif error is None and isinstance(ticket.future.result(), int):
             ticket.crashes += 1

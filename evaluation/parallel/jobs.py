@@ -1,4 +1,4 @@
-"""Sharing tasks among this process, others, or a cluster. A task's result never depends on where it ran."""
+"""Running tasks in this process, in others, or on a cluster. A task's result never depends on where it ran."""
 
 import collections
 import itertools
@@ -49,7 +49,7 @@ class Workers:
 
             pool = cluster_pool(self.cluster, roster)
         else:
-            count = 1 if roster.has_human else self.jobs or (core_count() if roster.all_built_in else 1)
+            count = self._process_count(roster)
             if count == 1 or self.jobs == AUTO:
                 yield from _while_quick(function, waiting, roster, total, may_stop=count > 1)
             if (first := next(waiting, None)) is None:
@@ -58,6 +58,14 @@ class Workers:
             pool = process_pool(count, roster)
         with pool as opened:
             yield from (_in_order if in_order else _as_ready)(opened, function, waiting)
+
+    def _process_count(self, roster: Roster) -> int:
+        """A person needs this process's terminal. Users' bots are run in other processes only on request."""
+        if roster.has_human:
+            return 1
+        if self.jobs != AUTO:
+            return self.jobs
+        return core_count() if roster.all_built_in else 1
 
 
 def _while_quick(
@@ -89,9 +97,9 @@ def _in_order(pool: Pool, function: Callable[[Any, Roster], Any], tasks: Iterato
 def _as_ready(pool: Pool, function: Callable[[Any, Roster], Any], tasks: Iterator[Any]) -> Iterator[Any]:
     pending: set[Any] = set()
     while True:
-        pending |= {
-            pool.submit(function, [task]) for task in itertools.islice(tasks, max(0, pool.size() + 1 - len(pending)))
-        }
+        room = max(0, pool.size() + 1 - len(pending))
+        for task in itertools.islice(tasks, room):
+            pending.add(pool.submit(function, [task]))
         if not pending:
             return
         done = pool.ready(pending)  # Even if none is, a cluster may have grown meanwhile.

@@ -1,4 +1,7 @@
-"""Pools of workers, which take tasks in chunks: what every pool offers, and the pool of local processes."""
+"""Pools of workers, which take tasks in chunks: what every pool offers, and the pool of local processes.
+
+A worker is a process that runs tasks. A task is plain data, and finds its players in the worker's copy of a roster.
+"""
 
 import contextlib
 import functools
@@ -22,11 +25,14 @@ from ...core.options import as_list
 from ...core.user_code import names_code
 from ...games.game import Game
 
-# --- The players of a piece of work, each loaded once in a process.
+_packed_roster = b""  # in a worker
 
 
 class Roster:
-    """Tasks name players by key: a spec, or the label of an object that the caller gave."""
+    """The players of a piece of work, each loaded once in a process.
+
+    Tasks name players by key: a spec, or the label of an object that the caller gave.
+    """
 
     def __init__(self, network: Any = None) -> None:
         """`network` is the user's own, for the checkpoints that need one."""
@@ -38,6 +44,7 @@ class Roster:
         self._kinds: set[str] = set()
         # Every spec whose file or code the work may load, which a cluster's workers must be sent.
         self.specs = {spec for spec in as_list(network) if isinstance(spec, str) and names_code(spec)}
+        self.game_files: set[str] = set()  # likewise, the files of stored games that it may read
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_loaded": {}, "_copies": {}}
@@ -90,19 +97,14 @@ class Roster:
         with contextlib.ExitStack() as stack:
             for player in self._loaded.values():
                 stack.callback(close_player, player)
-            for twin in self._copies.values():
-                stack.callback(close_copy, twin)
+            for copy in self._copies.values():
+                stack.callback(close_copy, copy)
             self._loaded = {}
             self._copies = {}
 
 
 def shown_name(key: str) -> str:
     return key[1:].replace(">", "", 1) if key.startswith("<") else key
-
-
-# --- Pools of workers, which take tasks in chunks: what every pool offers, and the pool of local processes.
-
-_packed_roster = b""  # in a worker
 
 
 class Chunk(NamedTuple):

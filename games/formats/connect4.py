@@ -1,4 +1,11 @@
-"""An episode of Kaggle's ConnectX, as its replay files and `env.toJSON()` give it."""
+"""Connect4 in other people's files: boards as data sets hold them, and episodes of Kaggle's ConnectX.
+
+A data set lists all the cells of a board, in a row of a table or in a line of JSON. Kaggle's sets go row by row from
+the top left, and the UCI set goes column by column from the bottom left. Where nothing says which order a board uses,
+the rules often do, since most boards cannot be in the other one.
+
+An episode is what Kaggle's replay files and `env.toJSON()` give.
+"""
 
 import json
 import re
@@ -16,13 +23,8 @@ from .notes import Found, attempt
 from .records import PlayedGame, holds_records, result_of_lead
 from .tables import Row, Table, cell_columns
 
-# --- Boards of Connect4 as data sets hold them: all the cells in a row of a table, or in a line of JSON.
-#
-# Kaggle's sets go row by row from the top left, and the UCI set goes column by column from the bottom left. Where nothing
-# says which a board uses, the rules often do, since most boards cannot be in the other order.
-
-BY_ROWS = "row by row from the top"
-BY_COLUMNS = "column by column from the bottom"
+_BY_ROWS = "row by row from the top"
+_BY_COLUMNS = "column by column from the bottom"
 _LETTERS = {"x": 1, "o": -1, "b": 0, ".": 0, "_": 0}
 _NUMBER = re.compile(r"[-+]?\d{1,9}(?:\.0*)?")
 _WORD = re.compile(r"[^\s,;|\[\]()\"']+")
@@ -31,21 +33,25 @@ _FIRST_PLAYERS = ("class", "winner", "outcome", "result", "target", "label")  # 
 _NO_SCORE = ("", "-99", "-99.0", "none", "null", "nan")  # of a full column
 _MOST_WAITING = 10_000  # lines, for one that settles the order
 
+_EPISODE_START = re.compile(r'\s*\{.*"(?:configuration|steps|specification)"\s*:', re.DOTALL)
 
-class SharedBoard(NamedTuple):
+
+class CellList(NamedTuple):
+    """A board that is given as a list of its cells, with what the file says it is worth."""
+
     positions: dict[str, Position]  # by each order of the cells in which it can be
     score: str = ""  # as it is written, for the side to move
     outcome: str = ""  # in place of that: 1, 0 or -1, for the first player
     move_scores: Sequence[str] = ()  # by column, and empty for a full one
 
 
-def takes_shared_boards(game: Game) -> bool:
+def _takes_cell_lists(game: Game) -> bool:
     return game.family == "connect4"
 
 
-def shared_board(game: Game, line: str) -> SharedBoard | None:
+def shared_board(game: Game, line: str) -> CellList | None:
     """From a line with no header above it. None if it is nothing like such a board."""
-    if not takes_shared_boards(game):
+    if not _takes_cell_lists(game):
         return None
     if line.lstrip().startswith("{"):
         return _from_json(game, line)
@@ -62,10 +68,15 @@ def shared_board(game: Game, line: str) -> SharedBoard | None:
     if len(words) not in (size, size + 1):
         raise PlygroundError(f"a board has {size} cells, and then perhaps a score, but this has {len(words)} values")
     is_drawn = len([part for part in re.split(r"\]|\n", line) if _WORD.search(part)]) == game.rows > 1
-    orders = [BY_ROWS] if is_drawn else [BY_COLUMNS] if "b" in words else [BY_ROWS, BY_COLUMNS]
+    if is_drawn:
+        orders = [_BY_ROWS]
+    elif "b" in words:
+        orders = [_BY_COLUMNS]
+    else:
+        orders = [_BY_ROWS, _BY_COLUMNS]
     positions = _positions(game, words[:size], orders)
     last = "".join(words[size:])
-    return SharedBoard(positions, outcome=_OUTCOMES[last]) if last in _OUTCOMES else SharedBoard(positions, last)
+    return CellList(positions, outcome=_OUTCOMES[last]) if last in _OUTCOMES else CellList(positions, last)
 
 
 def _cell_words(game: Game, text: str) -> list[str]:
@@ -81,7 +92,9 @@ def _cells(words: Sequence[str]) -> np.ndarray:
     else:
         plain = [word.replace("\u2212", "-").replace(",", ".") for word in words]
         numbers = [int(float(word)) if _NUMBER.fullmatch(word) else None for word in plain]
-        found = list(map({0: 0, 1: 1, 2 if 2 in numbers else -1: -1}.get, numbers))  # type: ignore[arg-type]
+        second_player = 2 if 2 in numbers else -1
+        pieces: dict[int | None, int] = {0: 0, 1: 1, second_player: -1}
+        found = [pieces.get(number) for number in numbers]
     if None in found:
         place = found.index(None)
         raise PlygroundError(
@@ -94,15 +107,17 @@ def _positions(game: Game, words: Sequence[str], orders: list[str], to_move: int
     if len(words) != game.squares.size:
         raise PlygroundError(f"a board of {game.name} has {game.squares.size} cells, and this has {len(words)}")
     cells = _cells(words)
-    boards = {BY_ROWS: cells.reshape(game.rows, -1), BY_COLUMNS: cells.reshape(-1, game.rows).T[::-1]}
+    boards = {_BY_ROWS: cells.reshape(game.rows, -1), _BY_COLUMNS: cells.reshape(-1, game.rows).T[::-1]}
     found = {order: attempt(game.position, boards[order], to_move) for order in orders}
     if positions := {order: one for order, one in found.items() if isinstance(one, Position)}:
         return positions
-    tried = f"its cells were read {orders[0]}" + f", and {orders[-1]} is no better" * (len(orders) > 1)
+    tried = f"its cells were read {orders[0]}"
+    if len(orders) > 1:
+        tried += f", and {orders[-1]} is no better"
     raise PlygroundError(f"{found[orders[0]]} ({tried})")
 
 
-def _from_json(game: Game, line: str) -> SharedBoard:
+def _from_json(game: Game, line: str) -> CellList:
     """A dictionary as Python prints it will do too."""
     try:
         fields = json.loads(line.lower().replace("'", '"').replace("none", "null").replace("nan", "null"))
@@ -116,7 +131,7 @@ def _from_json(game: Game, line: str) -> SharedBoard:
 
 def board_header(game: Game, line: str) -> Table | None:
     """The table, if the line names a column for each cell, or one for the whole board."""
-    if not takes_shared_boards(game):
+    if not _takes_cell_lists(game):
         return None
     return Table.with_columns(line, lambda names: "board" in names or bool(_cell_columns(game, names)))
 
@@ -127,30 +142,30 @@ def _cell_columns(game: Game, names: Iterable[str]) -> tuple[list[str], list[str
     by_columns = [f"{letter}{1 + row}" for letter in ascii_lowercase[: game.columns] for row in range(game.rows)]
     by_rows = [f"{letter}{1 + column}" for letter in ascii_lowercase[: game.rows] for column in range(game.columns)]
     if set(by_columns) <= set(given):
-        return by_columns, [BY_COLUMNS]
+        return by_columns, [_BY_COLUMNS]
     if set(by_rows) <= set(given):
-        return by_rows, [BY_ROWS]
+        return by_rows, [_BY_ROWS]
     cells = cell_columns(given, game.squares.size)
     if len({re.split(r"\d", name)[0] for name in cells}) != 1:
         return None
-    return cells, [BY_ROWS] if re.match(r"pos\d", cells[0]) else [BY_ROWS, BY_COLUMNS]
+    return cells, [_BY_ROWS] if re.match(r"pos\d", cells[0]) else [_BY_ROWS, _BY_COLUMNS]
 
 
-def row_board(game: Game, row: Row) -> SharedBoard | None:
+def row_board(game: Game, row: Row) -> CellList | None:
     """From a row of a table. None if it has no board."""
-    has_board = takes_shared_boards(game) and "moves" not in row and ("board" in row or _cell_columns(game, row))
+    has_board = _takes_cell_lists(game) and "moves" not in row and ("board" in row or _cell_columns(game, row))
     return _from_fields(game, {name: cell.lower() for name, cell in row.items()}) if has_board else None
 
 
-def _from_fields(game: Game, fields: dict[str, str]) -> SharedBoard:
+def _from_fields(game: Game, fields: dict[str, str]) -> CellList:
     if (mark := fields.get("mark", "")) not in ("", "1", "2", "1.0", "2.0"):
         raise PlygroundError(f"its mark is {quote(mark)}, and not 1 or 2")
     if columns := _cell_columns(game, fields):
-        words = [fields[name] for name in columns[0]]
-        orders = columns[1]
+        names, orders = columns
+        words = [fields[name] for name in names]
     else:
         words = _cell_words(game, fields["board"])
-        orders = [BY_COLUMNS] if "b" in words else [BY_ROWS]
+        orders = [_BY_COLUMNS] if "b" in words else [_BY_ROWS]
     positions = _positions(game, words, orders, int(mark[0]) - 1 if mark else None)
     listed = fields.get("movescore", fields.get("movescores", ""))
     scores = _WORD.findall(listed) or [fields.get(f"column{name}", "") for name in game.action_names]
@@ -158,14 +173,15 @@ def _from_fields(game: Game, fields: dict[str, str]) -> SharedBoard:
         raise PlygroundError(f"it has {len(scores)} move scores, and the board has {game.columns} columns")
     scores = ["" if score in _NO_SCORE else score for score in scores]
     if (score := fields.get("score", "")) not in _NO_SCORE or any(scores):
-        return SharedBoard(positions, "" if score in _NO_SCORE else score, move_scores=scores)
+        return CellList(positions, "" if score in _NO_SCORE else score, move_scores=scores)
     name = next((name for name in _FIRST_PLAYERS if fields.get(name)), None)
-    return SharedBoard(positions, outcome="" if name is None else _outcome(name, fields[name]))
+    return CellList(positions, outcome="" if name is None else _outcome(name, fields[name]))
 
 
 def _outcome(name: str, text: str) -> str:
     winners = {"2": "-1", "x": "1", "o": "-1"} if name == "winner" else {}
-    outcome = (_OUTCOMES | winners).get(text := text.removesuffix(".0"), text)
+    text = text.removesuffix(".0")
+    outcome = (_OUTCOMES | winners).get(text, text)
     if outcome not in ("1", "0", "-1"):
         raise PlygroundError(f"its {name} is {quote(text)}: give the first player's win, draw or loss, or 1, 0 or -1")
     return outcome
@@ -173,12 +189,12 @@ def _outcome(name: str, text: str) -> str:
 
 def _ambiguous() -> PlygroundError:
     return PlygroundError(
-        f"the order of the cells is ambiguous: they may go {BY_ROWS}, as Kaggle's do, or {BY_COLUMNS}, as the UCI "
+        f"the order of the cells is ambiguous: they may go {_BY_ROWS}, as Kaggle's do, or {_BY_COLUMNS}, as the UCI "
         'set\'s do. Write {"board": [...]} for the first, or b, x and o for the second'
     )
 
 
-def only_position(board: SharedBoard) -> Position:
+def only_position(board: CellList) -> Position:
     if len(set(board.positions.values())) > 1:
         raise _ambiguous()
     return next(iter(board.positions.values()))
@@ -187,43 +203,41 @@ def only_position(board: SharedBoard) -> Position:
 def in_one_order(found: Iterable[Found[Any]]) -> Iterator[Found[Any]]:
     """A file has one order, so a board that could be in either waits for a line that settles it.
 
-    What is found in a `SharedBoard` then has one position, and all else is passed on as it is.
+    What is found in a `CellList` then has one position, and all else is passed on as it is.
     """
     waiting: list[Found[Any]] = []
-    settled: tuple[str, int] | None = None
+    order = ""  # until a line settles it
+    settled_at = 0
 
     def resolved(number: int, one: Any) -> Found[Any]:
-        if not isinstance(one, SharedBoard) or len(set(one.positions.values())) == 1:
+        if not isinstance(one, CellList) or len(set(one.positions.values())) == 1:
             return number, one
-        if settled is None:
+        if not order:
             return number, _ambiguous()
-        return number, one._replace(positions={settled[0]: one.positions[settled[0]]})
+        return number, one._replace(positions={order: one.positions[order]})
 
     for number, one in found:
-        if isinstance(one, SharedBoard) and len(one.positions) == 1:
-            settled = settled or (next(iter(one.positions)), number)
-            if settled[0] not in one.positions:
-                one = PlygroundError(
-                    f"its cells go {next(iter(one.positions))}, but line {settled[1]}'s go {settled[0]}"
-                )
+        if isinstance(one, CellList) and len(one.positions) == 1:
+            (its_order,) = one.positions
+            if not order:
+                order = its_order
+                settled_at = number
+            elif its_order != order:
+                one = PlygroundError(f"its cells go {its_order}, but line {settled_at}'s go {order}")
         waiting.append((number, one))
-        if isinstance(one, PlygroundError) or settled or len(waiting) >= _MOST_WAITING or not _is_open(waiting[0][1]):
+        may_wait = not order and not isinstance(one, PlygroundError) and len(waiting) < _MOST_WAITING
+        if not (may_wait and _fits_both_orders(waiting[0][1])):
             yield from (resolved(*entry) for entry in waiting)
             waiting = []
     yield from (resolved(*entry) for entry in waiting)
 
 
-def _is_open(one: Any) -> bool:
-    return isinstance(one, SharedBoard) and len(set(one.positions.values())) > 1
-
-
-# --- An episode of Kaggle's ConnectX, as its replay files and `env.toJSON()` give it.
-
-_STARTS = re.compile(r'\s*\{.*"(?:configuration|steps|specification)"\s*:', re.DOTALL)
+def _fits_both_orders(one: Any) -> bool:
+    return isinstance(one, CellList) and len(set(one.positions.values())) > 1
 
 
 def is_episode(head: str) -> bool:
-    return _STARTS.match(head) is not None and not holds_records(head.encode(errors="replace"))
+    return _EPISODE_START.match(head) is not None and not holds_records(head.encode(errors="replace"))
 
 
 def read_episode(game: Game, source: str, text: str) -> PlayedGame:

@@ -1,4 +1,7 @@
-"""Datasets: NumPy's .npz, with a row for each ply. It is written and read a block at a time. See docs/data.md."""
+"""Datasets: NumPy's .npz, with a row for each ply. It is written and read a block at a time. See docs/data.md.
+
+Version 2 only added `label_scales`, which is optional, so a file of version 1 is read as it is.
+"""
 
 import contextlib
 import io
@@ -13,7 +16,7 @@ from typing import IO, Any, NamedTuple, Self
 import numpy as np
 from numpy.lib import format as npy
 
-from ...core.errors import PlygroundError, quote
+from ...core.errors import PlygroundError, os_errors, quote
 from ...core.files import write_whole
 from ..game import Game
 from ..observations import read_observations
@@ -73,7 +76,7 @@ def _row_types(game: Game) -> dict[str, np.dtype]:
     }
 
 
-class _Outlet(io.RawIOBase):
+class _WriteBuffer(io.RawIOBase):
     """Holds what a zip file writes, until it is taken."""
 
     def __init__(self) -> None:
@@ -103,11 +106,13 @@ class DatasetWriter:
         self._kept: dict[str, np.dtype] = {
             "states": np.dtype((np.int64, (game.encoding.words,))),
             "actions": np.dtype(game.encoding.action_type),
-            **{name: np.dtype(kind) for name, kind in (("results", "f4"), ("games", "u4"), ("to_move", "i1"))},
+            "results": np.dtype(np.float32),
+            "games": np.dtype(np.uint32),
+            "to_move": np.dtype(np.int8),
             LABELS: np.dtype(np.float32),
             SCALES: _row_types(game)[SCALES],
         }
-        with self._writing(), contextlib.ExitStack() as stack:
+        with os_errors(f"write {path}"), contextlib.ExitStack() as stack:
             self._spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in self._kept}
             self._stack = stack.pop_all()
 
@@ -124,7 +129,7 @@ class DatasetWriter:
         return self.rows * sum(kind.itemsize for kind in self._types.values())
 
     def add(self, rows: Rows) -> None:
-        with self._writing():
+        with os_errors(f"write {self._path}"):
             for name, values in rows._asdict().items():
                 self._spools[name].write(values.astype(self._kept[name].base).tobytes())
         self.rows += len(rows.actions)
@@ -133,17 +138,10 @@ class DatasetWriter:
         """`report` is told how much of `size` is done. The same rows give the same bytes."""
         write_whole(self._path, self._zipped(report))
 
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise PlygroundError(f"cannot write {self._path}: {error.strerror or error}") from None
-
     def _zipped(self, report: Callable[[int], None]) -> Iterator[bytes]:
-        outlet = _Outlet()
+        buffer = _WriteBuffer()
         done = 0
-        with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, fact in {"format": _FORMAT, "version": np.int64(VERSION), "game": self._game.name}.items():
                 with archive.open(f"{name}.npy", "w") as member:
                     npy.write_array(member, np.array(fact))
@@ -154,8 +152,8 @@ class DatasetWriter:
                     for block in self._blocks(name, max(1, _BLOCK_BYTES // kind.itemsize)):
                         done += member.write(block.astype(kind.base, copy=False).tobytes())
                         report(done)
-                        yield outlet.take()
-        yield outlet.take()
+                        yield buffer.take()
+        yield buffer.take()
 
     def _blocks(self, name: str, size: int) -> Iterator[np.ndarray]:
         def read(name: str, count: int) -> np.ndarray:
@@ -198,30 +196,36 @@ def read_labelled(game: Game, path: Path) -> Iterator[LabelledGame]:
 @contextlib.contextmanager
 def _reading(game: Game, path: Path) -> Iterator[zipfile.ZipFile]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with os_errors(f"read {path}"), zipfile.ZipFile(path) as archive:
             _check_facts(game, path, archive)
             yield archive
     except PlygroundError:
         raise
-    except OSError as error:
-        raise PlygroundError(f"cannot read {path}: {error.strerror or error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError):
         raise PlygroundError(f"{path} is cut short or altered, or is not a dataset that Plyground wrote") from None
 
 
-def _opened(archive: zipfile.ZipFile, name: str) -> tuple[IO[bytes], tuple[int, ...], np.dtype]:
+class _Array(NamedTuple):
+    """An array in the archive, read up to its first value."""
+
+    file: IO[bytes]
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+
+def _opened(archive: zipfile.ZipFile, name: str) -> _Array:
     member = archive.open(f"{name}.npy")
     npy.read_magic(member)
     shape, is_by_columns, kind = npy.read_array_header_1_0(member)
     if is_by_columns or kind.hasobject:
         raise ValueError(name)
-    return member, shape, kind
+    return _Array(member, shape, kind)
 
 
 def _check_facts(game: Game, path: Path, archive: zipfile.ZipFile) -> None:
     def fact(name: str) -> Any:
-        member, _, kind = _opened(archive, name)
-        return np.frombuffer(member.read(4096), kind).item()
+        array = _opened(archive, name)
+        return np.frombuffer(array.file.read(4096), array.dtype).item()
 
     if fact("format") != _FORMAT:
         raise KeyError("format")
@@ -233,20 +237,23 @@ def _check_facts(game: Game, path: Path, archive: zipfile.ZipFile) -> None:
 
 def _games_rows(game: Game, archive: zipfile.ZipFile, names: Collection[str]) -> Iterator[dict[str, np.ndarray]]:
     types = {name: _row_types(game)[name] for name in names}
-    members = {name: _opened(archive, name) for name in types}
-    left = math.prod(members["games"][1])
-    if any(members[name][1:] != ((left, *kind.shape), kind.base) for name, kind in types.items()):
-        raise ValueError("the arrays do not fit")
+    arrays = {name: _opened(archive, name) for name in types}
+    left = math.prod(arrays["games"].shape)
+    for name, kind in types.items():
+        if arrays[name].shape != (left, *kind.shape) or arrays[name].dtype != kind.base:
+            raise ValueError("the arrays do not fit")
     held = {name: np.empty(0, kind) for name, kind in types.items()}
     while left > 0:
         count = min(left, max(1, _BLOCK_BYTES // max(kind.itemsize for kind in types.values())))
         for name, kind in types.items():
-            block = np.frombuffer(members[name][0].read(count * kind.itemsize), kind, count)
+            block = np.frombuffer(arrays[name].file.read(count * kind.itemsize), kind, count)
             held[name] = np.concatenate([held[name], block])
-        left = left - count
+        left -= count
         first = 0
         ends = (1 + np.flatnonzero(np.diff(held["games"]))).tolist()
-        for end in [*ends, len(held["games"])][: len(ends) + (not left)]:
+        if not left:  # Until then, the last game may go on in the next block.
+            ends.append(len(held["games"]))
+        for end in ends:
             yield {name: values[first:end] for name, values in held.items()}
             first = end
         held = {name: values[first:] for name, values in held.items()}

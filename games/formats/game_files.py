@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import PlygroundError, quote, whole_number
+from ...core.errors import PlygroundError, os_errors, quote, whole_number
 from ...core.files import MAX_FILES
 from ...core.options import as_list
 from ...core.text import lines_of, numbered_lines, read_head, read_text
+from ...core.user_code import stand_in
 from ..game import Game
 from ..notation import joined_boards
 from ..position import Position
 from . import dataset_files, pgn, sgf
-from . import othello as wthor
-from .connect4 import SharedBoard, is_episode, read_episode, shared_board
+from .connect4 import CellList, is_episode, read_episode, shared_board
 from .lines import MAX_TITLE_LINES, Lines, data_lines, is_title, without_comment
-from .notes import Aside, Found, attempt, tell, usable
-from .othello import is_othello
+from .notes import Found, SkippedText, attempt, tell, usable
+from .othello import WTHOR_SUFFIX, is_othello, read_wthor
 from .pasted import joined_lists, one_game
 from .records import PlayedGame, parse_record, result_of_lead, result_text
 from .results import Coded, closing_result, decoded, result_of, with_row_result
@@ -75,14 +75,15 @@ class StoredGame:
 def checked_files(given: Any) -> list[Path]:
     """One path or several. Each must open now, since it may be long before the last one is read."""
     whole_number("the number of files", len(as_list(given)), 1, MAX_FILES)
+    paths = []
     for file in as_list(given):
         if not isinstance(file, str | os.PathLike):
             raise PlygroundError(f"a file of games is given by its path, not as {quote(file)}")
-        try:
-            Path(file).open("rb").close()
-        except OSError as error:
-            raise PlygroundError(f"cannot read {file}: {error.strerror or error}") from None
-    return list(map(Path, as_list(given)))
+        path = stand_in(os.fspath(file)) or Path(file)
+        with os_errors(f"read {file}"):
+            path.open("rb").close()
+        paths.append(path)
+    return paths
 
 
 def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
@@ -120,8 +121,8 @@ def read_games(game: Game, path: Path, notes: list[str] | None = None) -> Iterat
     error either way if no game can be read.
     """
     source = str(path)
-    if path.suffix.lower() == wthor.SUFFIX:
-        yield from _stored(source, "game", wthor.read_wthor(game, path), notes)
+    if path.suffix.lower() == WTHOR_SUFFIX:
+        yield from _stored(source, "game", read_wthor(game, path), notes)
     elif path.suffix.lower() == dataset_files.SUFFIX:
         yield from _stored(source, "game", dataset_files.read_dataset(game, path), notes)
     else:
@@ -141,9 +142,9 @@ def games_in_text(game: Game, source: str, text: str, notes: list[str] | None = 
         start = next((at for at, (_, line) in enumerate(data[: MAX_TITLE_LINES + 1]) if not is_title(line)), 0)
         moves = [without_comment(line) for _, line in data[start:]]
         is_list = not any(line.lstrip().startswith("{") or _header(game, line) for _, line in data)
-        is_list = is_list and not any(_is_board(game, line) for line in moves[:1])
+        is_list = is_list and not (moves and _is_board(game, moves[0]))
         if is_list and (final := one_game(game, moves or [text], is_file=bool(Path(source).suffix))):
-            titles: list[Found[PlayedGame]] = [(number, Aside("title", line)) for number, line in data[:start]]
+            titles: list[Found[PlayedGame]] = [(number, SkippedText("title", line)) for number, line in data[:start]]
             ((_, played),) = usable(source, "line", [*titles, (1, _unnamed(final, "\n".join(moves)))], notes)
             return iter([StoredGame(source, "game 1", final, played.players, result_of(played))])
     return _games(game, source, kind, lines_of(source, text), lambda: text, notes)
@@ -201,7 +202,7 @@ def _unnamed(final: Position, moves: str) -> PlayedGame:
 
 
 def _is_board(game: Game, line: str) -> bool:
-    return isinstance(attempt(shared_board, game, line), SharedBoard)
+    return isinstance(attempt(shared_board, game, line), CellList)
 
 
 def _line(game: Game, line: str) -> PlayedGame:
@@ -243,10 +244,11 @@ def _pieces_in(game: Game, row: Row) -> int:
 def _row(game: Game, row: Row) -> PlayedGame | Coded:
     """Another column may hold the board line that the moves start from, or the board that they lead to."""
     moves = moves_of(row)
-    for board in filter(_BARE_BOARD.fullmatch, row.values()) if moves or row.get("move") else ():
-        text = f"{board} {moves or row['move']}"
-        if isinstance(final := attempt(game.parse, text), Position):
-            return with_row_result(_unnamed(final, text), row)
+    if moves or row.get("move"):
+        for board in filter(_BARE_BOARD.fullmatch, row.values()):
+            text = f"{board} {moves or row['move']}"
+            if isinstance(final := attempt(game.parse, text), Position):
+                return with_row_result(_unnamed(final, text), row)
     if not moves:
         if "moves" in row:
             raise PlygroundError("it has no moves")

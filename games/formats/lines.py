@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from ...core.errors import PlygroundError, quote
-from .notes import Aside, Found, PassedOverError, attempt
+from .notes import Found, PassedOverError, SkippedText, attempt
 from .tables import Row, Table, further_lines
 
 T = TypeVar("T")
@@ -76,11 +76,13 @@ def data_lines(
             more = further_lines(line, (text for _, text in ahead), table)
             line = "\n".join([line, *(text for _, text in itertools.islice(rest, more))])
             del ahead  # It would keep every later line in memory.
-        bare = without_comment(line) or line * is_row
+        bare = without_comment(line)
+        if is_row and not bare:
+            bare = line
         if not bare:
             table = header_of(line) or table
             if _MOVES.search(line):
-                yield number, Aside("comment", line)
+                yield number, SkippedText("comment", line)
             continue
         if kinds and not found and _MARKUP.match(line):
             titles.append((number, line))
@@ -88,14 +90,14 @@ def data_lines(
         value = attempt(read, line, bare)
         if isinstance(value, PlygroundError) and (header := header_of(line)):
             if found and header != table:
-                yield number, Aside("header", line)
+                yield number, SkippedText("header", line)
             table = header
             continue
         if isinstance(value, PlygroundError) and not found and (table is None or len(table.names) == 1):
             if is_title(bare):
                 titles.append((number, line))
                 if len(titles) <= MAX_TITLE_LINES:
-                    yield number, Aside("title", line)
+                    yield number, SkippedText("title", line)
                     continue
                 if kinds:
                     break

@@ -15,14 +15,14 @@ class PassedOverError(PlygroundError):
     """A game that does not stop its file: one of another size or kind, or a record that a kill cut short."""
 
 
-class Aside:
+class SkippedText:
     """Text that is taken for a title or a comment, and so is not counted as a game."""
 
     def __init__(self, kind: str, text: str) -> None:
         self.note = f"taken as a {kind}: {quote(text.strip())}"
 
 
-Found = tuple[int, T | PlygroundError | Aside]  # with its line's or its game's number
+Found = tuple[int, T | PlygroundError | SkippedText]  # with its line's or its game's number
 
 
 def attempt(read: Callable[..., T], *arguments: Any) -> T | PlygroundError:
@@ -59,21 +59,22 @@ def usable(source: str, unit: str, found: Iterable[Found[T]], notes: list[str] |
 
     for number, value in found:
         place = f"{source}, {unit} {number}"
-        if isinstance(value, Aside):
+        if isinstance(value, SkippedText):
             held.append(f"{place}: {value.note}")
         elif isinstance(value, PlygroundError):
             if notes is None and not isinstance(value, PassedOverError):
                 raise PlygroundError(f"{place}: {value}")
             held.append(f"{place}: passed over: {value}")
             first_error = first_error or f"{place}: {value}"
-            passed = passed + 1
+            passed += 1
         else:
             report()
             read += 1
             yield number, value
     if not read:
-        others = f" (none of its {passed:,} games could be read)" * (passed > 1)
-        raise PlygroundError(first_error + others if passed else f"{source} holds no data")
+        if passed > 1:
+            raise PlygroundError(f"{first_error} (none of its {passed:,} games could be read)")
+        raise PlygroundError(first_error or f"{source} holds no data")
     if passed:
         held.append(f"{source}: read {read:,} of {read + passed:,} games")
     report()

@@ -1,18 +1,24 @@
-"""WTHOR, the French Othello Federation's database of games."""
+"""Stored games of Othello: the board's size and the starting board, which any format may state, and WTHOR files.
+
+WTHOR is the French Othello Federation's database of games.
+"""
 
 import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...core.errors import PlygroundError, quote
+from ...core.errors import PlygroundError, os_errors, quote
 from ..game import Game
 from ..othello.rules import black_margin
 from ..position import Position, play_while_legal, play_written
 from .notes import Found, PassedOverError, attempt
 from .records import PlayedGame, result_of_lead
 
-# --- The size and the starting board of a stored game of Othello.
+WTHOR_SUFFIX = ".wtb"
+_HEADER = struct.Struct("<4xI4xB3x")  # the number of games, and the board's size (0 also means 8)
+_GAME = struct.Struct("<2xHHBx60s")  # black's and white's numbers, black's final discs, and the moves
+_SQUARES = {10 * (1 + square // 8) + 1 + square % 8: square for square in range(64)}
 
 
 def is_othello(game: Game) -> bool:
@@ -37,14 +43,6 @@ def board_line(game: Game, cells: str, side: str) -> str:
     if not game.takes_board_lines:
         raise PassedOverError(f"it starts from a set-up board, which {game.name} does not take")
     return f"{cells} {side}"
-
-
-# --- WTHOR, the French Othello Federation's database of games.
-
-SUFFIX = ".wtb"
-_HEADER = struct.Struct("<4xI4xB3x")  # the number of games, and the board's size (0 also means 8)
-_GAME = struct.Struct("<2xHHBx60s")  # black's and white's numbers, black's final discs, and the moves
-_SQUARES = {10 * (1 + square // 8) + 1 + square % 8: square for square in range(64)}
 
 
 def black_score(position: Position) -> int:
@@ -73,12 +71,9 @@ def read_wthor(game: Game, path: Path) -> Iterator[Found[PlayedGame]]:
     """The players' names are in another file, so they come as numbers."""
     if game.name != "othello":
         raise PlygroundError(f"{path} is a WTHOR file, which holds games of othello, not of {game.name}")
-    try:
-        with path.open("rb") as file:
-            count, size = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
-            if size not in (0, 8) or path.stat().st_size != _HEADER.size + count * _GAME.size:
-                raise PlygroundError(f"{path} is cut short, or is not a WTHOR file of 8x8 games")
-            for number in range(1, count + 1):
-                yield number, attempt(_replay, game, *_GAME.unpack(file.read(_GAME.size)))
-    except OSError as error:
-        raise PlygroundError(f"cannot read {path}: {error.strerror or error}") from None
+    with os_errors(f"read {path}"), path.open("rb") as file:
+        count, size = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
+        if size not in (0, 8) or path.stat().st_size != _HEADER.size + count * _GAME.size:
+            raise PlygroundError(f"{path} is cut short, or is not a WTHOR file of 8x8 games")
+        for number in range(1, count + 1):
+            yield number, attempt(_replay, game, *_GAME.unpack(file.read(_GAME.size)))

@@ -12,7 +12,7 @@ from ..notation import MAX_TEXT
 from ..othello.rules import black_margin
 from ..position import Position, must_pass
 from .lines import Lines, without_comment
-from .notes import Aside, Found, PassedOverError, attempt
+from .notes import Found, PassedOverError, SkippedText, attempt
 from .othello import board_line, check_size
 from .records import PlayedGame, result_of_lead
 from .results import stated_result
@@ -65,7 +65,8 @@ class _Text:
         elif kind == "result":
             self.result = self.result or token[0]
         else:
-            self.moves = f"{self.moves}{' ' * (kind != 'close')}{token[0]}".lstrip()
+            gap = "" if kind == "close" else " "  # A bracket that closes nothing is part of a move number: 1)
+            self.moves = f"{self.moves}{gap}{token[0]}".lstrip()
             self.remark = ""
 
 
@@ -108,7 +109,9 @@ def read_pgn(game: Game, lines: Lines) -> Iterator[Found[PlayedGame]]:
 
     def finished(text: _Text) -> Found[PlayedGame]:
         is_game = text.tags or _MOVES.search(text.moves) or text.depth
-        return text.line, attempt(_played, game, text) if is_game else Aside("title", f"{text.moves} {text.result}")
+        return text.line, attempt(_played, game, text) if is_game else SkippedText(
+            "title", f"{text.moves} {text.result}"
+        )
 
     text = None
     for number, token in _tokens(lines):
@@ -153,7 +156,8 @@ def _fen(game: Game, fen: str) -> str:
     """A board line will do. Edax writes FEN as chess does: the last row first, with p for Black and P for White."""
     if "/" not in fen:
         cells = "".join(fen.upper().replace("*", "X").replace(".", "-").split()).rstrip(";")
-        cells, side = cells[:-1], cells[-1:].translate(str.maketrans("BW", "XO"))
+        side = cells[-1:].translate(str.maketrans("BW", "XO"))
+        cells = cells[:-1]
     else:
         rows, _, rest = fen.strip().partition(" ")
         cells = re.sub(r"\d\d?", lambda run: "-" * int(run[0]), "/".join(rows.split("/")[::-1])).replace("/", "")

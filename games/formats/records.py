@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.errors import PlygroundError, quote
+from ...core.errors import PlygroundError, os_errors, quote
 from ..game import Game
 from ..position import Position, rewind
 from ..registry import is_named
@@ -19,7 +19,7 @@ from .notes import PassedOverError
 VERSION = 1
 _FORMAT = "plyground-game"
 UNFINISHED = "unfinished"
-_FORMER_DRAW = 40  # plies with no capture, which ended a game of checkers at commit 871e0db and before
+_FORMER_DRAW = 40  # plies with no capture, which ended a game of checkers in earlier releases
 _RESULTS = {0: "1-0", 1: "0-1", None: "1/2-1/2"}
 
 
@@ -64,7 +64,9 @@ def result_text(position: Position, resigned: bool = False) -> str:
 
 def result_of_lead(lead: float) -> str:
     """From the first player's lead, in any unit."""
-    return _RESULTS[0 if lead > 0 else 1 if lead < 0 else None]
+    if lead > 0:
+        return _RESULTS[0]
+    return _RESULTS[1] if lead < 0 else _RESULTS[None]
 
 
 def had_another_draw(game: Game) -> bool:
@@ -72,16 +74,17 @@ def had_another_draw(game: Game) -> bool:
     return game.name == "checkers"
 
 
-def is_former_draw(final: Position) -> bool:
-    """Whether that rule ended the game here."""
-    if not had_another_draw(final.game) or len(final.moves) < _FORMER_DRAW:
-        return False
-    return bool(np.count_nonzero(rewind(final, -_FORMER_DRAW).board()) == np.count_nonzero(final.board()))
+def _upgraded_result(final: Position, result: str, recorded: object) -> str:
+    """A record that was drawn by that earlier rule stays a draw, whatever `result` today's rules give."""
+    if recorded != _RESULTS[None] or not had_another_draw(final.game) or len(final.moves) < _FORMER_DRAW:
+        return result
+    has_no_capture = np.count_nonzero(rewind(final, -_FORMER_DRAW).board()) == np.count_nonzero(final.board())
+    return _RESULTS[None] if has_no_capture else result
 
 
 def record_line(record: GameRecord) -> str:
     """The players are written as they are given, so the caller must take any folder or command out of their names."""
-    fields = {
+    fields: dict[str, object] = {
         "format": _FORMAT,
         "version": VERSION,
         "game": record.game,
@@ -95,7 +98,9 @@ def record_line(record: GameRecord) -> str:
         "moves": record.moves,
         "result": _RESULTS[record.winner],
     }
-    return json.dumps(fields | ({"resigned": True} if record.resigned else {}))
+    if record.resigned:
+        fields["resigned"] = True
+    return json.dumps(fields)
 
 
 def parse_record(game: Game, line: str) -> PlayedGame:
@@ -118,8 +123,7 @@ def parse_record(game: Game, line: str) -> PlayedGame:
         raise PlygroundError("a record needs a list of moves and two players")
     position = game.parse(f"{fields.get('start', '')} {game.notation.separator.join(map(str, moves))}")
     result = result_text(position, fields.get("resigned") is True)
-    if fields.get("result") == _RESULTS[None] and is_former_draw(position):
-        result = _RESULTS[None]
+    result = _upgraded_result(position, result, fields.get("result"))
     if fields.get("result") != result:
         raise PlygroundError(f"the result is given as {quote(fields.get('result'))}, but the moves give {result}")
     return PlayedGame(position, (str(players[0]), str(players[1])), result, has_specs=True)
@@ -133,7 +137,7 @@ class RecordWriter:
         self._separator = b""
         if self._path is None:
             return
-        try:
+        with os_errors(f"write {path}"):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             if self._path.is_file() and self._path.stat().st_size:
                 with self._path.open("rb") as file:
@@ -142,8 +146,6 @@ class RecordWriter:
                     file.seek(-1, os.SEEK_END)
                     self._separator = b"" if file.read(1) == b"\n" else b"\n"
             self._file = self._path.open("ab", buffering=0)
-        except OSError as error:
-            raise PlygroundError(f"cannot write {path}: {error.strerror or error}") from None
 
     def __enter__(self) -> "RecordWriter":
         return self
@@ -157,12 +159,17 @@ class RecordWriter:
             return
         line = self._separator + record_line(record).encode() + b"\n"
         written = 0
-        try:
-            while written < len(line):
-                written += self._file.write(line[written:])
-        except OSError as error:
-            with contextlib.suppress(OSError):  # Take back the part that fitted, unless another writer has added more.
-                if written and self._file.tell() == os.fstat(self._file.fileno()).st_size:
-                    self._file.truncate(self._file.tell() - written)
-            raise PlygroundError(f"cannot write {self._path}: {error.strerror or error}") from None
+        with os_errors(f"write {self._path}"):
+            try:
+                while written < len(line):
+                    written += self._file.write(line[written:])
+            except OSError:
+                self._take_back(written)
+                raise
         self._separator = b""
+
+    def _take_back(self, written: int) -> None:
+        """Remove the part of a line that fitted on the disk, unless another writer has added more since."""
+        with contextlib.suppress(OSError):
+            if written and self._file.tell() == os.fstat(self._file.fileno()).st_size:
+                self._file.truncate(self._file.tell() - written)

@@ -93,7 +93,7 @@ def _named_winner(game: Game, row: Row, text: str) -> str | None:
     return None
 
 
-def _readings(game: Game, value: str) -> dict[str, int]:
+def _leads_by_code(game: Game, value: str) -> dict[str, int]:
     """The first player's lead by each code that has the value. The more usual codes come first."""
     first, second = (name.lower() for name in game.seat_names)
     by_seat = {first: 1, first[:1]: 1, "x": 1, second: -1, second[:1]: -1, "o": -1}
@@ -106,10 +106,10 @@ def _readings(game: Game, value: str) -> dict[str, int]:
         "colours": by_seat,
         "other colours": {name: -lead for name, lead in by_seat.items()},
     }
-    readings = {name: code[value] for name, code in codes.items() if value in code}
+    leads = {name: code[value] for name, code in codes.items() if value in code}
     if re.fullmatch(r"[-+]?\d{1,3}(?:\.\d+)?", value):
-        readings["margins"] = (float(value) > 0) - (float(value) < 0)
-    return readings
+        leads["margins"] = (float(value) > 0) - (float(value) < 0)
+    return leads
 
 
 class _Evidence:
@@ -117,30 +117,30 @@ class _Evidence:
 
     def __init__(self, game: Game) -> None:
         self._game = game
-        self.readings: dict[str, dict[str, int]] = {}  # of each value that some code has
+        self.leads: dict[str, dict[str, int]] = {}  # of each value that some code has
         self._finished = 0
         self._fits: collections.Counter[str] = collections.Counter()
 
     def add(self, row: Coded) -> None:
-        if not (readings := self.readings.get(row.value) or _readings(self._game, row.value)):
+        if not (leads := self.leads.get(row.value) or _leads_by_code(self._game, row.value)):
             return
-        self.readings[row.value] = readings
+        self.leads[row.value] = leads
         if row.played.final.is_over and row.played.stated != UNFINISHED:
             known = result_of(row.played)
             self._finished += 1
-            self._fits.update(code for code, lead in readings.items() if result_of_lead(lead) == known)
+            self._fits.update(code for code, lead in leads.items() if result_of_lead(lead) == known)
 
     def code(self) -> str | None:
         """The one that has all the values and fits the most finished games. None if it fits too few."""
-        every = list(self.readings.values())
-        codes = [code for code in next(iter(every), ()) if all(code in readings for readings in every)]
-        if not any(value[0] in "+-" for value in self.readings):  # These may be one side's discs.
+        every = list(self.leads.values())
+        codes = [code for code in next(iter(every), ()) if all(code in leads for leads in every)]
+        if not any(value[0] in "+-" for value in self.leads):  # These may be one side's discs.
             codes = [code for code in codes if code != "margins"]
         best = max(codes, key=self._fits.__getitem__, default=None)
         if best is None or self._fits[best] < _LEAST_FIT * self._finished:
             return None
         is_tied = sum(self._fits[code] == self._fits[best] for code in codes) > 1
-        return None if is_tied and self.readings.keys() == {"0", "1"} else best
+        return None if is_tied and self.leads.keys() == {"0", "1"} else best
 
 
 def decoded(game: Game, found: Iterable[Found[PlayedGame | Coded]]) -> Iterator[Found[PlayedGame]]:
@@ -155,8 +155,8 @@ def decoded(game: Game, found: Iterable[Found[PlayedGame | Coded]]) -> Iterator[
         for number, one in waiting:
             if not isinstance(one, Coded):
                 yield number, one
-            elif code and one.value in evidence.readings:
-                yield number, one.played._replace(stated=result_of_lead(evidence.readings[one.value][code]))
+            elif code and one.value in evidence.leads:
+                yield number, one.played._replace(stated=result_of_lead(evidence.leads[one.value][code]))
             else:
                 note = f"results such as {quote(one.value)} are not used, as they do not tell who won: write 1-0 or 0-1"
                 yield number, one.played._replace(note="" if is_noted else note)

@@ -1,4 +1,7 @@
-"""What the properties of SGF and GGF mean in Othello."""
+"""SGF: its syntax, which is the same for any game, and what its properties mean in Go and in Othello.
+
+GGF, the format of the Othello servers, has the same syntax, with a whole game in one node.
+"""
 
 import itertools
 import re
@@ -10,12 +13,10 @@ from ...core.errors import PlygroundError, quote
 from ..game import Game
 from ..position import Position, must_pass, play_written
 from .lines import is_title
-from .notes import Aside, Found, PassedOverError, attempt
+from .notes import Found, PassedOverError, SkippedText, attempt
 from .othello import board_line, cells_of, check_size
 from .records import UNFINISHED, PlayedGame, result_of_lead
 from .results import stated_result
-
-# --- The syntax of SGF, for any game. GGF, the format of the Othello servers, has it too, with a game in one node.
 
 Properties = list[tuple[str, str]]  # of a game's main line, in order
 
@@ -23,6 +24,10 @@ STARTS = re.compile(r"\(\s*;[\s;]*[A-Za-z]+\s*\[|\(\s*[A-Z]{1,2}\[")
 _TREE = re.compile(rb"\(\s*(?:(;)|(?=[A-Z]{1,2}\[))")  # Some writers leave out the first semicolon.
 _ROOT = re.compile(rb"\(\s*;?\s*(?:GM|FF|SZ)\[\w+\]")  # Only a game starts so, even after one that was cut short.
 _LATER_GAME = re.compile(rb"^\((?!\s*;?\s*[BW]\[)", re.MULTILINE)
+
+_PASSES = ("", "tt", "pa", "pass", "--")
+_GIVES_UP = re.compile(r"resign(?:s|ed)?|time(?: ?out)?|forfeit(?:s|ed)?")
+_SETUP = {"AB": "X", "AW": "O", "AE": "-"}
 
 
 def read_sgf(text: str, replay: Callable[[Properties], PlayedGame]) -> Iterator[Found[PlayedGame]]:
@@ -33,10 +38,11 @@ def read_sgf(text: str, replay: Callable[[Properties], PlayedGame]) -> Iterator[
     for start, end in itertools.pairwise(cuts):
         for line in _main_lines(data[start:end]):
             yield number, attempt(replay, line) if isinstance(line, list) else line
-            number += not isinstance(line, Aside)
+            if not isinstance(line, SkippedText):
+                number += 1
 
 
-def _main_lines(data: bytes) -> Iterator[Properties | PlygroundError | Aside]:
+def _main_lines(data: bytes) -> Iterator[Properties | PlygroundError | SkippedText]:
     at = 0
     while True:
         tree = _TREE.search(data, at)
@@ -44,10 +50,14 @@ def _main_lines(data: bytes) -> Iterator[Properties | PlygroundError | Aside]:
         if re.search(r"[A-Z]\[|[a-hA-H][1-8] ?[a-hA-H][1-8]", between) and not is_title(between.partition("[")[0]):
             yield PlygroundError(f"{quote(between)} is outside the brackets of any game: a game is (;...)")
         elif re.search(r"[^\W\d]", between):  # An archive of GGF puts a count before each game.
-            yield Aside("title", between)
+            yield SkippedText("title", between)
         if tree is None:
             return
-        data, at = (data, tree.start()) if tree[1] else (b"(;" + data[tree.end() :], 0)
+        if tree[1]:
+            at = tree.start()
+        else:
+            data = b"(;" + data[tree.end() :]
+            at = 0
         tokens, at = sgf_grammar.tokenise(data, at)  # Its tree would lose the order of the moves within a GGF node.
         if tokens.count(("D", b"(")) == tokens.count(("D", b")")):
             yield attempt(_main_line, tokens)
@@ -81,9 +91,6 @@ def stated_in(game: Game, text: str) -> str | None:
     return stated_result(game, text)
 
 
-# --- What the properties of SGF mean in Go.
-
-
 def is_go(game: Game) -> bool:
     return game.family == "go"
 
@@ -93,7 +100,9 @@ def replay_go(game: Game, properties: Properties) -> PlayedGame:
     facts = dict(reversed(properties))
     if facts.get("GM", "1").lower() not in ("1", "go"):
         raise PassedOverError(f"it is not a game of Go: its GM is {quote(facts['GM'])}")
-    if set(sides := re.findall(r"\d+", size := facts.get("SZ", "19"))) != {str(game.rows)}:
+    size = facts.get("SZ", "19")
+    sides = re.findall(r"\d+", size)
+    if set(sides) != {str(game.rows)}:
         remedy = f": read it as go:size={sides[0]}" if len(set(sides)) == 1 else ""
         raise PassedOverError(f"its size is {quote(size)}, which is not that of {game.name}{remedy}")
     if any(name in ("AB", "AW", "AE") and points for name, points in properties):
@@ -125,13 +134,6 @@ def _play_go(position: Position, colour: str, point: str) -> Position:
     return play_written(position, game.pass_action if is_pass else place[1] * game.columns + place[0])
 
 
-# --- What the properties of SGF and GGF mean in Othello.
-
-_PASSES = ("", "tt", "pa", "pass", "--")
-_GIVES_UP = re.compile(r"resign(?:s|ed)?|time(?: ?out)?|forfeit(?:s|ed)?")
-_SETUP = {"AB": "X", "AW": "O", "AE": "-"}
-
-
 def replay_othello(game: Game, properties: Properties) -> PlayedGame:
     facts = dict(reversed(properties))
     if facts.get("GM", "2").lower() not in ("2", "othello", "reversi"):
@@ -148,7 +150,7 @@ def replay_othello(game: Game, properties: Properties) -> PlayedGame:
             continue
         for colour, value in (one for one in group if one[0] in ("B", "W")):
             word = value.partition("/")[0].strip().lower()
-            number = number + 1
+            number += 1
             if _GIVES_UP.fullmatch(word):
                 result = result or result_of_lead(1 if colour == "W" else -1)
             elif not (word in _PASSES and (result or position.is_over)):

@@ -11,7 +11,7 @@ from ...core.text import numbered_lines
 from ..game import Game
 from ..notation import joined_boards
 from ..position import Position, position_text
-from .connect4 import SharedBoard, board_header, in_one_order, only_position, row_board, shared_board
+from .connect4 import CellList, board_header, in_one_order, only_position, row_board, shared_board
 from .lines import data_lines, is_title
 from .notes import attempt, usable
 from .tables import Row, Table, cell_columns
@@ -62,7 +62,7 @@ def _obf(game: Game, board: str, rest: str) -> Problem:
     return _problem(position, max(scores.values()), scores)
 
 
-def _board_problem(board: SharedBoard) -> Problem:
+def _board_problem(board: CellList) -> Problem:
     position = only_position(board)
     scores = {action: _score(cell) for action, cell in enumerate(board.move_scores) if cell}
     if board.outcome:
@@ -73,9 +73,9 @@ def _board_problem(board: SharedBoard) -> Problem:
     return _problem(position, _score(board.score) if board.score else max(legal.values(), default=0), scores)
 
 
-def _line(game: Game, line: str) -> Problem | SharedBoard:
-    if shared := shared_board(game, line):
-        return shared
+def _line(game: Game, line: str) -> Problem | CellList:
+    if cells := shared_board(game, line):
+        return cells
     if game.takes_board_lines and (board := _BOARD.match(line.strip())):
         return _obf(game, board[1], board[2])
     parts = re.fullmatch(r"(.*[^\s,;|])[\s,;|]+[\"']?([^\s,;|\"']+)", line.strip().rstrip(" \t,;|\"'"))
@@ -84,9 +84,9 @@ def _line(game: Game, line: str) -> Problem | SharedBoard:
     return _problem(game.parse(parts[1]), _score(parts[2]), {})
 
 
-def _row(game: Game, row: Row) -> Problem | SharedBoard:
-    if shared := row_board(game, row):
-        return shared
+def _row(game: Game, row: Row) -> Problem | CellList:
+    if cells := row_board(game, row):
+        return cells
     if "moves" not in row or "score" not in row:
         raise PlygroundError(
             "a table of positions needs its moves and its score in each row, under a header that names them so "
@@ -117,7 +117,7 @@ def read_problems(game: Game, path: Path) -> Iterator[tuple[int, Problem]]:
         lines, functools.partial(_line, game), functools.partial(_row, game), header_of=functools.partial(_header, game)
     )
     problems = (
-        (number, attempt(_board_problem, one) if isinstance(one, SharedBoard) else one)
+        (number, attempt(_board_problem, one) if isinstance(one, CellList) else one)
         for number, one in in_one_order(found)
     )
     return usable(str(path), "line", problems, None)

@@ -112,7 +112,9 @@ class Table:
     @classmethod
     def with_columns(cls, line: str, are_wanted: Callable[[list[str]], bool]) -> "Table | None":
         """A table that is told by other columns than the moves. None if the line is not its header."""
-        for delimiter in (*_DELIMITERS, " ") if not re.match(r"\s*(?:[{%/]|# )", line) else ():
+        if re.match(r"\s*(?:[{%/]|# )", line):  # JSON, or a comment
+            return None
+        for delimiter in (*_DELIMITERS, " "):
             names = _names(line, delimiter)
             if len(names) > 1 and are_wanted(names) and (delimiter != " " or len(names) > 8 or "score" in names):
                 while not names[-1]:

@@ -4,6 +4,7 @@ import shutil
 import signal
 import tomllib
 
+import numpy as np
 import pytest
 import torch
 from helpers import DATA, after_rounds, make_config, model
@@ -186,7 +187,8 @@ def test_a_run_against_player_objects_resumes_with_them(tmp_path, monkeypatch, r
 
 
 @pytest.mark.slow
-def test_export_takes_a_game_as_the_command_does(cli, tmp_path):
+def test_export_takes_a_game_as_the_command_does(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("numpy.savez_compressed", np.savez)  # Compressing the shipped network takes seconds.
     cli("export", "connect4", "command.py")
     for number, game in enumerate(["Connect4", make_game("connect4")]):
         plyground.export(game, f"{number}.py")

@@ -1,18 +1,8 @@
 """No flag drops a value, and no output harms another file."""
 
-import os
-import resource
 import shutil
-import stat
 
 import pytest
-from helpers import DATA
-
-from plyground import PlygroundError, make_game
-from plyground.core.files import write_whole
-from plyground.core.machine import core_count
-from plyground.evaluation.playing import GameTask, play_game
-from plyground.games.formats.records import RecordWriter
 
 QUICK = ("tournament", "tictactoe", "random", "first", "--games", 2)
 
@@ -48,50 +38,3 @@ def test_an_output_replaces_only_a_file_of_its_own_kind(cli, refused, tmp_path, 
     assert "of their own" in refused(*QUICK, "--csv", "new", "--record", "./new")
     assert "not replaced" in refused("export", "connect4", "net.py", "--force")
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
-
-
-def test_a_full_disk_leaves_whole_records(tmp_path):
-    path, limits = tmp_path / "g.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
-    record = play_game(GameTask(make_game("tictactoe"), ("first", "first"), "", 0))
-    with RecordWriter(path) as writer:
-        writer.write(record)
-        whole = path.read_bytes()
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(whole) + 50, limits[1]))
-        try:
-            with pytest.raises(PlygroundError, match="cannot write"):
-                writer.write(record)
-        finally:
-            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert path.read_bytes() == whole
-
-
-@pytest.mark.parametrize("kept", [5, 90])
-def test_games_after_a_torn_record_can_be_reviewed(cli, tmp_path, kept):
-    (tmp_path / "g.jsonl").write_text((DATA / "games-v1.jsonl").read_text()[:kept])
-    cli("match", "othello", "random", "first", "--games", 2, "--record", "g.jsonl")
-    result = cli("review", "othello", "g.jsonl", "--worst", 0, "--json")
-    assert result.json["games"] == 2 and "line 1: passed over" in result.err
-
-
-def test_a_save_outlasts_a_reader_and_a_folder_that_cannot_be_synced(tmp_path, monkeypatch):
-    replace, fsync, refusals = os.replace, os.fsync, [PermissionError(13, "in use")] * 2
-
-    def held(source, target):
-        if refusals:
-            raise refusals.pop()
-        replace(source, target)
-
-    def files_only(descriptor):
-        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
-            raise OSError(22, "Invalid argument")
-        fsync(descriptor)
-
-    monkeypatch.setattr(os, "replace", held)
-    monkeypatch.setattr(os, "fsync", files_only)
-    write_whole(tmp_path / "model", b"whole")
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"whole"]
-
-
-def test_cores_are_counted_within_a_containers_quota(monkeypatch):
-    monkeypatch.setattr("loky.backend.context._cpu_count_cgroup", lambda count: 1)
-    assert core_count() == 1

@@ -1,13 +1,10 @@
 import copy
-import random
 import sys
 import warnings
 
 import gymnasium
 import numpy as np
-import onnxruntime
 import pytest
-from helpers import MUST_PASS, python, random_game
 from pettingzoo.classic.connect_four import connect_four
 from pettingzoo.classic.tictactoe import tictactoe
 from pettingzoo.test import api_test, seed_test
@@ -15,22 +12,9 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize
 
 import plyground
-from plyground import load_player, make_game
-from plyground.agents.networks.checkpoint import shipped_path
 from plyground.games.registry import GAMES
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    def run(network):
-        out = tmp_path_factory.mktemp(network)
-        algorithm = "alphazero" if network in ("policy-mlp", "resnet") else "dqn"
-        settings = {"algorithm": algorithm, "network": network, "width": 8, "steps": 1000, "seed": 0, "threads": 1}
-        return plyground.train("connect4", out=out, **settings).checkpoint
-
-    return {network: run(network) for network in ("conv", "mlp", "value-mlp", "value-conv", "policy-mlp", "resnet")}
 
 
 # PettingZoo exempts its own board games from these remarks, by name.
@@ -103,66 +87,6 @@ def test_video_recording(tmp_path):
         pass
     env.close()
     assert [path.stat().st_size > 1000 for path in tmp_path.glob("videos/*.mp4")] == [True]
-
-
-def assert_onnx_agrees(checkpoint, game, path, network=None):
-    plyground.export(checkpoint, path, network=network)
-    positions = [position for seed in range(4) for position in random_game(game, seed)]
-    positions += [game.parse(MUST_PASS)] if game.has_pass else []
-    observations = np.array([position.observation() for position in positions], np.float32)
-    session, player = onnxruntime.InferenceSession(path), load_player(checkpoint, game, network=network)
-    (rows,) = session.run(["action_values"], {"observation": observations})
-    assert session.run(None, {"observation": observations[:1]})[0] == pytest.approx(rows[:1], abs=1e-5)
-    for position, row in zip(positions, rows, strict=True):
-        values = {} if position.is_over else player.analyze(position).action_values
-        assert {action: value for action, value in enumerate(row) if value != -np.inf} == pytest.approx(
-            values, abs=2e-5
-        )
-
-
-def test_onnx_of_the_pattern_network(game, tmp_path):
-    assert_onnx_agrees(shipped_path(game), game, tmp_path / "net.onnx")
-
-
-@pytest.mark.parametrize("network", ["conv", "value-conv", "resnet"])
-def test_onnx_of_a_torch_network(small, tmp_path, network):
-    assert_onnx_agrees(small[network], make_game("connect4"), tmp_path / "net.onnx")
-
-
-def test_onnx_of_a_users_value_network(tmp_path):
-    spec = "py:own_networks:Regularised"
-    plyground.train("connect4", network=spec, steps=1000, out=tmp_path)
-    assert_onnx_agrees(tmp_path, make_game("connect4"), tmp_path / "net.onnx", spec)
-
-
-def test_onnx_of_a_users_module_with_two_heads(tmp_path):
-    spec = "py:own_networks:TwoHeads"
-    plyground.train("othello", algorithm="alphazero", network=spec, steps=500, sims=2, score_games=2, out=tmp_path)
-    assert_onnx_agrees(tmp_path, make_game("othello"), tmp_path / "net.onnx", spec)
-
-
-def test_kaggle_plays_the_same_moves(cli, small):
-    kaggle = pytest.importorskip("kaggle_environments")
-    random.seed(0)  # for Kaggle's random agent
-    game = make_game("connect4")
-    for number, checkpoint in enumerate([shipped_path(game), *small.values()]):
-        cli("export", checkpoint, f"agent{number}.py")
-        player = load_player(checkpoint, game)
-        for seat, agents in enumerate([[f"agent{number}.py", "random"], ["random", f"agent{number}.py"]]):
-            position, steps = game.start(), kaggle.make("connectx").run(agents)
-            for step in steps[1:]:
-                action, view = step[position.to_move].action, player.analyze(position)
-                assert position.to_move != seat or view.action_values[action] == pytest.approx(view.value, abs=1e-5)
-                position = position.play(action)
-            assert position.is_over
-    python("import sys; sys.modules.update(plyground=None, torch=None, numba=None); import agent0; agent0.weights()")
-
-
-def test_bad_exports(refused, tmp_path):
-    (tmp_path / "mine.py").write_text("precious")
-    assert "exists" in refused("export", "connect4", "mine.py") and (tmp_path / "mine.py").read_text() == "precious"
-    assert "checkpoint for othello" in refused("export", "othello", "agent.py")
-    assert "must end in" in refused("export", "othello", "agent.txt")
 
 
 def test_a_missing_extra_is_named(refused, monkeypatch):

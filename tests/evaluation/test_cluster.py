@@ -23,6 +23,7 @@ import plyground
 from plyground.training.run.run import Run
 
 pytestmark = pytest.mark.slow
+shares_the_cluster = pytest.mark.xdist_group("cluster")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 BOT = """
@@ -94,11 +95,13 @@ def own_files(trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "client_only", raising=False)
+    monkeypatch.setattr("plyground.experiments.experiment.curves_picture", lambda *_: b"")  # It is slow, and unused.
     shutil.copy(trained.checkpoint, "net.safetensors")
     (tmp_path / "client_only.py").write_text(BOT)
     return importlib.import_module("client_only")
 
 
+@shares_the_cluster
 def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_worker(cluster, own_files, tmp_path):
     def run(out, **where):
         options = {"init": "net.safetensors", "steps": 8000, "milestones": 2, "score_games": 10, "games": 40}
@@ -120,6 +123,7 @@ def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_wor
     assert {worker.poll() for worker in cluster.workers} == {None, -signal.SIGKILL}
 
 
+@shares_the_cluster
 def test_a_cluster_continues_a_run_that_was_stopped_here(cluster, own_files, tmp_path, monkeypatch):
     def run(out, **where):
         options = {"steps": 8000, "milestones": 4, "score_games": 2, "games": 10, "seeds": 1, "against": "random"}
@@ -143,6 +147,7 @@ def test_a_cluster_continues_a_run_that_was_stopped_here(cluster, own_files, tmp
     assert len(list(far.glob("snapshots/*"))) == 4 and (far / "notes.txt").read_text() == "mine"
 
 
+@shares_the_cluster
 def test_self_play_is_the_same_on_a_cluster_that_loses_a_worker(cluster, own_files, tmp_path):
     settings = {"algorithm": "alphazero", "steps": 6000, "seed": 1, "width": 8, "sims": 4, "envs": 24, "workers": 3}
     settings |= {"opponent": ["self@5", "first"], "milestones": 3, "score_games": 4}
@@ -155,6 +160,7 @@ def test_self_play_is_the_same_on_a_cluster_that_loses_a_worker(cluster, own_fil
     assert second.wait() == -signal.SIGKILL
 
 
+@shares_the_cluster
 def test_a_users_algorithm_and_a_submission_reach_the_workers(cluster, own_files, tmp_path):
     (tmp_path / "sent.py").write_text("def agent(obs, config): return obs.board.index(0)")
     options = {"algorithm": "py:client_only:learn", "against": "kaggle:sent.py", "steps": 10, "seeds": 1, "games": 20}
@@ -162,6 +168,25 @@ def test_a_users_algorithm_and_a_submission_reach_the_workers(cluster, own_files
     assert (far.scores, metrics(far.runs[0])) == (near.scores, metrics(near.runs[0]))
 
 
+@shares_the_cluster
+def test_an_experiments_stored_games_reach_the_workers(cluster, own_files, tmp_path):
+    def run(out, **where):
+        options = {"steps": 2000, "milestones": 1, "score_games": 2, "games": 10, "seeds": 1, "against": "random"}
+        result = plyground.experiment("connect4", data=["a/games.npz", "b/games.txt"], out=out, **options, **where)
+        return Path(result.arms[0].runs[0])
+
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+    plyground.dataset("connect4", "a/games.npz", 20)
+    (tmp_path / "b/games.txt").write_text("1212121\n4455667\n")
+    far = run("far", cluster=cluster.address)
+    near = run("near")
+    assert model(far) == model(near)
+    assert (far / "config.toml").read_text() == (near / "config.toml").read_text()
+    assert plyground.train("connect4", resume=far, steps=2500).steps >= 2500  # The worker's copies are gone by now.
+
+
+@shares_the_cluster
 def test_matches_and_suites_on_a_cluster(cluster, own_files, cli, tmp_path):
     (tmp_path / "suite").write_text("121314 18\n4455 18\n")
     for words in (
@@ -181,6 +206,7 @@ def test_matches_and_suites_on_a_cluster(cluster, own_files, cli, tmp_path):
     wait_until(lambda: not cluster.workers_with("plyground-*"))  # The workers clear away what they were sent.
 
 
+@shares_the_cluster
 def test_a_checkpoint_is_sent_once_and_not_with_each_task(cluster, own_files, monkeypatch):
     sizes, submit = [], distributed.Client.submit
 
@@ -193,6 +219,7 @@ def test_a_checkpoint_is_sent_once_and_not_with_each_task(cluster, own_files, mo
     assert len(sizes) > 5 and sizes[0] > Path("net.safetensors").stat().st_size > 50 * max(sizes[1:])
 
 
+@shares_the_cluster
 def test_a_worker_with_another_release_is_named(cluster, refused, monkeypatch):
     monkeypatch.setattr(plyground, "__version__", "9.9")
     error = refused("match", "connect4", "first", "random", "--cluster", cluster.address)
@@ -209,7 +236,8 @@ def test_an_address_that_does_not_answer(refused, monkeypatch):
 
 def test_lost_workers_are_waited_for_and_only_a_crash_is_blamed(own_files, tmp_path, caplog, monkeypatch):
     monkeypatch.setattr("plyground.evaluation.parallel.cluster._LOOK_SECONDS", 0.05)
-    monkeypatch.setattr("plyground.evaluation.parallel.cluster._NOTE_SECONDS", (0.1, 0.1))
+    monkeypatch.setattr("plyground.evaluation.parallel.cluster._FIRST_NOTE_SECONDS", 0.1)
+    monkeypatch.setattr("plyground.evaluation.parallel.cluster._MOST_NOTE_SECONDS", 0.1)
     (folder := tmp_path / "queue").mkdir()
     (folder / "hold").touch()
     made = Cluster(folder, DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES="0")

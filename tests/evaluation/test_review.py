@@ -20,3 +20,12 @@ def test_a_tiny_loss_is_listed_and_not_marked(cli):
     words = ("review", "tictactoe", "a3 b3 a2 b2", "--player", f"py:{__name__}:Judge", "--worst", 9)
     assert "a3 b3 a2? b2?" in cli(*words).out
     assert "it lost 0.01" in cli(*words, "--all").out
+
+
+def test_review_marks_the_blunder(cli, tmp_path):
+    (tmp_path / "g.txt").write_text("a1 b2 c3 c1 a3 a2 b3\n")
+    (review,) = cli("review", "tictactoe", "g.txt", "--player", "solver", "--json").json["reviews"]
+    assert [(move["ply"], move["action"], move["value"], move["best_value"]) for move in review["worst"]] == [
+        (4, "c1", -1, 0)
+    ]
+    assert "c3 c1? a3" in cli("review", "tictactoe", "g.txt", "--player", "solver").out

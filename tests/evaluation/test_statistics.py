@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from helpers import simulated_pairs
 from scipy import stats
 
 import plyground
-from plyground.evaluation.statistics import SequentialTest
+from plyground.evaluation.statistics import SequentialTest, effective_games, fit_ratings, score_interval
 from plyground.experiments.results import Sample, difference_interval, mean_interval
 
 
@@ -72,3 +73,48 @@ def test_a_match_stops_when_it_is_decided(cli, refused):
     repeats = plyground.match("connect4", "first", "first", 500, opening_plies=0, sprt=(0, 50))
     assert (repeats.sprt.decision, repeats.games) == ("undecided", 500)
     assert "lower lead first" in refused("match", "connect4", weak, strong, "--sprt", "5,0")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pairs", [5, 25, 200])
+@pytest.mark.parametrize("decided", [0, 1])
+@pytest.mark.parametrize(
+    ("win", "draw"), [(0.5, 0), (0.3, 0.4), (0.9, 0.05), (0.99, 0), (0.999, 0), (0.02, 0.98), (0.01, 0.1)]
+)
+def test_match_intervals_cover_the_truth(pairs, decided, win, draw):
+    generator = np.random.default_rng(0)
+    intervals = np.array([score_interval(simulated_pairs(generator, pairs, win, draw, decided)) for _ in range(1000)])
+    assert ((intervals[:, 0] <= win + draw / 2) & (win + draw / 2 <= intervals[:, 1])).mean() >= 0.93
+
+
+def test_intervals_are_no_wider_than_they_must_be():
+    scores = simulated_pairs(np.random.default_rng(0), 2000, 0.5, 0.2, 0)
+    low, high = score_interval(scores)
+    assert (high - low) / 2 == pytest.approx(1.96 * scores.std() / np.sqrt(2000), rel=0.03)
+    assert score_interval(np.ones(50)) == pytest.approx((0.911, 1), abs=0.001)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("elo", [[0, 0], [0, 700], [0, 100, 300], [0, 400, 800, 1200], [0, 20, 40, 900, 950]])
+@pytest.mark.parametrize(("pairs", "drawish", "decided"), [(10, 0, 0), (50, 0.6, 0), (50, 0.2, 1)])
+def test_rating_intervals_cover_the_truth(elo, pairs, drawish, decided):
+    generator, truth, covered = np.random.default_rng(0), np.array(elo) - np.mean(elo), []
+    for _ in range(400):
+        scores, effective = np.zeros((2, len(elo), len(elo)))
+        for a, b in itertools.combinations(range(len(elo)), 2):
+            expected = 1 / (1 + 10 ** ((elo[b] - elo[a]) / 400))
+            draw = drawish * 2 * min(expected, 1 - expected)
+            played = simulated_pairs(generator, pairs, expected - draw / 2, draw, decided)
+            scores[a, b], scores[b, a] = played.mean(), 1 - played.mean()
+            effective[a, b] = effective[b, a] = effective_games(played)
+        _, bounds = fit_ratings(scores, 2 * pairs * (1 - np.eye(len(elo))), effective)
+        covered.append((bounds[:, 0] <= truth) & (truth <= bounds[:, 1]))
+    assert np.mean(covered, axis=0).min() >= 0.93
+
+
+def test_ratings_follow_the_elo_scale_and_survive_a_sweep():
+    games = 10_000 * (1 - np.eye(2))
+    elo, bounds = fit_ratings(np.array([[0, 10 / 11], [1 / 11, 0]]), games, games)
+    assert elo == pytest.approx([200, -200], abs=0.5) and bounds[0] - elo[0] == pytest.approx([-5.9, 5.9], abs=0.1)
+    elo, bounds = fit_ratings(np.array([[0.0, 1], [0, 0]]), games, games)
+    assert 500 < bounds[0, 0] < elo[0] < bounds[0, 1] < 2000

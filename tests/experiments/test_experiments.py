@@ -1,4 +1,3 @@
-import dataclasses
 import re
 import shutil
 from pathlib import Path
@@ -12,7 +11,7 @@ from own_networks import plain
 import plyground
 from plyground.cli.experiment import _choices
 from plyground.experiments import files as plot
-from plyground.experiments.results import Comparison, OpponentDifference, remarks
+from plyground.experiments.results import ArmResult, Comparison, Experiment, OpponentDifference, remarks
 from plyground.training.run.monitor import COLUMNS
 
 pytestmark = pytest.mark.slow
@@ -164,13 +163,11 @@ def test_each_opponent_is_shown_and_the_files_name_no_folder(cli, tmp_path, monk
     assert "private" not in results.to_csv() + curves.to_csv() + legend
 
 
-def test_a_difference_that_the_mean_hides_is_told(tmp_path):
-    shutil.unpack_archive(DATA / "experiment-v1.zip", tmp_path)
-    options = {"steps": 200, "milestones": 1, "seeds": 1, "games": 10, "against": "random", "out": tmp_path}
-    result = plyground.experiment("tictactoe", {"trace": [0, 1]}, **options)
+def test_a_difference_that_the_mean_hides_is_told():
+    old = ArmResult("old", {}, [0.5] * 5, 0.5, (0.4, 0.6), [], [], {}, [])
     parts = [OpponentDifference("a", 0.2, (0.1, 0.3), True), OpponentDifference("b", -0.2, (-0.3, -0.1), True)]
     comparison = Comparison("new", "old", 0.0, (-0.1, 0.1), False, parts)
-    lines = remarks(dataclasses.replace(result, seeds=5, comparisons=[comparison]))
+    lines = remarks(Experiment("tictactoe", ["a", "b"], 10, 5, "exp", [old], [comparison], None))
     assert lines[:2] == ["Against a, new is stronger than old.", "Against b, new is weaker than old."]
 
 

@@ -20,7 +20,7 @@ from plyground import export, make_game
 from plyground.games.position import position_text
 from plyground.web import app as web_app
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("web")]
 pytest_plugins = ["browsing"]
 
 
@@ -383,6 +383,7 @@ def test_an_abandoned_search_frees_its_place(client):
 
 
 def test_limits_on_searches(monkeypatch):
+    monkeypatch.setattr(web_app, "GAMES", ())  # No network need be loaded ahead.
     transport = httpx.ASGITransport(web_app.make_app([], "127.0.0.1"))
 
     async def think(count, player):
@@ -407,7 +408,8 @@ def test_a_port_in_use_and_a_missing_folder(refused):
     assert "not a folder" in refused("serve", "nowhere", "--port", 0)
 
 
-def test_scripts_are_served_as_scripts_whatever_the_system_says():
+def test_scripts_are_served_as_scripts_whatever_the_system_says(monkeypatch):
+    monkeypatch.setattr(web_app, "GAMES", ())
     mimetypes.add_type("text/plain", ".js")
     web_app.make_app([], "127.0.0.1")
     assert FileResponse(ROOT / "web/static/main.js").media_type == "text/javascript"

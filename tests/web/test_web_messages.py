@@ -24,7 +24,7 @@ from plyground.games.position import position_text
 from plyground.web import app as web_app
 from plyground.web import catalogue
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("web_messages")]
 pytest_plugins = ["browsing"]
 
 OTHELLO, CONNECT4 = map(plyground.make_game, ("othello", "connect4"))
@@ -306,9 +306,14 @@ def test_an_alphazero_checkpoint_plays_in_every_way(page, client, zero):
     page.reload()
     expect(page.get_by_label("O: amount")).to_have_attribute("max", "100000")
     assert seat(page, "O") == [f"file:{ZERO}", "mcts-sims", "200"]
-    for spec, error in (("mcts:time=0.02", None), ("mcts:time=11", "at most 10 s"), ("mcts:sims=100001", "100,000")):
-        answer = client.post("/api/think", json={"game": "tictactoe", "player": spec, "checkpoint": ZERO}).json()
-        assert error in answer["error"] if error else answer["nodes"] >= 0
+
+    def think(spec):
+        return client.post("/api/think", json={"game": "tictactoe", "player": spec, "checkpoint": ZERO}).json()
+
+    assert think("mcts:sims=30")["nodes"] == 30
+    assert think("mcts:time=0.02")["move"] in plyground.make_game("tictactoe").action_names
+    assert "at most 10 s" in think("mcts:time=11")["error"]
+    assert "100,000" in think("mcts:sims=100001")["error"]
 
 
 def test_an_alphazero_checkpoint_cannot_be_exported_as_a_page(refused, zero, tmp_path):

@@ -156,3 +156,21 @@ def test_a_review_gives_every_moves_loss(cli, refused):
     assert [move["best_action"] for move in review["worst"]] == ["b2"]
     assert "cannot read games.pgn" in refused("review", "othello", "games.pgn")
     assert "no file 'games', and it is not a list of moves" in refused("review", "othello", "games")
+
+
+def test_wthor(tmp_path, cli, refused):
+    def write(moves, score, count=1):
+        codes = bytes(10 * int(move[1]) + "abcdefgh".index(move[0]) + 1 for move in moves.split())
+        (tmp_path / "g.WTB").write_bytes(struct.pack("<4xI8x3H2B60s", count, 1, 2, 3, score, score, codes))
+
+    write("e6 f4 e3 f6 g5 d6 e7 f5 c5", 64)
+    (review,) = cli("review", "othello", "g.WTB", "--json").json["reviews"]
+    assert (review["result"], review["discs"], review["players"]) == ("1-0", [13, 0], ["player 2", "player 3"])
+    write(f"{MUST_PASS} h6", 30)
+    assert cli("review", "othello", "g.WTB", "--json").json["reviews"][0]["moves"][-2:] == ["pass", "h6"]
+    write("e6 f4 e3 f6 g5 d6 e7 f5 c5", 13)
+    assert "game 1: black is recorded with 13" in refused("review", "othello", "g.WTB")
+    write("e6 a1", 13)
+    assert "game 1: move 2" in refused("review", "othello", "g.WTB")
+    write("e6", 13, count=2**31)
+    assert "cut short" in refused("review", "othello", "g.WTB")

@@ -1,14 +1,12 @@
 """Move lists and tables are read as their authors meant, or refused."""
 
 import pytest
-from helpers import late_position, random_game, resaved
+from helpers import random_game, resaved
 from hypothesis import given
 from hypothesis import strategies as st
 
-import plyground
-from plyground import PlygroundError, load_player, make_game
+from plyground import PlygroundError, make_game
 from plyground.games.formats.game_files import read_games
-from plyground.games.formats.suite_files import read_problems
 from plyground.games.position import move_list
 
 CONNECT4, OTHELLO = make_game("connect4"), make_game("othello")
@@ -121,33 +119,3 @@ def test_openings_come_from_a_table_or_from_under_a_rule(cli, tmp_path):
     for text in ("My openings\n-----------\nf5d6c3\nf5f6e6\n", "name,opening\ntiger,f5d6c3\ndiagonal,f5f6e6\n"):
         (tmp_path / "openings").write_text(text)
         assert cli("match", "othello", "first", "random", "--openings", "openings", "--json").json["games"] == 4
-
-
-def test_an_error_cell_in_a_suite_names_its_line(refused, tmp_path):
-    (tmp_path / "suite.tsv").write_text("moves\tscore\n121314\t18\n#N/A\t8\n")
-    assert "line 3" in refused("suite", "connect4", "first", "suite.tsv")
-
-
-@pytest.mark.parametrize("player", ["solver", "first"])
-def test_a_score_that_the_solver_contradicts_is_refused(refused, tmp_path, player):
-    for seed in range(6):
-        position = late_position(CONNECT4, seed, empty=18)
-        score = load_player("solver", CONNECT4).score(position)
-        (tmp_path / "suite").write_text(f"{move_list(CONNECT4, position.moves)},{[-score or 5, score + 4][seed % 2]}\n")
-        error = refused("suite", "connect4", player, "suite")
-        assert "line 1" in error and "is not this position's" in error and "count from 0" in error
-
-
-def test_a_file_may_give_results_in_place_of_scores(tmp_path):
-    (tmp_path / "suite").write_text("121314 1\n")
-    assert plyground.suite("connect4", "solver", tmp_path / "suite").mistakes == 0
-
-
-@pytest.mark.parametrize(
-    ("tail", "scores"),
-    [("; +64;", {}), (";64", {}), ("; D1:+64; % a wipe-out", {3: 64}), ("; +64;% see A1:+2", {}), (" +64", {})],
-)
-def test_obf_lines_with_only_a_score_or_with_a_comment(tmp_path, tail, scores):
-    (tmp_path / "one.obf").write_text("-XO" + "-" * 61 + f" X{tail}\n")
-    ((_, problem),) = read_problems(OTHELLO, tmp_path / "one.obf")
-    assert (problem.score, problem.action_scores) == (64, scores)

@@ -1,24 +1,14 @@
 """Who won a stored game, and which files hold games at all."""
 
-import json
 import logging
 import math
-import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers import DATA, fake_engine, metrics
 
-import plyground
 from plyground import PlygroundError, make_game
-from plyground.agents.networks.storage import unpack
-from plyground.games.formats.game_files import games_in_text, read_files, read_games
-from plyground.games.formats.records import GameRecord, record_line
+from plyground.games.formats.game_files import games_in_text, read_files
 from plyground.games.formats.suite_files import read_problems
-from plyground.games.position import rewind, state_of
-from plyground.training.boards import Boards
-from plyground.training.settings import Config
 
 CONNECT4, OTHELLO = make_game("connect4"), make_game("othello")
 WIPE_OUT = "e6 f4 e3 f6 g5 d6 e7 f5 c5"  # Black has every disc.
@@ -172,12 +162,6 @@ def test_titles_and_headers_that_only_mention_boards_or_results(head):
     assert [one.final for one in games_in_text(CONNECT4, "a.txt", f"{head}\n4,4,5")] == [CONNECT4.parse("445")]
 
 
-def test_obf_may_hold_a_placeholder_for_no_move(tmp_path):
-    (tmp_path / "a.obf").write_text("-" * 27 + "OX------XO" + "-" * 27 + " X; F5:+0; --:-127;")
-    ((_, problem),) = read_problems(OTHELLO, tmp_path / "a.obf")
-    assert (problem.score, problem.action_scores) == (0, {OTHELLO.parse_action("f5"): 0})
-
-
 UNUSABLE = {
     "empty": b"",
     "small.sgf": b"(;GM[2]SZ[6];B[ed])",
@@ -199,72 +183,3 @@ def test_a_file_with_no_usable_game_does_not_stop_the_others(tmp_path, monkeypat
     for paths, cause in [(unusable, "none of the 6 files"), ([good, Path("mixed")], "a1"), ([good, Path("x")], "x")]:
         with pytest.raises(PlygroundError, match=cause):
             list(read_files(OTHELLO, paths))
-
-
-def test_records_and_pictures_name_no_folder_and_no_command(cli, tmp_path):
-    players = (fake_engine(), "/home/ann/secret/best.safetensors")
-    line = record_line(GameRecord("othello", players, 0, "", 0, tuple(WIPE_OUT.split()), 0))
-    assert json.loads(line)["players"] == ["gtp", "best.safetensors"]
-    (tmp_path / "old.jsonl").write_text(json.dumps(json.loads(line) | {"players": players}))
-    cli("draw", "othello", "old.jsonl", "--out", "a.svg")
-    assert "gtp (Black) - best.safetensors (White)" in (tmp_path / "a.svg").read_text()
-
-
-def test_checkers_is_drawn_by_40_moves_each_with_no_capture_and_no_man_moved():
-    game = make_game("checkers")
-    board = np.zeros((8, 8), np.int8)
-    board[[7, 7, 0, 0], [0, 6, 1, 7]] = [2, 1, -2, -1]  # Each side has a king and a man.
-    position = game.position(board, 0, memory=(0, 0))
-
-    def shuffled(position, plies):
-        for name in (["4-8", "32-27", "8-4", "27-32"] * 20)[:plies]:
-            position = position.play(game.parse_action(name))
-        return position
-
-    drawn = shuffled(position, 80)
-    assert drawn.is_over and drawn.winner is None and not shuffled(position, 79).is_over
-    position = shuffled(position, 76).play(game.parse_action("1-5")).play(game.parse_action("29-25"))
-    assert not shuffled(position, 79).is_over and shuffled(position, 80).is_over
-
-
-@pytest.fixture
-def earlier(tmp_path, monkeypatch):
-    """Checkers as commit 871e0db stored it, when 40 plies with no capture drew."""
-    shutil.unpack_archive(DATA / "checkers-earlier-draw.zip", tmp_path)
-    monkeypatch.chdir(tmp_path)
-    return make_game("checkers")
-
-
-def test_records_of_the_earlier_draw_keep_it(earlier):
-    stored = list(read_games(earlier, Path("games.jsonl")))
-    assert [(one.lead, one.final.is_over) for one in stored] == [(0, False)] * 2
-    record = json.loads(Path("games.jsonl").read_text().splitlines()[0])
-    with pytest.raises(PlygroundError, match="the moves give unfinished"):
-        results(earlier, json.dumps(record | {"moves": record["moves"][:-1]}))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("run", ["dqn", "alphazero", "data"])
-def test_runs_of_the_earlier_draw_resume(earlier, run):
-    header, _ = unpack(Path(run, "resume.safetensors"), "training state", 3)
-    assert plyground.train(earlier, resume=run, steps=200).steps == 200
-    assert all(
-        before.items() - {("seconds", before["seconds"])} <= now.items()
-        for before, now in zip(header["metrics"], metrics(run), strict=False)
-    )
-
-
-def test_a_board_that_the_earlier_draw_had_just_ended_begins_a_new_game(earlier):
-    final = next(read_games(earlier, Path("games.jsonl"))).final
-    boards = Boards(earlier, Config(envs=1, opening_plies=0))
-
-    def stored(position):
-        ended = {"plies": [len(position.moves)], "result": [0], "to_move": [position.to_move]}
-        ended |= {"states": state_of(position), "history": [position.moves]}
-        return boards.state() | {name: np.array(values) for name, values in ended.items()}
-
-    with pytest.raises(ValueError, match="does not follow"):
-        boards.restore(stored(rewind(final, -1)))
-    boards.restore(stored(final))
-    assert not boards.play(np.zeros(1, np.int64), None).played[0]
-    assert (boards.states == state_of(earlier.start())).all()

@@ -1,67 +1,16 @@
-import csv
-import dataclasses
 import inspect
-import io
-import itertools
 import json
 import os
 import pickle
 
 import numpy as np
 import pytest
-from helpers import DATA, simulated_pairs
+from helpers import DATA, resaved
 
 import plyground
 from plyground import PlayerError, make_game
-from plyground.cli.evaluate import csv_text
 from plyground.evaluation.playing import GameTask, play_game
-from plyground.evaluation.statistics import effective_games, fit_ratings, score_interval
 from plyground.games.formats.game_files import read_games
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("pairs", [5, 25, 200])
-@pytest.mark.parametrize("decided", [0, 1])
-@pytest.mark.parametrize(
-    ("win", "draw"), [(0.5, 0), (0.3, 0.4), (0.9, 0.05), (0.99, 0), (0.999, 0), (0.02, 0.98), (0.01, 0.1)]
-)
-def test_match_intervals_cover_the_truth(pairs, decided, win, draw):
-    generator = np.random.default_rng(0)
-    intervals = np.array([score_interval(simulated_pairs(generator, pairs, win, draw, decided)) for _ in range(1000)])
-    assert ((intervals[:, 0] <= win + draw / 2) & (win + draw / 2 <= intervals[:, 1])).mean() >= 0.93
-
-
-def test_intervals_are_no_wider_than_they_must_be():
-    scores = simulated_pairs(np.random.default_rng(0), 2000, 0.5, 0.2, 0)
-    low, high = score_interval(scores)
-    assert (high - low) / 2 == pytest.approx(1.96 * scores.std() / np.sqrt(2000), rel=0.03)
-    assert score_interval(np.ones(50)) == pytest.approx((0.911, 1), abs=0.001)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("elo", [[0, 0], [0, 700], [0, 100, 300], [0, 400, 800, 1200], [0, 20, 40, 900, 950]])
-@pytest.mark.parametrize(("pairs", "drawish", "decided"), [(10, 0, 0), (50, 0.6, 0), (50, 0.2, 1)])
-def test_rating_intervals_cover_the_truth(elo, pairs, drawish, decided):
-    generator, truth, covered = np.random.default_rng(0), np.array(elo) - np.mean(elo), []
-    for _ in range(400):
-        scores, effective = np.zeros((2, len(elo), len(elo)))
-        for a, b in itertools.combinations(range(len(elo)), 2):
-            expected = 1 / (1 + 10 ** ((elo[b] - elo[a]) / 400))
-            draw = drawish * 2 * min(expected, 1 - expected)
-            played = simulated_pairs(generator, pairs, expected - draw / 2, draw, decided)
-            scores[a, b], scores[b, a] = played.mean(), 1 - played.mean()
-            effective[a, b] = effective[b, a] = effective_games(played)
-        _, bounds = fit_ratings(scores, 2 * pairs * (1 - np.eye(len(elo))), effective)
-        covered.append((bounds[:, 0] <= truth) & (truth <= bounds[:, 1]))
-    assert np.mean(covered, axis=0).min() >= 0.93
-
-
-def test_ratings_follow_the_elo_scale_and_survive_a_sweep():
-    games = 10_000 * (1 - np.eye(2))
-    elo, bounds = fit_ratings(np.array([[0, 10 / 11], [1 / 11, 0]]), games, games)
-    assert elo == pytest.approx([200, -200], abs=0.5) and bounds[0] - elo[0] == pytest.approx([-5.9, 5.9], abs=0.1)
-    elo, bounds = fit_ratings(np.array([[0.0, 1], [0, 0]]), games, games)
-    assert 500 < bounds[0, 0] < elo[0] < bounds[0, 1] < 2000
 
 
 def test_a_match_pairs_its_games_and_counts_from_the_first_players_side(tmp_path):
@@ -153,31 +102,6 @@ def test_evaluate(cli):
     assert "95% interval" in cli("evaluate", "tictactoe", "random", "--against", "first").out
 
 
-def test_a_tournament_as_json_csv_and_plot(cli, tmp_path):
-    players = ["random", "alphabeta:depth=4", "alphabeta:depth=1"]
-    ratings = cli(
-        "tournament", "connect4", *players, "--games", 40, "--json", "--csv", "t.csv", "--plot", "t.svg"
-    ).json["ratings"]
-    assert [rating["player"] for rating in ratings] == [players[1], players[2], players[0]]
-    assert ratings[0]["scores"][1] == pytest.approx(1 - ratings[1]["scores"][0])
-    rows = list(csv.DictReader(io.StringIO((tmp_path / "t.csv").read_text())))
-    assert [float(row["elo"]) for row in rows] == pytest.approx([rating["elo"] for rating in ratings], abs=0.05)
-    assert "alphabeta:depth=4" in (tmp_path / "t.svg").read_text()
-
-
-def test_a_formula_stays_text_in_the_csv():
-    result = plyground.tournament("tictactoe", [Counting(), "solver"], 10)
-    rows = list(csv.reader(io.StringIO(csv_text(result))))
-    assert rows[0][-1] == rows[2][0] == "'=HYPERLINK(1)"
-    assert dataclasses.asdict(result)["ratings"][1]["player"] == "=HYPERLINK(1)"
-
-
-@pytest.mark.slow
-def test_a_runs_snapshots_are_rated(cli, trained, tmp_path):
-    out = cli("tournament", "connect4", "random", "--snapshots", trained.run, "--games", 10, "--plot", "curve.png").out
-    assert out.count("step-") == 4 and (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -206,10 +130,13 @@ def test_bad_commands(refused, arguments, message):
     assert message in refused(*arguments)
 
 
-def test_analyze(cli):
-    view = cli("analyze", "connect4", "4 4 3", "--player", "alphabeta:depth=5", "--json").json
-    assert (view["action"], view["value"], view["action_values"]["2"], len(view["line"])) == ("5", 1.0, 0.5, 5)
-    assert "loss in 4" in cli("analyze", "connect4", "4", "4", "3", "--player", "alphabeta:depth=5").out
-    board = "-" * 27 + "OX------XO" + "-" * 27 + " X"
-    assert list(cli("analyze", "othello", board, "--json").json["action_values"]) == ["d3", "c4", "f5", "e6"]
-    assert cli("analyze", "othello", "-xo" + "-" * 61 + " x; h8:+0", "--json").json["action"] == "d1"
+def test_a_users_openings(cli, refused, tmp_path):
+    for number, text in enumerate(resaved("f5 d6 c3\nf5f6 # the diagonal\n")):
+        (tmp_path / "openings.txt").write_bytes(text.encode())
+        cli("match", "othello", "random", "first", "--openings", "openings.txt", "--record", f"{number}.jsonl")
+        openings = [json.loads(line)["opening"] for line in (tmp_path / f"{number}.jsonl").read_text().splitlines()]
+        assert openings == [["f5", "d6", "c3"]] * 2 + [["f5", "f6"]] * 2
+    (tmp_path / "openings.txt").write_text("f5\ne6 f4 e3 f6 g5 d6 e7 f5 c5\n")
+    assert "line 2: an opening must be an unfinished game" in refused(
+        "match", "othello", "random", "first", "--openings", "openings.txt"
+    )

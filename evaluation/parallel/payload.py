@@ -1,4 +1,4 @@
-"""All that a cluster's worker needs from the client's disk: the players, their checkpoints, and the user's code."""
+"""The payload: all that a cluster's worker needs from the client, which is players, checkpoints, games and code."""
 
 import contextlib
 import os
@@ -11,16 +11,22 @@ import time
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...agents.networks.checkpoint import read_checkpoint
+from ...agents.networks.checkpoint import MODEL_FILE, read_checkpoint
 from ...agents.programs import submission_source
 from ...agents.specs import parse_spec
 from ...core.digests import is_library
+from ...core.errors import os_errors
 from ...core.user_code import import_named, standing_in
 from .pools import Roster, packed, run_chunk, serve_parent
 
 _OUTLIVE_SECONDS = 2  # A queue ends all of a job's processes, but not at the same instant.
+
+
+class _SentFile(NamedTuple):
+    name: str  # on the worker; a file of games keeps its own, since the suffix tells its kind
+    content: bytes
 
 
 @contextlib.contextmanager
@@ -45,23 +51,26 @@ def own_code_by_value() -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def pack_parcel(roster: Roster) -> bytes:
-    files = {}
+def pack_payload(roster: Roster) -> bytes:
+    files = {}  # by what the client calls each
     code = {}
     for spec in roster.specs:
         name, options = parse_spec(spec)
         if "path" in options:
-            files[options["path"]] = read_checkpoint(options["path"]).path.read_bytes()
+            files[options["path"]] = _SentFile(MODEL_FILE, read_checkpoint(options["path"]).path.read_bytes())
         elif name == "kaggle":
-            files[options["target"]] = submission_source(options["target"])
+            files[options["target"]] = _SentFile("submission.py", submission_source(options["target"]))
         elif name == "py":
             code[f"py:{options['target']}"] = code[spec] = import_named(spec)
+    for path in roster.game_files:
+        with os_errors(f"read {path}"):
+            files[path] = _SentFile(Path(path).name, Path(path).read_bytes())
     with own_code_by_value():
         return pickle.dumps((files, packed(code), packed(roster)))
 
 
-class Parcel:
-    """A parcel on a worker. It is opened at its first use, and cleared away when Dask lets go of it."""
+class Payload:
+    """A payload on a worker. It is opened at its first use, and cleared away when Dask lets go of it."""
 
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -70,13 +79,14 @@ class Parcel:
         self._rosters: dict[int, Roster] = {}  # by thread, since a player may keep state
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self._data,)
+        return Payload, (self._data,)
 
     def run(self, work: bytes) -> bytes:
         with self._lock:
             stand_ins = self._open() if self._stand_ins is None else self._stand_ins
             if threading.get_ident() not in self._rosters:
-                self._rosters[threading.get_ident()] = roster = pickle.loads(self._packed_roster)
+                roster = pickle.loads(self._packed_roster)
+                self._rosters[threading.get_ident()] = roster
                 weakref.finalize(self, roster.close)
         function, tasks = pickle.loads(work)
         with standing_in(stand_ins):
@@ -102,9 +112,11 @@ class Parcel:
         self._folder = tempfile.TemporaryDirectory(prefix="plyground-")
         stand_ins = pickle.loads(code)
         weakref.finalize(self, self._folder.cleanup)
-        for number, (name, content) in enumerate(files.items()):
-            stand_ins[name] = Path(self._folder.name, f"{number}.safetensors")
-            stand_ins[name].write_bytes(content)
+        for number, (original, file) in enumerate(files.items()):
+            copy = Path(self._folder.name, str(number), file.name)
+            copy.parent.mkdir()
+            copy.write_bytes(file.content)
+            stand_ins[original] = copy
         self._stand_ins = stand_ins
         return dict(stand_ins)
 
@@ -112,8 +124,8 @@ class Parcel:
 def _run_apart(worker: int) -> None:
     with open(os.dup(1), "wb") as answer:
         serve_parent(worker)
-        parcel, work = pickle.load(sys.stdin.buffer)
+        payload, work = pickle.load(sys.stdin.buffer)
         try:
-            answer.write(parcel.run(work))
+            answer.write(payload.run(work))
         except Exception as error:
             answer.write(packed(error))
