@@ -61,7 +61,8 @@ def _told_apart(names: Iterable[str]) -> Iterator[str]:
 
 
 def _public_settings(arm: Arm) -> dict[str, Any]:
-    stored = public_settings(Config(**arm.settings))
+    settings: dict[str, Any] = {"opponent": ()} | arm.settings  # A user's own algorithm has no training opponents.
+    stored = public_settings(Config(**settings))
     public = {}
     for key, value in arm.shown.items():
         if key == "config":

@@ -148,7 +148,7 @@ def test_runs_of_the_earlier_draw_resume(earlier, run):
 
 def test_a_board_that_the_earlier_draw_had_just_ended_begins_a_new_game(earlier):
     final = next(read_games(earlier, Path("games.jsonl"))).final
-    boards = Boards(earlier, Config(envs=1, opening_plies=0))
+    boards = Boards(earlier, Config(seed=0, envs=1, opening_plies=0))
 
     def stored(position):
         ended = {"plies": [len(position.moves)], "result": [0], "to_move": [position.to_move]}
