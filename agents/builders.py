@@ -1,4 +1,8 @@
-"""How each built-in player is made. A builder's keyword parameters are the options that its spec takes."""
+"""The built-in players: how each is made, and about how long it takes over a move.
+
+A builder's keyword parameters are the options that its spec takes. Its cost is a guess from those options alone, so
+that what depends on it, such as the size of a run, is the same on every machine.
+"""
 
 import dataclasses
 import functools
@@ -13,7 +17,7 @@ from ..core.threads import NO_LIMIT
 from ..games.game import Game
 from ..games.knowledge import Solvable
 from .engine.player import MAX_THREADS, Engine, Limits
-from .networks.checkpoint import Checkpoint, read_checkpoint, shipped_path
+from .networks.checkpoint import Checkpoint, holds_pattern_network, read_checkpoint, shipped_path
 from .networks.players import LEVELS, LevelPlayer, NetworkPlayer, ladder, policy_and_value_of
 from .networks.storage import peek
 from .player import Analyst, Bot, FirstPlayer, Player, RandomPlayer
@@ -21,12 +25,27 @@ from .programs import KaggleBot, PythonBot
 from .protocols.gtp_client import GtpEngine
 from .search.alphabeta import MAX_DEPTH, MAX_TURNS
 from .search.alphabeta_player import SearchPlayer
-from .search.forest import MAX_GUIDED, GuidedPlayer
+from .search.forest import MAX_GUIDED, GumbelPlayer
 from .search.mcts import MAX_SIMULATIONS, MctsPlayer
 from .search.solver import SolverPlayer, SolvingPlayer
 
+Depth = Annotated[int | None, 1, MAX_DEPTH]  # A number's annotation holds its range.
+Turns = Annotated[int | None, 1, MAX_TURNS]
+Seconds = Annotated[float | None, 0.001, 86_400.0]
 
-class Order(NamedTuple):
+Options = dict[str, Any]  # those that a spec gives
+Builder = Callable[..., Player]
+Cost = Callable[[Game, Options], float]  # the seconds of a move, where the spec gives no time=
+
+BUILDERS: dict[str, Builder] = {}
+# These run a user's program. Each gets the game, its label, and the rest of the spec whole.
+RUNS_PROGRAMS: dict[str, Builder] = {}
+COSTS: dict[str, Cost] = {}  # of the players in both
+
+_ladders: dict[str, Any] = {}  # the levels' sharpnesses, by the checkpoint's checksum
+
+
+class BuildContext(NamedTuple):
     """What a builder gets besides the spec's options."""
 
     game: Game
@@ -34,9 +53,45 @@ class Order(NamedTuple):
     user_network: Any
 
 
-Depth = Annotated[int | None, 1, MAX_DEPTH]  # A number's annotation holds its range.
-Turns = Annotated[int | None, 1, MAX_TURNS]
-Seconds = Annotated[float | None, 0.001, 86_400.0]
+def _player(name: str, cost: Cost, table: dict[str, Builder] = BUILDERS) -> Callable[[Builder], Builder]:
+    """Make a function the builder of the specs that begin with `name`."""
+
+    def register(builder: Builder) -> Builder:
+        table[name] = builder
+        COSTS[name] = cost
+        return builder
+
+    return register
+
+
+def _fixed_cost(seconds: float) -> Cost:
+    return lambda game, options: seconds
+
+
+def _search_cost(seconds_a_node: float, exponent: float) -> Cost:
+    """For a search that visits `branching_factor ** (exponent * depth)` nodes. Alpha-beta skips most of the tree."""
+
+    def cost(game: Game, options: Options) -> float:
+        depth = options.get("depth") or options.get("turns")
+        if not depth:
+            return 0.0
+        knowledge = game.knowledge
+        branching_factor = knowledge.branching_factor
+        if "turns" in options and knowledge.turn_branching_factor:
+            branching_factor = knowledge.turn_branching_factor
+        return float(seconds_a_node * knowledge.ply_cost * branching_factor ** (min(depth, 20) * exponent))
+
+    return cost
+
+
+@_player("random", _fixed_cost(0.0))
+def _random(context: BuildContext) -> Player:
+    return RandomPlayer(context.game, context.label)
+
+
+@_player("first", _fixed_cost(0.0))
+def _first(context: BuildContext) -> Player:
+    return FirstPlayer(context.game, context.label)
 
 
 def _check_limit(name: str, key: str, amount: int | None, seconds: float | None, example: int | None) -> None:
@@ -49,12 +104,12 @@ def _check_limit(name: str, key: str, amount: int | None, seconds: float | None,
 
 
 def _heuristic_search(
-    order: Order, name: str, depth: int | None, turns: int | None, seconds: float | None, chosen: str | None
+    context: BuildContext, name: str, depth: int | None, turns: int | None, seconds: float | None, chosen: str | None
 ) -> Bot:
-    knowledge = order.game.knowledge
+    knowledge = context.game.knowledge
     heuristic = knowledge.heuristics.get(chosen or next(iter(knowledge.heuristics)))
     if heuristic is None:
-        raise unknown(f"{order.game.name} evaluation function", chosen, knowledge.heuristics)
+        raise unknown(f"{context.game.name} evaluation function", chosen, knowledge.heuristics)
     if turns is not None:
         if depth is not None:
             raise PlygroundError(f"{name} takes depth= or turns=, not both")
@@ -65,8 +120,8 @@ def _heuristic_search(
     _check_limit(name, "depth", depth, seconds, example=4)
     to_value = functools.partial(operator.mul, heuristic.unit)
     bot = SearchPlayer(
-        order.game,
-        order.label,
+        context.game,
+        context.label,
         heuristic.make(),
         to_value,
         depth,
@@ -78,33 +133,44 @@ def _heuristic_search(
     return bot
 
 
-def _minimax(order: Order, *, depth: Depth = None, turns: Turns = None, eval: str | None = None) -> Player:
-    return _heuristic_search(order, "minimax", depth, turns, None, eval)
+@_player("minimax", _search_cost(3e-8, exponent=0.85))
+def _minimax(context: BuildContext, *, depth: Depth = None, turns: Turns = None, eval: str | None = None) -> Player:
+    return _heuristic_search(context, "minimax", depth, turns, None, eval)
 
 
+@_player("alphabeta", _search_cost(3e-8, exponent=0.6))
 def _alphabeta(
-    order: Order, *, depth: Depth = None, turns: Turns = None, time: Seconds = None, eval: str | None = None
+    context: BuildContext, *, depth: Depth = None, turns: Turns = None, time: Seconds = None, eval: str | None = None
 ) -> Player:
-    return _heuristic_search(order, "alphabeta", depth, turns, time, eval)
+    return _heuristic_search(context, "alphabeta", depth, turns, time, eval)
 
 
+def _mcts_cost(game: Game, options: Options) -> float:
+    sims = int(options.get("sims", 0))
+    if "path" in options:
+        return 2e-5 * sims
+    return 5e-8 * game.knowledge.game_length * game.knowledge.ply_cost * sims
+
+
+@_player("mcts", _mcts_cost)
 def _mcts(
-    order: Order,
+    context: BuildContext,
     *,
     sims: Annotated[int | None, 1, MAX_SIMULATIONS] = None,
     time: Seconds = None,
     c: Annotated[float | None, 0.0, 100.0] = None,
     path: str | None = None,
 ) -> Player:
-    game = order.game
+    game = context.game
     _check_limit("mcts", "sims", sims, time, example=1000 if path is None else 200)
     if path is None:
-        return MctsPlayer(game, order.label, sims, time, 1.0 if c is None else c)
+        return MctsPlayer(game, context.label, sims, time, 1.0 if c is None else c)
     if c is not None:
         raise PlygroundError("mcts takes c= or path=, not both: with a checkpoint, its network chooses what to explore")
     whole_number("sims, with a checkpoint,", sims or 1, 1, MAX_GUIDED)
     checkpoint = read_checkpoint(path)
-    bot = GuidedPlayer(game, order.label, policy_and_value_of(checkpoint.network(game, order.user_network)), sims, time)
+    network = checkpoint.network(game, context.user_network)
+    bot = GumbelPlayer(game, context.label, policy_and_value_of(network), sims, time)
     bot.margin_scale = _margin_scale(game, checkpoint)
     return bot
 
@@ -119,8 +185,9 @@ def _best_solver(game: Game) -> Solvable:
     return dataclasses.replace(solvable, solver=solvable.guided(network.arrays))
 
 
-def _solver(order: Order, *, time: Seconds = None) -> Player:
-    return SolverPlayer(order.game, order.label, time, _best_solver(order.game))
+@_player("solver", _fixed_cost(0.05))
+def _solver(context: BuildContext, *, time: Seconds = None) -> Player:
+    return SolverPlayer(context.game, context.label, time, _best_solver(context.game))
 
 
 def _margin_scale(game: Game, checkpoint: Checkpoint) -> float:
@@ -129,11 +196,9 @@ def _margin_scale(game: Game, checkpoint: Checkpoint) -> float:
     return real_number("the checkpoint's margin_scale", scale or 0, 0, 1000)
 
 
-_ladders: dict[str, Any] = {}  # by the checkpoint's checksum
-
-
+@_player("dqn", _search_cost(5e-7, exponent=0.6))
 def _dqn(
-    order: Order,
+    context: BuildContext,
     *,
     depth: Depth = None,
     time: Seconds = None,
@@ -141,16 +206,17 @@ def _dqn(
     level: Annotated[int | None, 1, LEVELS] = None,
     path: str | None = None,
 ) -> Player:
-    game = order.game
-    label = order.label
+    game = context.game
+    label = context.label
     _check_limit("dqn", "depth", depth, time, example=None)
     if level and (depth or time or solve):
         raise PlygroundError("dqn takes level= alone: a level plays with no search")
     checkpoint = read_checkpoint(shipped_path(game) if path is None else path)
-    network = checkpoint.network(game, order.user_network)
+    network = checkpoint.network(game, context.user_network)
     bot: Analyst
     if level and level < LEVELS:
-        if (key := peek(checkpoint.path)["checksum"]) not in _ladders:
+        key = peek(checkpoint.path)["checksum"]
+        if key not in _ladders:
             _ladders[key] = ladder(network)
         bot = LevelPlayer(network, label, _ladders[key][level - 1])
     elif depth is None and time is None:
@@ -164,8 +230,15 @@ def _dqn(
     return SolvingPlayer(bot, whole_number("solve", solve, 0, game.knowledge.solvable.max_empty), _best_solver(game))
 
 
+def _engine_cost(game: Game, options: Options) -> float:
+    if "nodes" in options:
+        return float(1e-6 * options["nodes"] + 0.02)
+    return float(options.get("clock", 20) / 20)
+
+
+@_player("engine", _engine_cost)
 def _engine(
-    order: Order,
+    context: BuildContext,
     *,
     time: Seconds = None,
     clock: Seconds = None,
@@ -175,34 +248,35 @@ def _engine(
 ) -> Player:
     if [time, clock, nodes].count(None) < 2:
         raise PlygroundError("engine takes one of time=, clock= and nodes=")
-    game = order.game
-    checkpoint = read_checkpoint(shipped_path(order.game) if path is None else path)
-    if not checkpoint.kind.is_compiled:
+    game = context.game
+    checkpoint = read_checkpoint(shipped_path(game) if path is None else path)
+    if not holds_pattern_network(checkpoint.header):
         raise PlygroundError(f"engine needs a pattern network, and {checkpoint.path} holds a torch one: use dqn:time=")
     network: Any = checkpoint.network(game)
     limits = Limits(time or math.inf, nodes or NO_LIMIT)
-    return Engine(network, order.label, _margin_scale(game, checkpoint), _best_solver(game), limits, clock, threads)
+    return Engine(network, context.label, _margin_scale(game, checkpoint), _best_solver(game), limits, clock, threads)
 
 
-def _human(order: Order) -> Player:
+@_player("human", _fixed_cost(0.05))
+def _human(context: BuildContext) -> Player:
     from .human import HumanPlayer
 
-    return HumanPlayer(order.game)
+    return HumanPlayer(context.game)
 
 
-BUILDERS: dict[str, Callable[..., Player]] = {
-    "random": lambda order: RandomPlayer(order.game, order.label),
-    "first": lambda order: FirstPlayer(order.game, order.label),
-    "minimax": _minimax,
-    "alphabeta": _alphabeta,
-    "mcts": _mcts,
-    "solver": _solver,
-    "dqn": _dqn,
-    "engine": _engine,
-    "human": _human,
-}
-# These run a user's program, and take the rest of the spec whole.
-RUNS_PROGRAMS: dict[str, Callable[[Game, str, str], Player]] = {"gtp": GtpEngine, "py": PythonBot, "kaggle": KaggleBot}
+@_player("gtp", _fixed_cost(0.05), RUNS_PROGRAMS)
+def _gtp(game: Game, label: str, command: str) -> Player:
+    return GtpEngine(game, label, command)
+
+
+@_player("py", _fixed_cost(0.0), RUNS_PROGRAMS)
+def _python(game: Game, label: str, factory: str) -> Player:
+    return PythonBot(game, label, factory)
+
+
+@_player("kaggle", _fixed_cost(0.005), RUNS_PROGRAMS)  # Each game in progress runs the file for itself.
+def _kaggle(game: Game, label: str, file: str) -> Player:
+    return KaggleBot(game, label, file)
 
 
 @functools.cache

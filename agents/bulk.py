@@ -32,7 +32,8 @@ def act(
     """
     game = make_game(game)
     batch = _Batch(game, positions, to_move)
-    for row in np.flatnonzero(~batch.is_ongoing)[:1] if batch.given else ():
+    if batch.given and not batch.is_ongoing.all():
+        row = np.flatnonzero(~batch.is_ongoing)[0]
         raise PlygroundError(f"position {row}: the game is over in {describe(batch.position(row))}, so it has no move")
     actions = np.zeros(len(batch.is_ongoing), np.int64)
     with _loaded(game, player, seed, network) as loaded:
@@ -127,11 +128,11 @@ class _Batch:
         draws = np.ones(len(self.states), np.int64)
 
         def leave_out_passes(rows: slice) -> None:
-            facts = game.inspect(self.states[rows])
-            actions = facts.actions
-            draws[rows] = (facts.counts > 1) | (actions[:, 0] != game.pass_action)
+            legal = game.inspect(self.states[rows])
+            draws[rows] = (legal.counts > 1) | (legal.actions[:, 0] != game.pass_action)
 
-        _in_slices(game, len(draws) * game.has_pass, leave_out_passes)
+        if game.has_pass:
+            _in_slices(game, len(draws), leave_out_passes)
         return derive_seeds(check_seed(seed), np.cumsum(draws))
 
 
@@ -139,7 +140,9 @@ def _listed(game: Game, given: Any) -> list[Position] | None:
     """The positions, or None if they are observations."""
     if isinstance(given, str | os.PathLike | Position):
         raise PlygroundError("give a list of positions, or an array of observations: put a single one in a list")
-    if getattr(getattr(given, "dtype", None), "kind", "f" if hasattr(given, "shape") else "O") not in "OU":
+    kind = getattr(getattr(given, "dtype", None), "kind", None)  # A torch tensor has a shape, but no such kind.
+    holds_numbers = hasattr(given, "shape") if kind is None else kind not in "OU"
+    if holds_numbers:
         return None
     if not hasattr(given, "__iter__") or isinstance(given, dict):
         return None
@@ -148,7 +151,8 @@ def _listed(game: Game, given: Any) -> list[Position] | None:
         return None
     for number, one in enumerate(listed):
         try:
-            listed[number] = position = game.parse(one) if isinstance(one, str) else one
+            position = game.parse(one) if isinstance(one, str) else one
+            listed[number] = position
             if not isinstance(position, Position) or position.game is not game:
                 found = f"one of {position.game.name}" if isinstance(position, Position) else quote(position)
                 raise PlygroundError(f"it must be a position of {game.name}, not {found}")
@@ -165,7 +169,9 @@ def _read(game: Game, given: Any, to_move: Any) -> Seen:
 
     def read(rows: slice) -> None:
         part = read_observations(game, observations[rows], None if seats is None else seats[rows], rows.start)
-        seen.states[rows], seen.seats[rows], seen.is_ongoing[rows] = part
+        seen.states[rows] = part.states
+        seen.seats[rows] = part.seats
+        seen.is_ongoing[rows] = part.is_ongoing
 
     _in_slices(game, count, read)
     return seen

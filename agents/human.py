@@ -24,7 +24,9 @@ def read_move(position: Position, console: Console, commands: Sequence[str] = ()
     names = {game.action_names[action].lower() for action in legal}
     choices = move_list(game, legal)
     if len(legal) > 20 and game.action_kind == "squares" and console.is_terminal:
-        choices = "one of the marked squares" + ", pass" * (game.pass_action in legal)
+        choices = "one of the marked squares"
+        if game.pass_action in legal:
+            choices += ", pass"
     elif len(legal) > 20:
         choices = f"such as {game.action_names[legal[len(legal) // 2]]}; help lists all {len(legal)}"
     while True:

@@ -37,7 +37,7 @@ _REMEDY = (
     "new player each time. A player that keeps nothing between its moves needs no reset, and is then never copied"
 )
 
-Path = tuple[Any, ...]  # the attributes and keys that lead from a player to a part of it
+_Route = tuple[Any, ...]  # the attributes and keys that lead from a player to a part of it
 
 
 class UncopyableError(PlayerError):
@@ -48,9 +48,9 @@ def _is_torch_module(part: object) -> bool:
     return "torch" in sys.modules and isinstance(part, sys.modules["torch"].nn.Module)
 
 
-def _parts(player: object) -> Iterator[tuple[Path, Any]]:
+def _parts(player: object) -> Iterator[tuple[_Route, Any]]:
     """The player and what it holds, the nearest first."""
-    waiting: collections.deque[tuple[Path, Any]] = collections.deque([((), player)])
+    waiting: collections.deque[tuple[_Route, Any]] = collections.deque([((), player)])
     opened: set[int] = set()
     for _ in range(_MOST_PARTS):
         if not waiting:
@@ -67,19 +67,19 @@ def _parts(player: object) -> Iterator[tuple[Path, Any]]:
             waiting.extend(((*path, key), value) for key, value in entries)
 
 
-def _outline(player: object) -> dict[Path, object]:
+def _snapshot(player: object) -> dict[_Route, object]:
     """What a memory would change. A dictionary that only grows is a cache, and so its size is left out."""
-    outline: dict[Path, object] = {}
+    snapshot: dict[_Route, object] = {}
     for path, part in _parts(player):
         if isinstance(part, list | tuple | set | collections.deque):
-            outline[path] = len(part)
+            snapshot[path] = len(part)
         elif isinstance(part, np.ndarray) and part.size <= _MOST_ENTRIES:
-            outline[path] = part.tobytes()
+            snapshot[path] = part.tobytes()
         elif isinstance(part, int | float | str | bytes | np.generic):
-            outline[path] = str(part)
+            snapshot[path] = str(part)
         else:
-            outline[path] = id(part)
-    return outline
+            snapshot[path] = id(part)
+    return snapshot
 
 
 def _is_engine(player: object) -> bool:
@@ -114,14 +114,14 @@ def _deep_copy(player: Any) -> Any:
             ready |= {id(tensor): tensor for tensor in part.state_dict(keep_vars=True).values()}
         elif isinstance(part, types.FunctionType) and any(c.cell_contents is player for c in part.__closure__ or ()):
             raise TypeError(f"its function {part.__name__} would go on using the original")
-    twin = copy.deepcopy(player, ready)
-    if _shares_memory(twin, player):
+    clone = copy.deepcopy(player, ready)
+    if _shares_memory(clone, player):
         raise TypeError("its memory is not in the object")
-    return twin
+    return clone
 
 
-def _shares_memory(twin: Any, player: Any) -> bool:
-    return bool(twin.act == player.act or (hasattr(twin, "reset") and twin.reset == player.reset))
+def _shares_memory(clone: Any, player: Any) -> bool:
+    return bool(clone.act == player.act or (hasattr(clone, "reset") and clone.reset == player.reset))
 
 
 def _another(player: Any) -> Any:
@@ -150,16 +150,16 @@ def copy_player(player: Any) -> Any:
         ) from error
 
 
-def close_copy(twin: Player) -> None:
+def close_copy(clone: Player) -> None:
     """Whatever a copy of a caller's object refers to, such as a folder, is still the caller's."""
-    if isinstance(twin, GtpEngine | PythonBot):
-        close_player(twin)
+    if isinstance(clone, GtpEngine | PythonBot):
+        close_player(clone)
 
 
-def _part_ways(twin: object, player: object, seed: int) -> None:
+def _reseed(clone: object, player: object, seed: int) -> None:
     """Seed a copy's generators anew. If its `reset` leaves them alone, all copies would draw the same numbers."""
     shared = {id(part) for _, part in _parts(player)}
-    for number, (_, part) in enumerate(_parts(twin)):
+    for number, (_, part) in enumerate(_parts(clone)):
         if id(part) in shared:
             continue
         if isinstance(part, random.Random | np.random.RandomState):
@@ -181,15 +181,17 @@ class Forfeits:
 
 
 @dataclass
-class _Sitting:
-    """One game of a player's."""
+class _GameInProgress:
+    """One game that a player is playing."""
 
     seed: int
     asked: list[Position] = field(default_factory=list)  # where it has moved so far
     player: Player | None = None  # whose memory is of this game
 
 
-_sittings: "weakref.WeakValueDictionary[int, _Sitting]" = weakref.WeakValueDictionary()  # by `_identity`
+_games_in_progress: "weakref.WeakValueDictionary[int, _GameInProgress]" = (
+    weakref.WeakValueDictionary()
+)  # by `_identity`
 
 
 def _identity(player: object) -> int:
@@ -199,7 +201,7 @@ def _identity(player: object) -> int:
 
 def call_away(player: Player) -> None:
     """Take a player out of the game that it has in a lineup, which will bring it back to that game when it is due."""
-    if (sitting := _sittings.pop(_identity(player), None)) is not None:
+    if (sitting := _games_in_progress.pop(_identity(player), None)) is not None:
         sitting.player = None
 
 
@@ -211,7 +213,7 @@ class Lineup:
         self._given = player
         self._has_reset = hasattr(player, "reset")
         self._most = _most_copies(player)
-        self._games: dict[int, _Sitting] = {}
+        self._games: dict[int, _GameInProgress] = {}
         self._players: dict[int, Player] = {}
         self._spare: list[Player] = []
         self._watched = 0
@@ -222,7 +224,7 @@ class Lineup:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy finds players of its own, and brings each up to its game."""
-        games = {board: _Sitting(game.seed, list(game.asked)) for board, game in self._games.items()}
+        games = {board: _GameInProgress(game.seed, list(game.asked)) for board, game in self._games.items()}
         return {**self.__dict__, "_games": games, "_players": {}, "_spare": []}
 
     def begin(self, board: int, seed: int, asked: Iterable[Position] = ()) -> None:
@@ -230,7 +232,7 @@ class Lineup:
         last = self._games.get(board)
         if last is not None and last.player is not None:
             call_away(last.player)
-        self._games[board] = _Sitting(seed, list(asked))
+        self._games[board] = _GameInProgress(seed, list(asked))
         if self._has_reset or board in self._players:
             try:
                 player = self._player_for(board)
@@ -255,22 +257,22 @@ class Lineup:
         self._players.clear()
         self._spare.clear()
         with contextlib.ExitStack() as stack:
-            for twin in copies:
-                stack.callback(close_copy, twin)
+            for clone in copies:
+                stack.callback(close_copy, clone)
 
     def _is_shared(self, board: int) -> bool:
-        return not self._has_reset and board not in self._players and _identity(self._given) not in _sittings
+        return not self._has_reset and board not in self._players and _identity(self._given) not in _games_in_progress
 
     def _ask_shared(self, board: int, position: Position) -> int:
         """If the move shows that the player has a memory, this board keeps the player."""
         if self._watched >= _MOVES_WATCHED:
             return ask(self._given, position)
         self._watched += 1
-        before = _outline(self._given)
+        before = _snapshot(self._given)
         action = ask(self._given, position)
-        if any(before.get(path, now) != now for path, now in _outline(self._given).items()):
+        if any(before.get(path, now) != now for path, now in _snapshot(self._given).items()):
             self._players[board] = self._games[board].player = self._given
-            _sittings[_identity(self._given)] = self._games[board]
+            _games_in_progress[_identity(self._given)] = self._games[board]
         return action
 
     def _ask_own(self, board: int, position: Position) -> int:
@@ -290,12 +292,12 @@ class Lineup:
         player = self._players.get(place)
         if player is None and not any(one is self._given for one in self._players.values()):
             player = self._given
-        holder = _sittings.get(_identity(player))
+        holder = _games_in_progress.get(_identity(player))
         is_elsewhere = holder is not None and not any(holder is game for game in self._games.values())
         if player is None or is_elsewhere:
             self._check_room(len(self._players) + (place not in self._players))
             player = self._spare.pop() if self._spare else copy_player(self._given)
-            _part_ways(player, self._given, self._games[board].seed)
+            _reseed(player, self._given, self._games[board].seed)
         self._players[place] = player
         return player
 
@@ -306,7 +308,7 @@ class Lineup:
                 f"most {self._most} games at once, not {games}: use fewer boards (in training, a smaller envs)"
             )
 
-    def _seat(self, player: Player, game: _Sitting) -> None:
+    def _seat(self, player: Player, game: _GameInProgress) -> None:
         """A player that joins a game late is asked for its earlier moves again, which gives it their memory."""
         call_away(player)
         reset_player(player, game.seed)
@@ -315,4 +317,4 @@ class Lineup:
                 with contextlib.suppress(ResignedError):
                     ask(player, position)
         game.player = player
-        _sittings[_identity(player)] = game
+        _games_in_progress[_identity(player)] = game

@@ -1,4 +1,4 @@
-"""The players that do not think."""
+"""What a player is, what the built-in ones share, how any player is called, and the two that do not think."""
 
 import math
 import secrets
@@ -14,8 +14,6 @@ from ..core.threads import check_time_cap, map_slices
 from ..games.game import Game
 from ..games.kernels import random_actions
 from ..games.position import Position, describe, must_pass, position_at, state_of
-
-# --- What a player is, and what the built-in ones share.
 
 
 @runtime_checkable
@@ -105,7 +103,8 @@ class Bot:
     def _begin(self, position: Position) -> int:
         """Check a caller's position, and draw the seed for its move."""
         check_turn(self.game, position)
-        self._draws += not must_pass(position)  # Some callers ask for a forced pass and some do not.
+        if not must_pass(position):  # Some callers ask for a forced pass and some do not.
+            self._draws += 1
         return derive_seed(self._seed, self._draws)
 
 
@@ -203,10 +202,17 @@ def analysis_of(player: Any, position: Position) -> Analysis:
     def analyze(position: Position) -> Analysis:
         view = player.analyze(position)
         values = {action: float(view.action_values[action]) for action in position.legal_actions()}
-        position.play(view.action)
-        line = tuple(getattr(view, "line", ()))
-        extras = (getattr(view, name, default) for name, default in (("depth", 0), ("nodes", 0), ("exact", False)))
-        return Analysis(int(view.action), float(view.value), values, *extras, line, getattr(view, "seconds", 0.0))  # type: ignore[arg-type,call-arg]
+        position.play(view.action)  # It raises if that is illegal.
+        return Analysis(
+            action=int(view.action),
+            value=float(view.value),
+            action_values=values,
+            depth=getattr(view, "depth", 0),
+            nodes=getattr(view, "nodes", 0),
+            exact=getattr(view, "exact", False),
+            line=tuple(getattr(view, "line", ())),
+            seconds=getattr(view, "seconds", 0.0),
+        )
 
     analysis: Analysis = call_user_code(player_name(player), "to analyze", analyze, position)
     return analysis
@@ -223,9 +229,6 @@ def close_player(player: Player) -> None:
         call_user_code(player_name(player), "in close", player.close)
 
 
-# --- The players that do not think.
-
-
 class RandomPlayer(Bot):
     """A uniformly random legal action."""
 
@@ -239,4 +242,4 @@ class FirstPlayer(RandomPlayer):
     """The lowest legal action."""
 
     def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
-        return super().act_on_states(states, 0 * seeds)
+        return super().act_on_states(states, np.zeros_like(seeds))  # A seed of 0 picks the first.

@@ -1,4 +1,8 @@
-"""`kaggle:FILE`: a ConnectX submission, called as Kaggle calls it, and held to Kaggle's rules."""
+"""Players that are a user's Python code.
+
+`py:MODULE:FACTORY` is any object with `act`. `kaggle:FILE` is a ConnectX submission, which is called as Kaggle calls
+it, and held to Kaggle's rules.
+"""
 
 import contextlib
 import copy
@@ -22,7 +26,11 @@ from ..games.game import Game
 from ..games.position import Position, describe
 from .player import ForfeitError, ask, call_user_code, check_turn
 
-# --- `py:module:factory`: a user's own player.
+_MAX_BYTES = 100 << 20  # Kaggle's own limit
+ACT_SECONDS = 2  # for each move
+OVERAGE_SECONDS = 60  # for all that a game's moves take beyond that
+_INSIST_SECONDS = 0.05  # between the interruptions of an agent that catches them
+_shared_state = threading.RLock()  # `sys.path` and the global random generators
 
 
 def _is_submission(function: Any) -> bool:
@@ -58,9 +66,9 @@ class PythonBot:
         return player
 
     def with_player(self, player: Any) -> "PythonBot":
-        twin = copy.copy(self)
-        twin._player = player
-        return twin
+        clone = copy.copy(self)
+        clone._player = player
+        return clone
 
     def act(self, position: Position) -> int:
         check_turn(self.game, position)
@@ -70,15 +78,6 @@ class PythonBot:
         if attribute.startswith("_"):
             raise AttributeError(attribute)
         return getattr(self._player, attribute)
-
-
-# --- `kaggle:FILE`: a ConnectX submission, called as Kaggle calls it, and held to Kaggle's rules.
-
-_MAX_BYTES = 100 << 20  # Kaggle's own limit
-ACT_SECONDS = 2  # for each move
-OVERAGE_SECONDS = 60  # for all that a game's moves take beyond that
-_INSIST_SECONDS = 0.05  # between the interruptions of an agent that catches them
-_shared_state = threading.RLock()  # `sys.path` and the global random generators
 
 
 class _Struct(dict[str, Any]):
@@ -102,7 +101,8 @@ def submission_source(target: str) -> bytes:
 def _as_on_kaggle(folder: str, seed: int) -> Iterator[None]:
     """The file may import its neighbours. Its random draws follow from the seed, and leave the caller's alone."""
     with _shared_state:
-        before = random.getstate(), np.random.get_state()
+        python_state = random.getstate()
+        numpy_state = np.random.get_state()
         random.seed(seed)
         np.random.seed(seed)
         sys.path.append(folder)
@@ -110,8 +110,8 @@ def _as_on_kaggle(folder: str, seed: int) -> Iterator[None]:
             yield
         finally:
             sys.path.remove(folder)
-            random.setstate(before[0])
-            np.random.set_state(before[1])
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
 
 
 class _TimeIsUp(BaseException):

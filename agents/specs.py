@@ -10,14 +10,14 @@ from ..core.files import file_name
 from ..core.options import as_list, parse_options
 from ..games.game import Game
 from ..games.registry import GAMES, make_game
-from .builders import BUILDERS, RUNS_PROGRAMS, Order, options_of
+from .builders import BUILDERS, COSTS, RUNS_PROGRAMS, BuildContext, options_of
 from .networks.checkpoint import read_checkpoint, shipped_path
 from .networks.kinds import KINDS
 from .player import Bot, Player, call_user_code, player_name
 
 PlayerLike = str | os.PathLike[str] | Player
 
-MAX_SPEC = 4096
+_MAX_SPEC = 4096
 _SHIPPED_BY_DEFAULT = ("dqn", "engine")  # the players that load a network even with no path
 
 
@@ -30,8 +30,8 @@ def parse_spec(spec: "str | os.PathLike[str]") -> Spec:
     """Check a spec's grammar and ranges. It loads nothing and runs nothing."""
     if not isinstance(spec, str):
         return Spec("dqn", {"path": os.fspath(spec)})
-    if len(spec) > MAX_SPEC or "\0" in spec:
-        raise PlygroundError(f"a player spec is at most {MAX_SPEC:,} printable characters, and {quote(spec)} is not")
+    if len(spec) > _MAX_SPEC or "\0" in spec:
+        raise PlygroundError(f"a player spec is at most {_MAX_SPEC:,} printable characters, and {quote(spec)} is not")
     head, _, rest = spec.strip().partition(":")
     name = head.strip().lower()
     if name in RUNS_PROGRAMS:
@@ -45,10 +45,10 @@ def parse_spec(spec: "str | os.PathLike[str]") -> Spec:
     return Spec(name, parse_options(name, rest, options_of(name)))
 
 
-def _build(order: Order, spec: Spec) -> Player:
+def _build(context: BuildContext, spec: Spec) -> Player:
     if spec.name in RUNS_PROGRAMS:
-        return RUNS_PROGRAMS[spec.name](order.game, order.label, spec.options["target"])
-    return BUILDERS[spec.name](order, **spec.options)
+        return RUNS_PROGRAMS[spec.name](context.game, context.label, spec.options["target"])
+    return BUILDERS[spec.name](context, **spec.options)
 
 
 def is_spec(player: object) -> bool:
@@ -109,7 +109,7 @@ def load_player(spec: PlayerLike, game: "Game | str", seed: int | None = None, *
         check_seed(seed)
     check_network_is_used([spec], game, network)
     if isinstance(spec, str | os.PathLike):
-        player = _build(Order(game, label_of(spec), network), parse_spec(spec))
+        player = _build(BuildContext(game, label_of(spec), network), parse_spec(spec))
     elif isinstance(spec, type) or not callable(getattr(spec, "act", None)):
         raise PlygroundError(f"a player is a spec or an object with an act method, not {quote(spec)}")
     elif isinstance(spec, Bot) and spec.game is not game:
@@ -134,12 +134,11 @@ def spec_text(spec: "str | os.PathLike[str]") -> str:
 
 def usual_player(game: Game, spec: str) -> str:
     """A command's default player, which is `spec` wherever a network is shipped."""
-    return spec if game.name in GAMES else "mcts:sims=10000" if game.is_small else _on_large_board(game)
-
-
-def _on_large_board(game: Game) -> str:
-    """A playout takes long there, so the search goes by the clock."""
-    known = game.knowledge
+    if game.name in GAMES:
+        return spec
+    if game.is_small:
+        return "mcts:sims=10000"
+    known = game.knowledge  # A playout takes long on a large board, so the search goes by the clock.
     if known.yardstick is None or known.turn_branching_factor:
         return "mcts:time=1"
     return known.yardstick.replace("depth=2", "time=1")
@@ -148,21 +147,6 @@ def _on_large_board(game: Game) -> str:
 def seconds_a_move(game: Game, spec: str) -> float:
     """A guess from the spec alone, so that what depends on it is the same on every machine."""
     name, options = parse_spec(spec)
-    known = game.knowledge
     if "time" in options:
         return float(options["time"])
-    if name == "engine":
-        return 1e-6 * options["nodes"] + 0.02 if "nodes" in options else options.get("clock", 20) / 20
-    if name in ("solver", "gtp", "human"):
-        return 0.05
-    if name == "kaggle":  # Each game in progress runs the file for itself, which takes time and memory.
-        return 0.005
-    if name == "mcts" and "path" in options:
-        return 2e-5 * int(options.get("sims", 0))
-    if name == "mcts":
-        return 5e-8 * known.game_length * known.ply_cost * int(options.get("sims", 0))
-    if depth := options.get("depth") or options.get("turns"):
-        wide = (known.turn_branching_factor or known.branching_factor) if "turns" in options else known.branching_factor
-        plies = min(depth, 20) * (0.85 if name == "minimax" else 0.6)  # Alpha-beta skips most of the tree.
-        return float((5e-7 if name == "dqn" else 3e-8) * known.ply_cost * wide**plies)
-    return 0.0
+    return COSTS[name](game, options)

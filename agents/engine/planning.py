@@ -1,4 +1,4 @@
-"""What the solver proves about each move in the time that it gets: first the result, and then the score."""
+"""What the engine plans a move with: its share of the clock, the search's margins, and what the solver proves."""
 
 import contextlib
 from collections.abc import Sequence
@@ -15,14 +15,18 @@ from ..networks.pattern.network import PatternNetwork
 from ..networks.players import sampled_actions
 from ..search.solver import Prover, UnfinishedError
 
-# --- Sharing a game's time among its moves.
-
 _RESERVE = 0.05  # seconds that are never planned for, in case the machine stalls
 _OVERHEAD = 0.004  # seconds that each move takes besides its search
+
+_GAMES = 96
+_OPEN = 1.5  # Past this logit a game is decided, and how far its value moves says nothing.
+_BLUR = 4.0  # pieces
 
 
 @dataclass(frozen=True)
 class Clock:
+    """It shares a game's time among its moves."""
+
     seconds: float  # what is left
     moves: int = 0  # how many moves that must last for; 0 for the rest of the game
 
@@ -30,22 +34,20 @@ class Clock:
         """The time for this move. The last moves of a game are solved at once, so they need no share."""
         moves = min(self.moves or empty, empty // 2 + 1)
         free = 0.95 * self.seconds - _RESERVE - _OVERHEAD * moves
-        return max(0.0, free / max(3.0 if not self.moves else 1.5, moves if self.moves else 0.7 * moves - 1))
-
-
-# --- How far a network's values move as a game goes on. The search's margins are multiples of that.
-
-_GAMES = 96
-_OPEN = 1.5  # Past this logit a game is decided, and how far its value moves says nothing.
-_BLUR = 4.0  # pieces
+        shares = max(1.5, moves) if self.moves else max(3.0, 0.7 * moves - 1)
+        return max(0.0, free / shares)
 
 
 def typical_errors(network: PatternNetwork) -> np.ndarray:
-    """By the number of pieces: the root mean square change of the best move's logit over two plies of self-play."""
+    """By the number of pieces: the root mean square change of the best move's logit over two plies of self-play.
+
+    That is how far a network's values move as a game goes on, and the search's margins are multiples of it.
+    """
     game = network.game
     generator = np.random.default_rng(0)
     earlier = np.full((2, _GAMES), np.nan)
-    squares, counts = np.zeros((2, MAX_CELLS + 1))
+    squares = np.zeros(MAX_CELLS + 1)
+    counts = np.zeros(MAX_CELLS + 1)
 
     def choose(turns: Turns) -> np.ndarray:
         found = network.legal_values(turns.states)
@@ -67,10 +69,9 @@ def typical_errors(network: PatternNetwork) -> np.ndarray:
     return np.asarray(SEARCH_SCALE * errors.clip(0.02, 1), np.int64)
 
 
-# --- What the solver proves about each move in the time that it gets: first the result, and then the score.
-
-
 class Ending:
+    """What the solver proves about each move in the time that it gets: first the result, and then the score."""
+
     def __init__(self, position: Position, most: int) -> None:
         self._position = position
         self.bounds = dict.fromkeys(position.legal_actions(), (-most, most))  # on each action's exact score

@@ -24,7 +24,8 @@ from .planning import Clock, Ending, typical_errors
 from .search import MAX_PLY, MOST_PAIRS, THREAD, expected_action, new_memory, search_root
 
 MAX_THREADS = 64
-_FIRST_LOOK, _SOLVER_UNTIL = 0.2, 0.75  # shares of a move's budget; the search gets what the solver leaves
+_FIRST_LOOK = 0.2  # the share of a move's budget that the search gets before the solver
+_SOLVER_UNTIL = 0.75  # the share by which the solver stops; the search gets what is left
 _SOLVER_SPEED = 20  # the solver's nodes in the time of one of the search's
 _BYTES_FOR_COPIES = 1 << 30  # for the tables of all the engines that play one opponent's games
 _BOLDNESS = 0.65  # scales the search's margins where the network predicts a lead, as matches at Othello chose
@@ -64,7 +65,7 @@ class Engine(Analyst):
         self._solvable = solvable
         self._limits = limits
         self._game_seconds = clock
-        self._memory = new_memory(min(MOST_PAIRS, 1 << limits.nodes.bit_length() + 2))
+        self._memory = new_memory(min(MOST_PAIRS, 1 << (limits.nodes.bit_length() + 2)))
         self._prover = Prover(solvable)
         self._lock = threading.Lock()
         self.most_copies = max(1, _BYTES_FOR_COPIES // (self._memory.nbytes + 8 * solvable.table_words))
@@ -151,7 +152,8 @@ class Engine(Analyst):
         proving = self._prover.work
         for thread in self._threads:
             thread["nodes"] = thread["depth"] = thread["values"] = 0
-            thread["age"], thread["history"] = (thread["age"] + 1) % 256, thread["history"] // 4
+            thread["age"] = (thread["age"] + 1) % 256
+            thread["history"] //= 4
         proving["nodes"] = 0
         if len(order) == 1 and not every:
             limits = Limits(depth=1)
@@ -203,8 +205,9 @@ class Engine(Analyst):
 
         def run(thread: np.ndarray) -> None:
             self._deepen(thread, position, actions, last, every)
-            for helper in self._threads[1:] if thread is first else ():
-                helper["limit"] = -1
+            if thread is first:
+                for helper in self._threads[1:]:
+                    helper["limit"] = -1
 
         for thread in self._threads:
             thread["limit"] = thread["nodes"] + nodes

@@ -3,8 +3,17 @@
 A value is the network's logit as an integer, for the side to move. A finished game is worth `WIN` and more. What is
 skipped always counts as an estimate, so a value past `WIN` is proven.
 
-Threads run the same search on one `memory`. Each puts off a move that another is searching until its other moves are
-done, by when the result is usually stored (ABDADA).
+Threads run the same search. Each puts off a move that another is searching until its other moves are done, by when the
+result is usually stored (ABDADA). They share `memory`, one array of words that no lock guards, and that is kept from
+move to move:
+
+    | results: pairs of entries | the network's estimates | marks of states that a thread is searching |
+
+A result is two words: the state's key xor the facts, and the facts. So one that two threads wrote at once fits no key.
+
+    facts: | value | age: 8 | the rest of the entry, as alpha-beta's table packs it |
+
+An estimate is one word: the key's high 40 bits, and the value in the low 24.
 """
 
 from typing import Any
@@ -32,96 +41,13 @@ from ...games.state import (
     state_at,
 )
 from ..networks.pattern.dense import Net, search_estimate
-from ..networks.pattern.sparse import READING_WORDS
+from ..networks.pattern.sparse import ACCUMULATOR_WORDS
 from ..search.alphabeta import INFINITY, WIN
 from ..search.table import ENTRY_BITS, LOWER, UPPER, Entry, packed, settles, unpacked
-
-# --- What the engine's threads share, and keep from move to move: one array of words, which no lock guards.
-#
-#     | results: pairs of entries | the network's estimates | marks of states that a thread is searching |
-#
-# A result is two words: the state's key xor the facts, and the facts. So one that two threads wrote at once fits no key.
-#
-#     facts: | value | age: 8 | the rest of the entry, as alpha-beta's table packs it |
-#
-# An estimate is one word: the key's high 40 bits, and the value in the low 24.
 
 MOST_PAIRS = 1 << 20  # 40 MB in all
 _MARKS = 1 << 12
 _LOW = (1 << 24) - 1
-
-
-def new_memory(pairs: int) -> np.ndarray:
-    """`pairs` is a power of two."""
-    return np.full(5 * pairs + _MARKS, 0, np.int64)  # Unlike zeros, it takes its pages now.
-
-
-@inline
-def short_key(rules: Rules, state: State) -> int:
-    first, second = key_of(rules, state)
-    return draw(draw(first, 0), second)
-
-
-@inline
-def _pairs(memory: np.ndarray) -> int:
-    return (len(memory) - _MARKS) // 5
-
-
-@inline
-def result_at(memory: np.ndarray, key: int) -> int:
-    return 4 * (key & _pairs(memory) - 1)
-
-
-@inline
-def stored_result(memory: np.ndarray, key: int) -> Entry:
-    first = result_at(memory, key)
-    for at in (first, first + 2):
-        facts = memory[at + 1]
-        if memory[at] ^ facts == key:
-            return unpacked(facts, facts >> ENTRY_BITS + 8)
-    return Entry(0, 0, 0, NO_ACTION)
-
-
-@inline
-def store_result(memory: np.ndarray, key: int, age: int, entry: Entry) -> None:
-    """The first of a pair keeps the deepest result of this move's search, and the second the latest."""
-    at = result_at(memory, key)
-    held = memory[at + 1]
-    if held >> ENTRY_BITS & 255 == age and unpacked(held, held).depth > entry.depth:
-        at += 2
-    facts = (entry.value << 8 | age) << ENTRY_BITS | packed(entry)
-    memory[at] = key ^ facts
-    memory[at + 1] = facts
-
-
-@inline
-def estimate_at(memory: np.ndarray, key: int) -> int:
-    return 4 * _pairs(memory) + (key & _pairs(memory) - 1)
-
-
-@inline
-def stored_estimate(memory: np.ndarray, key: int) -> tuple[bool, int]:
-    word = memory[estimate_at(memory, key)]
-    return (word ^ key) & ~_LOW == 0, word << 40 >> 40
-
-
-@inline
-def store_estimate(memory: np.ndarray, key: int, value: int) -> None:
-    memory[estimate_at(memory, key)] = key & ~_LOW | value & _LOW
-
-
-@inline
-def mark_at(memory: np.ndarray, key: int) -> int:
-    return len(memory) - 1 - (key & _MARKS - 1)
-
-
-# --- The engine's search. It names no game, and unlike alpha-beta it skips what is unlikely to matter.
-#
-# A value is the network's logit as an integer, for the side to move. A finished game is worth `WIN` and more. What is
-# skipped always counts as an estimate, so a value past `WIN` is proven.
-#
-# Threads run the same search on one `memory`. Each puts off a move that another is searching until its other moves are
-# done, by when the result is usually stored (ABDADA).
 
 MAX_PLY = 120
 _STATIC_DEPTH = 3  # Up to this depth, the network's own estimate may stand in for a search.
@@ -142,11 +68,75 @@ THREAD = np.dtype(
         ("depth", np.int64),
         ("action", np.int64),
         ("values", np.int64, (MAX_LEGAL,)),  # in the order of the legal actions
-        ("readings", np.int64, (2, READING_WORDS)),  # of the last state that was valued, for each side to move
+        ("accumulators", np.int64, (2, ACCUMULATOR_WORDS)),  # of the last state that was valued, for each side to move
     ],
     align=True,
 )
 Thread = Any
+
+
+def new_memory(pairs: int) -> np.ndarray:
+    """`pairs` is a power of two."""
+    return np.full(5 * pairs + _MARKS, 0, np.int64)  # Unlike zeros, it takes its pages now.
+
+
+@inline
+def _short_key(rules: Rules, state: State) -> int:
+    first, second = key_of(rules, state)
+    return draw(draw(first, 0), second)
+
+
+@inline
+def _pairs(memory: np.ndarray) -> int:
+    return (len(memory) - _MARKS) // 5
+
+
+@inline
+def _result_at(memory: np.ndarray, key: int) -> int:
+    return 4 * (key & _pairs(memory) - 1)
+
+
+@inline
+def _stored_result(memory: np.ndarray, key: int) -> Entry:
+    first = _result_at(memory, key)
+    for at in (first, first + 2):
+        facts = memory[at + 1]
+        if memory[at] ^ facts == key:
+            return unpacked(facts, facts >> ENTRY_BITS + 8)
+    return Entry(0, 0, 0, NO_ACTION)
+
+
+@inline
+def _store_result(memory: np.ndarray, key: int, age: int, entry: Entry) -> None:
+    """The first of a pair keeps the deepest result of this move's search, and the second the latest."""
+    at = _result_at(memory, key)
+    held = memory[at + 1]
+    if held >> ENTRY_BITS & 255 == age and unpacked(held, held).depth > entry.depth:
+        at += 2
+    facts = (entry.value << 8 | age) << ENTRY_BITS | packed(entry)
+    memory[at] = key ^ facts
+    memory[at + 1] = facts
+
+
+@inline
+def _estimate_at(memory: np.ndarray, key: int) -> int:
+    return 4 * _pairs(memory) + (key & _pairs(memory) - 1)
+
+
+@inline
+def _stored_estimate(memory: np.ndarray, key: int) -> tuple[bool, int]:
+    word = memory[_estimate_at(memory, key)]
+    return (word ^ key) & ~_LOW == 0, word << 40 >> 40
+
+
+@inline
+def _store_estimate(memory: np.ndarray, key: int, value: int) -> None:
+    memory[_estimate_at(memory, key)] = key & ~_LOW | value & _LOW
+
+
+@inline
+def _mark_at(memory: np.ndarray, key: int) -> int:
+    return len(memory) - 1 - (key & _MARKS - 1)
 
 
 @inline
@@ -157,8 +147,8 @@ def _next_ply(ply: int, sign: int) -> int:
 
 @inline
 def _fetch(memory: np.ndarray, key: int) -> None:
-    prefetch(memory, result_at(memory, key))
-    prefetch(memory, estimate_at(memory, key))
+    prefetch(memory, _result_at(memory, key))
+    prefetch(memory, _estimate_at(memory, key))
 
 
 @inline
@@ -166,25 +156,24 @@ def _fetch_after(rules: Rules, memory: np.ndarray, state: State, legal: Legal) -
     """Waiting for these one by one would take a fifth of the search's time."""
     for action in legal:
         after, _ = play(rules, state, action, scratch(np.int64, STATE_WORDS))
-        prefetch(memory, estimate_at(memory, short_key(rules, after)))
+        prefetch(memory, _estimate_at(memory, _short_key(rules, after)))
 
 
 @subroutine
 def _estimate(rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: State, ply: int) -> int:
     """The value of any state with no search."""
     work.nodes += 1
-    key = short_key(rules, state)
-    prefetch(memory, estimate_at(memory, key))
+    key = _short_key(rules, state)
+    prefetch(memory, _estimate_at(memory, key))
     result = result_of(rules, state)
     if result != ONGOING:  # A larger margin is better, or else a sooner win.
-        bonus = (
-            final_score(rules, state, result) if work.by_margin else result * (MAX_CELLS - piece_count(rules, state))
-        )
-        return result * WIN + bonus
-    known, value = stored_estimate(memory, key)
+        if work.by_margin:
+            return result * WIN + final_score(rules, state, result)
+        return result * (WIN + MAX_CELLS - piece_count(rules, state))
+    known, value = _stored_estimate(memory, key)
     if not known:
-        value = search_estimate(net, rules, state, work.readings[ply & 1])
-        store_estimate(memory, key, value)
+        value = search_estimate(net, rules, state, work.accumulators[ply & 1])
+        _store_estimate(memory, key, value)
     return value
 
 
@@ -232,12 +221,12 @@ def _search(
     """The value if it lies between alpha and beta, or else a likely bound on it."""
     if depth <= 0 or ply >= MAX_PLY:
         return _estimate(rules, net, work, memory, state, ply)
-    key = short_key(rules, state)
+    key = _short_key(rules, state)
     _fetch(memory, key)
     legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
     if len(legal) == 0:
         return _estimate(rules, net, work, memory, state, ply)
-    known = stored_result(memory, key)
+    known = _stored_result(memory, key)
     is_narrow = beta - alpha == 1
     if is_narrow and (known.depth >= depth or _is_proof(known)) and settles(known, alpha, beta):
         return known.value
@@ -250,7 +239,7 @@ def _search(
         if depth > _STATIC_DEPTH:
             shallow = depth // 2 - (depth // 2 ^ depth) % 2  # Values swing between odd and even depths.
             value = _search(rules, net, work, memory, state, shallow, ply, alpha + margin, beta + margin)
-            known = stored_result(memory, key)
+            known = _stored_result(memory, key)
         if (value >= beta + margin) == (side > 0):
             return value if abs(value) >= WIN else value - margin
 
@@ -265,7 +254,10 @@ def _search(
         ranks = scratch(np.int64, _QUEUE)
         hinted = int(known.action in legal)
         moves = len(legal)
-        ranks[0], index, count, below = known.action, 0, moves, depth - int(moves > 1)  # A forced move costs no depth.
+        ranks[0] = known.action
+        index = 0
+        count = moves
+        below = depth - int(moves > 1)  # A forced move costs no depth.
         while index < count and best < beta:
             if index == hinted:
                 place = hinted
@@ -277,9 +269,9 @@ def _search(
             action = action_of(ranks[index])
             index = index + 1
             after, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
-            next_key = short_key(rules, after)
+            next_key = _short_key(rules, after)
             next_ply = _next_ply(ply, sign)
-            mark = mark_at(memory, next_key)
+            mark = _mark_at(memory, next_key)
             shares = work.shared and depth >= _SHARED_DEPTH and index > 1
             if shares and index <= moves and memory[mark] == next_key:
                 ranks[count] = action
@@ -301,7 +293,7 @@ def _search(
             floor = max(floor, best)
     if work.nodes <= work.limit:
         bounds = (LOWER if best > alpha else 0) | (UPPER if best < beta else 0)
-        store_result(memory, key, work.age, Entry(depth, best, bounds, best_action))
+        _store_result(memory, key, work.age, Entry(depth, best, bounds, best_action))
     return best
 
 
@@ -317,11 +309,12 @@ def search_root(
     state = state_at(rules, states, 0)
     legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
     best = -INFINITY
-    top = INFINITY + 0 * work.depth
+    zero = 0 * work.depth  # For a literal, Numba would compile another copy of `_search`.
+    top = INFINITY + zero
     for place in places:
         after, sign = play(rules, state, legal[place], scratch(np.int64, STATE_WORDS))
         value = top
-        ply = _next_ply(0 * top, sign)
+        ply = _next_ply(zero, sign)
         if best > -top and not every:
             value = sign * _search(rules, net, work, memory, after, work.depth, ply, *window(sign, best, best + 1))
         if value > best:
@@ -338,4 +331,4 @@ def search_root(
 
 @kernel
 def expected_action(rules: Rules, memory: np.ndarray, states: np.ndarray) -> int:
-    return stored_result(memory, short_key(rules, state_at(rules, states, 0))).action
+    return _stored_result(memory, _short_key(rules, state_at(rules, states, 0))).action

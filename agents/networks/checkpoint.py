@@ -1,9 +1,13 @@
-"""The checkpoint format: one safetensors file that describes itself. docs/formats.md lists its contents."""
+"""The checkpoint format: one safetensors file that describes itself. docs/formats.md lists its contents.
+
+A checkpoint of a user's game keeps digests of how that game behaves, so that it is never played under other rules.
+They come from a fixed set of random games and not from the code, so a tidier or quicker version has the same ones.
+Stored files hold them, so neither the games nor what is read of them may ever change.
+"""
 
 import functools
 import hashlib
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,78 +26,47 @@ from .kinds import KINDS, kind_of
 from .network import Kind, Network, Tensors
 from .storage import pack, unpack
 
-# --- How a user's game behaves, as digests that a checkpoint keeps, so that it is never played under other rules.
-#
-# They come from a fixed set of random games and not from the code, so a tidier or quicker version has the same ones.
-# Stored files hold them, so neither the games nor what is read of them may ever change.
-
-_CELLS = 30_000  # The games are as many as make this many cells, so a large board gets fewer.
-_MOST_GAMES = 2000
-
-
-class Behaviour(NamedTuple):
-    rules: str  # of the boards, the legal actions, the turns and the results
-    planes: list[str]  # of each plane that a network can read, up to the last one that is ever set
-
-
-@functools.cache
-def behaviour_of(game: Game) -> Behaviour:
-    count = min(_MOST_GAMES, _CELLS // game.squares.size)
-    rules = hashlib.sha256()
-    planes = [hashlib.sha256() for _ in range(game.knowledge.plane_count)]
-    is_set = np.zeros(len(planes), bool)
-
-    def choose(turns: Turns) -> np.ndarray:
-        observations, masks = game.observe(turns.states)
-        for seen in (observations, np.packbits(masks), turns.sides.astype(np.int8)):
-            rules.update(seen.tobytes())
-        words = planes_of(game, turns.states).reshape(len(masks), len(planes), plane_words(game))
-        is_set[words.any(axis=(0, 2))] = True
-        for number, plane in enumerate(planes):
-            plane.update(words[:, number].tobytes())
-        draws = np.frombuffer(hashlib.shake_128(str(turns.ply).encode()).digest(4 * count), "<u4")
-        facts = game.inspect(turns.states)
-        legal = facts.actions
-        return np.asarray(legal[np.arange(len(legal)), draws[turns.games] % facts.counts], np.int64)
-
-    results = play_out(game, state_of(game.start()).repeat(count, axis=0), choose)
-    rules.update(results.astype(np.int8).tobytes())
-    in_use = np.flatnonzero(is_set).max(initial=-1) + 1
-    return Behaviour(rules.hexdigest()[:16], [plane.hexdigest()[:8] for plane in planes[:in_use]])
-
-
-def stored_behaviour(game: Game, reads_planes: bool) -> dict[str, Any]:
-    """The entries of a header. A built-in game needs none."""
-    if not game.is_users:
-        return {}
-    behaviour = behaviour_of(game)
-    return {"rules": behaviour.rules, "planes": behaviour.planes if reads_planes else []}
-
-
-def changed_part(game: Game, header: dict[str, Any]) -> str | None:
-    """What differs from when the header was stored: "rules", "planes" or nothing. Planes may be added at the end."""
-    if "rules" not in header or not game.is_users:
-        return None
-    behaviour = behaviour_of(game)
-    if header["rules"] != behaviour.rules:
-        return "rules"
-    planes = header.get("planes")
-    return None if isinstance(planes, list) and behaviour.planes[: len(planes)] == planes else "planes"
-
-
-# --- The checkpoint format: one safetensors file that describes itself. docs/formats.md lists its contents.
-
 VERSION = 5
 MODEL_FILE = "model.safetensors"
 SNAPSHOT_FOLDER = "snapshots"
 SHIPPED = Path(__file__).parents[2] / "checkpoints"
+_HEADER_TYPES = {"game": str, "network": dict, "config": dict, "steps": int, "seed": int}
+
+_CELLS = 30_000  # The random games are as many as make this many cells, so a large board gets fewer.
+_MOST_GAMES = 2000
 
 
-@dataclass(frozen=True)
+def upgrade_tensors(tensors: Tensors) -> Tensors:
+    """Any release's tensors in today's format. They may hold several networks, each under a prefix such as `best/`."""
+    # A pattern network of version 1 has no regions.
+    prefixes = [name.removesuffix("pattern_sizes") for name in tensors if name.rpartition("/")[2] == "pattern_sizes"]
+    return {f"{prefix}region_ends": np.zeros(0, np.int32) for prefix in prefixes} | tensors
+
+
+def upgrade_description(description: dict[str, Any], tensors: Tensors) -> dict[str, Any]:
+    """Any release's description of a network, with an entry for all that the file leaves unsaid."""
+    if description["name"] == "pattern":  # Its tensors say everything.
+        return description
+    unsaid: dict[str, Any] = {
+        "width": 1,  # A user's module has none.
+        "planes": [],
+        "inputs": "planes_last",
+        "value": None,  # A lone output was a logit, whatever its last function.
+        "whole_memory": False,  # Each number of a game's memory was clipped to a byte.
+    }
+    if description["name"] == "mlp":  # The first release's had no dueling head.
+        unsaid["dueling"] = "value.weight" in tensors
+    return unsaid | description
+
+
 class Checkpoint:
-    path: Path
-    header: dict[str, Any]
-    tensors: Tensors
+    """`header` is as the file has it. `description`, of the network, and `tensors` are in today's format."""
+
+    def __init__(self, path: Path, header: dict[str, Any], tensors: Tensors) -> None:
+        self.path = path
+        self.header = header
+        self.description = upgrade_description(header["network"], tensors)
+        self.tensors = upgrade_tensors(tensors)
 
     @property
     def game(self) -> Game:
@@ -107,10 +80,14 @@ class Checkpoint:
 
     @property
     def kind(self) -> Kind:
-        name = self.header["network"]["name"]
+        name = self.description["name"]
         if name not in KINDS:
             raise CheckpointError(f"{self.path} holds the network {quote(name)}, not one that this release knows")
         return KINDS[name]
+
+    @property
+    def weight_count(self) -> int:
+        return sum(values.size for name, values in self.tensors.items() if name not in self.kind.not_weights)
 
     def network(self, game: Game, user_network: Any = None) -> Network:
         """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list of them."""
@@ -126,7 +103,7 @@ class Checkpoint:
         if self.header["game"] != game.name:
             raise CheckpointError(f"{self.path} is a checkpoint for {self.header['game']}, not for {game.name}")
         kind = self.kind
-        description = self.header["network"]
+        description = self.description
         candidates = as_list(user_network)
         if kind.is_users and not candidates:
             raise CheckpointError(
@@ -144,15 +121,20 @@ def _maker(description: dict[str, Any]) -> str:
     return name if "maker" in description and name.isidentifier() else "NAME"
 
 
+def holds_pattern_network(header: dict[str, Any]) -> bool:
+    """Only that one can serve the engine, a page or a searching Kaggle agent. The header may be an unchecked one."""
+    description = header.get("network")
+    return isinstance(description, dict) and description.get("name") == "pattern"
+
+
 def all_finite(tensors: Tensors) -> bool:
     return all(np.isfinite(values).all() for values in tensors.values())
 
 
 def network_header(network: Network) -> dict[str, Any]:
     """What a stored file says of its network, and of the game that it is for."""
-    description = network.describe()
-    reads_planes = kind_of(network).is_compiled or bool(description.get("planes"))
-    return {"game": network.game.name, "network": description, **stored_behaviour(network.game, reads_planes)}
+    behaviour = _stored_behaviour(network.game, network.reads_planes)
+    return {"game": network.game.name, "network": network.describe(), **behaviour}
 
 
 def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed: int, init_steps: int = 0) -> bytes:
@@ -203,13 +185,61 @@ def read_checkpoint(path: "str | os.PathLike[str]") -> Checkpoint:
     if os.path.isdir(file):
         file /= MODEL_FILE
     header, tensors = unpack(file, "checkpoint", VERSION)
-    kinds = {"game": str, "network": dict, "config": dict, "steps": int, "seed": int}
-    if not all(isinstance(header.get(key), kind) for key, kind in kinds.items()) or not isinstance(
-        header["network"].get("name"), str
-    ):
+    has_entries = all(isinstance(header.get(key), kind) for key, kind in _HEADER_TYPES.items())
+    if not has_entries or not isinstance(header["network"].get("name"), str):
         raise CheckpointError(f"{file} is altered or damaged: its header is incomplete")
     if not built_in_named(header["game"]) and not DEFINED_NAME.fullmatch(header["game"]):
         raise CheckpointError(f"{file} is for the game {quote(header['game'])}, which this release does not have")
     if not all_finite(tensors):
         raise CheckpointError(f"{file} holds weights that are not finite")
     return Checkpoint(file, header, tensors)
+
+
+class Behaviour(NamedTuple):
+    rules: str  # of the boards, the legal actions, the turns and the results
+    planes: list[str]  # of each plane that a network can read, up to the last one that is ever set
+
+
+@functools.cache
+def behaviour_of(game: Game) -> Behaviour:
+    count = min(_MOST_GAMES, _CELLS // game.squares.size)
+    rules = hashlib.sha256()
+    planes = [hashlib.sha256() for _ in range(game.knowledge.plane_count)]
+    is_set = np.zeros(len(planes), bool)
+
+    def choose(turns: Turns) -> np.ndarray:
+        observations, masks = game.observe(turns.states)
+        for seen in (observations, np.packbits(masks), turns.sides.astype(np.int8)):
+            rules.update(seen.tobytes())
+        words = planes_of(game, turns.states).reshape(len(masks), len(planes), plane_words(game))
+        is_set[words.any(axis=(0, 2))] = True
+        for number, plane in enumerate(planes):
+            plane.update(words[:, number].tobytes())
+        draws = np.frombuffer(hashlib.shake_128(str(turns.ply).encode()).digest(4 * count), "<u4")
+        legal = game.inspect(turns.states)
+        places = draws[turns.games] % legal.counts
+        return np.asarray(legal.actions[np.arange(len(places)), places], np.int64)
+
+    results = play_out(game, state_of(game.start()).repeat(count, axis=0), choose)
+    rules.update(results.astype(np.int8).tobytes())
+    in_use = np.flatnonzero(is_set).max(initial=-1) + 1
+    return Behaviour(rules.hexdigest()[:16], [plane.hexdigest()[:8] for plane in planes[:in_use]])
+
+
+def _stored_behaviour(game: Game, reads_planes: bool) -> dict[str, Any]:
+    """The entries of a header. A built-in game needs none."""
+    if not game.is_users:
+        return {}
+    behaviour = behaviour_of(game)
+    return {"rules": behaviour.rules, "planes": behaviour.planes if reads_planes else []}
+
+
+def changed_part(game: Game, header: dict[str, Any]) -> str | None:
+    """What differs from when the header was stored: "rules", "planes" or nothing. Planes may be added at the end."""
+    if "rules" not in header or not game.is_users:
+        return None
+    behaviour = behaviour_of(game)
+    if header["rules"] != behaviour.rules:
+        return "rules"
+    planes = header.get("planes")
+    return None if isinstance(planes, list) and behaviour.planes[: len(planes)] == planes else "planes"

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,11 +22,16 @@ def _write_all_planes(rules: Rules, states: np.ndarray, planes: np.ndarray) -> N
         write_planes(rules, state_at(rules, states, i), planes[i])
 
 
+class _PlaneWriter(NamedTuple):
+    write: Callable[..., None]
+    words: int  # in all the planes of a state
+
+
 @functools.cache
-def _plane_writer(game: Game) -> tuple[Callable[..., None], int]:
+def _plane_writer(game: Game) -> _PlaneWriter:
     words = game.knowledge.plane_count * plane_words(game)
     example = np.empty((1, 1), np.int64)
-    return bind(_write_all_planes, game.rules, example, example), words
+    return _PlaneWriter(bind(_write_all_planes, game.rules, example, example), words)
 
 
 def planes_of(game: Game, states: np.ndarray) -> np.ndarray:
@@ -48,8 +53,9 @@ def _write_inputs(
                 inputs[i, cell, channel] = observed[i, cell, channel]
         for plane in range(words.shape[1]):
             channel = observed.shape[2] + plane
-            for cell in range(inputs.shape[1] if flags[plane] and words[i, plane, 0] else 0):
-                inputs[i, cell, channel] = 1
+            if flags[plane] and words[i, plane, 0]:  # A flag is one bit, which stands for every cell.
+                for cell in range(inputs.shape[1]):
+                    inputs[i, cell, channel] = 1
             for word in range(words.shape[2]):
                 for bit in bit_list(words[i, plane, word], 0):
                     inputs[i, cells[64 * word + bit], channel] = 1

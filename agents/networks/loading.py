@@ -76,11 +76,8 @@ class _AddPlanes:
 
     def __call__(self, module: nn.Module, inputs: tuple[Any, ...], named: dict[str, Any]) -> Any:
         game = self._game
-        if not inputs or tuple(getattr(inputs[0], "shape", ()))[1:] != (
-            game.rows,
-            game.columns,
-            game.encoding.channels,
-        ):
+        observation_shape = (game.rows, game.columns, game.encoding.channels)
+        if not inputs or tuple(getattr(inputs[0], "shape", ()))[1:] != observation_shape:
             return None
         planes = torch.from_numpy(self._planes(_states(game, inputs[0], named.pop("to_move", None))))
         return (planes.to(next(module.parameters())), *inputs[1:]), named

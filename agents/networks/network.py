@@ -1,4 +1,8 @@
-"""What every network offers, and what its kind knows about it. `kinds.py` lists the kinds."""
+"""What every network offers, and what its kind knows about it. `kinds.py` lists the kinds.
+
+A network of values gets its Q from afterstates: an action is worth what the state after it is, or the true result if
+it ends the game.
+"""
 
 import enum
 import functools
@@ -13,9 +17,9 @@ from ...games.game import Game
 from ...games.state import MAX_LEGAL, ONGOING, STATE_WORDS, Rules, legal_actions, play, put_state, result_of, state_at
 from ..player import Analyst
 
-# --- Q from a network of values: an action is worth what the state after it is, or the true result if the game ends.
-
 UNPROVEN = 1 - 2.0**-20  # keeps an estimate below the value of a finished game
+
+Tensors = dict[str, np.ndarray]
 
 
 class LegalValues(NamedTuple):
@@ -49,6 +53,70 @@ class LegalValues(NamedTuple):
 
     def by_action(self, row: int) -> dict[int, float]:
         return dict(zip(self.actions[row, : self.counts[row]].tolist(), self.values[row].tolist(), strict=False))
+
+
+class Head(enum.StrEnum):
+    """What a network's outputs are."""
+
+    VALUE = "value"  # one number: the position's value for the side to move
+    ACTION_VALUES = "action values"  # Q, with an output for each action
+    POLICY = "policy"  # AlphaZero's two: a policy and a value, which `policy_and_value` gives
+
+
+class Network(Protocol):
+    game: Game
+    head: Head
+    reads_planes: bool  # whether its checkpoint keeps the digests of the game's planes
+    gains_from_threads: bool  # whether a batch may be cut up among threads, with the same values
+    is_quick: bool  # whether it values millions of positions in a second or so
+
+    def legal_values(self, states: np.ndarray) -> LegalValues: ...
+    def tensors(self) -> Tensors: ...
+    def describe(self) -> dict[str, Any]: ...
+    def copy(self) -> Self: ...
+    def with_tensors(self, tensors: Tensors) -> Self: ...
+
+
+class Frozen(NamedTuple):
+    """The copies of a learning network that stay as they are for a round of training."""
+
+    acting: Network  # It chooses the moves.
+    target: Network  # It values them for the targets, and is often the same network.
+
+
+class Kind(Protocol):
+    """All that differs between networks. Only a method that makes or converts one may import torch."""
+
+    plies_a_second: float  # of training on two cores, roughly
+    width_step: int = 1  # Its width is a multiple of this.
+    not_weights: tuple[str, ...] = ()  # the tensors in a checkpoint that are not learned
+    layout: tuple[str, ...] = ()
+    is_compiled: bool = False
+    is_users: bool = False  # whether only a user's code can make it
+
+    def fresh(
+        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None
+    ) -> Network: ...
+    def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network:
+        """From what `checkpoint.upgrade_description` and `upgrade_tensors` give. Raises `CheckpointError`."""
+
+    def searcher(self, network: Any, name: str, depth: int | None, seconds: float | None) -> Analyst:
+        """Alpha-beta, with the network's values at its leaves."""
+
+    def check_export(self, tensors: Tensors) -> None:
+        """Raises `PlygroundError` if other programs cannot be given this network."""
+        return
+
+    def on_planes(self, network: Any) -> Any:
+        """For ONNX: a torch module from the rules' planes, each (n, boards, 64), to the network's values."""
+
+    def widened(self, network: Any, width: int, seed: int) -> Network:
+        """The same function at a greater width, if this kind can do that."""
+        return network
+
+    def stored(self, tensors: Tensors, settings: dict[str, Any]) -> Tensors:
+        """What a run with these settings keeps of the tensors."""
+        return tensors
 
 
 class Afterstates(NamedTuple):
@@ -125,67 +193,3 @@ def value_afterstates(
     """Fill in all of `found`. `values_of` gives each state's value for its side to move."""
     after = expand(game, states, found)
     _place(after.places, after.signs, values_of(after.states), found.values.reshape(-1))
-
-
-# --- What every network offers, and what its kind knows about it. `kinds.py` lists the kinds.
-
-Tensors = dict[str, np.ndarray]
-
-
-class Head(enum.StrEnum):
-    """What a network's outputs are."""
-
-    VALUE = "value"  # one number: the position's value for the side to move
-    ACTION_VALUES = "action values"  # Q, with an output for each action
-    POLICY = "policy"  # AlphaZero's two: a policy and a value, which `policy_and_value` gives
-
-
-class Network(Protocol):
-    game: Game
-    head: Head
-
-    def legal_values(self, states: np.ndarray) -> LegalValues: ...
-    def tensors(self) -> Tensors: ...
-    def describe(self) -> dict[str, Any]: ...
-    def copy(self) -> Self: ...
-    def with_tensors(self, tensors: Tensors) -> Self: ...
-
-
-class Frozen(NamedTuple):
-    """The copies of a learning network that stay as they are for a round of training."""
-
-    acting: Network  # It chooses the moves.
-    target: Network  # It values them for the targets, and is often the same network.
-
-
-class Kind(Protocol):
-    """All that differs between networks. Only a method that makes or converts one may import torch."""
-
-    plies_a_second: float  # of training on two cores, roughly
-    width_step: int = 1
-    layout: tuple[str, ...] = ()  # the tensors in a checkpoint that are not weights
-    is_compiled: bool = False  # whether kernels can call it and train it, which makes it many times quicker
-    is_users: bool = False  # whether only a user's code can make it
-
-    def fresh(
-        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None
-    ) -> Network: ...
-    def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network: ...
-
-    def searcher(self, network: Any, name: str, depth: int | None, seconds: float | None) -> Analyst:
-        """Alpha-beta, with the network's values at its leaves."""
-
-    def check_export(self, tensors: Tensors) -> None:
-        """Raises `PlygroundError` if other programs cannot be given this network."""
-        return
-
-    def on_planes(self, network: Any) -> Any:
-        """For ONNX: a torch module from the rules' planes, each (n, boards, 64), to the network's values."""
-
-    def widened(self, network: Any, width: int, seed: int) -> Network:
-        """The same function at a greater width, if this kind can do that."""
-        return network
-
-    def stored(self, tensors: Tensors, settings: dict[str, Any]) -> Tensors:
-        """What a run with these settings keeps of the tensors."""
-        return tensors

@@ -1,7 +1,13 @@
-"""Any network as the guide of a Gumbel search."""
+"""A network as a player with no search, at full strength or at a level, and as the policy and value of a search.
+
+A level (`dqn:level=`) is a network that is made weaker by small mistakes, of the kind that it thinks cost little. It
+draws its move from a softmax of the values. How sharp that must be depends on the game and the network, so it is
+measured from seeded games when the network is loaded.
+"""
 
 import dataclasses
 import functools
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +22,19 @@ from ...games.batches import Turns, play_out
 from ...games.position import Position, state_of
 from ...games.state import MAX_LEGAL
 from ..player import Analysis, Analyst
-from ..search.forest import Guide
-from .kinds import kind_of
+from ..search.forest import PolicyAndValue
 from .network import Head, LegalValues, Network
 
-# --- Choosing among valued actions: the best one, or a draw from the softmax of their values.
+_SLICE = 1 << 18  # places for legal actions, in the rows that are valued at a time
+_LEAST_SHARE = 256  # rows that are worth a thread
+
+LEVELS = 10
+_SHARPNESS = np.array([0, *np.geomspace(0.125, 256, 12), 1e9])  # from random play to the best move
+_WORK = 500_000  # positions that each of the two measurements values
+_NARROW = 3.5  # log-odds from random play to the top
+_FIRST_LEAD = (0.33, 0.62)  # level 1's lead over random play, as log-odds: scores from 0.58 to 0.65
+
+_POLICY_SHARPNESS = 10  # the logits that one unit of Q is worth
 
 
 @inline
@@ -57,9 +71,10 @@ def _choose(found: LegalValues, temperatures: np.ndarray, seeds: np.ndarray, cho
         best = best_place(values, count)
         if temperatures[i] > 0:
             best = sampled_place(values, count, values[best], temperatures[i], draw(seeds[i], 0))
-        for place in range(best + 1, 0 if temperatures[i] > 0 else count):
-            if values[place] == values[best] and draw(seeds[i], actions[place]) > draw(seeds[i], actions[best]):
-                best = place
+        else:
+            for place in range(best + 1, count):
+                if values[place] == values[best] and draw(seeds[i], actions[place]) > draw(seeds[i], actions[best]):
+                    best = place
         chosen[i] = actions[best]
 
 
@@ -68,12 +83,6 @@ def sampled_actions(found: LegalValues, temperatures: "np.ndarray | float", seed
     chosen = np.empty(len(seeds), np.int64)
     _choose(found, np.full(len(seeds), temperatures, np.float64), seeds, chosen)
     return chosen
-
-
-# --- A network as a player, with no search.
-
-_SLICE = 1 << 18  # places for legal actions, in the rows that are valued at a time
-_LEAST_SHARE = 256  # rows that are worth a thread
 
 
 @kernel
@@ -114,8 +123,9 @@ class NetworkPlayer(Analyst):
     def _in_slices(self, work: Callable[[slice], None], count: int, threads: int) -> None:
         """Torch has threads of its own, and its last digits may depend on the batch, so its slices never change."""
         size = max(256, _SLICE // self.game.most_legal)
-        if threads > 1 and count > _LEAST_SHARE and kind_of(self.network).is_compiled:
-            map_slices(work, count, min(size, max(_LEAST_SHARE, -(-count // (8 * threads)))), threads)
+        if threads > 1 and count > _LEAST_SHARE and self.network.gains_from_threads:
+            share = max(_LEAST_SHARE, math.ceil(count / (8 * threads)))
+            map_slices(work, count, min(size, share), threads)
         else:
             map_slices(work, count, size, 1)
 
@@ -126,18 +136,6 @@ class NetworkPlayer(Analyst):
         values = found.by_action(0)
         exact = values[action] == 1 and position.play(action).winner == position.to_move
         return Analysis(action, values[action], values, 1, len(values), exact, (action,), time.perf_counter() - started)
-
-
-# --- `dqn:level=`: a network that is made weaker by small mistakes, of the kind that it thinks cost little.
-#
-# A level draws its move from a softmax of the values. How sharp that must be depends on the game and the network, so it
-# is measured from seeded games when the network is loaded.
-
-LEVELS = 10
-_SHARPNESS = np.array([0, *np.geomspace(0.125, 256, 12), 1e9])  # from random play to the best move
-_WORK = 500_000  # positions that each of the two measurements values
-_NARROW = 3.5  # log-odds from random play to the top
-_FIRST_LEAD = (0.33, 0.62)  # level 1's lead over random play, as log-odds: scores from 0.58 to 0.65
 
 
 def _logits(values: np.ndarray) -> np.ndarray:
@@ -160,10 +158,13 @@ def _scores(network: Network, pairs: np.ndarray, work: int = _WORK) -> np.ndarra
     swapped = np.arange(len(seats)) % 2
 
     def choose(turns: Turns) -> np.ndarray:
-        sharpness = seats[turns.games, turns.sides ^ swapped[turns.games]] * (turns.ply >= game.opening_plies)
+        sharpness = seats[turns.games, turns.sides ^ swapped[turns.games]]
+        if turns.ply < game.opening_plies:  # The opening is random.
+            sharpness = np.zeros_like(sharpness)
         return _actions(network, turns.states, sharpness, generator.integers(2**63, size=len(sharpness)))
 
-    scores = (1 + play_out(game, state_of(game.start()).repeat(len(seats), axis=0), choose) * (1 - 2 * swapped)) / 2
+    results = play_out(game, state_of(game.start()).repeat(len(seats), axis=0), choose)
+    scores = (1 + np.where(swapped, -results, results)) / 2
     return scores.reshape(len(pairs), each).mean(axis=1)
 
 
@@ -179,17 +180,23 @@ def ladder(network: Network) -> np.ndarray:
     grid = np.append(_SHARPNESS[:-1], 2 * _SHARPNESS[-2])
     # The lead over random play grows in proportion to the sharpness at first. So one slope is fitted to those games.
     trials = np.interp([0.5, 1.0, 1.5], np.minimum(strength, 1.5 + steps * 1e-9), grid)
-    leads = _log_odds(_scores(network, np.column_stack([trials, 0 * trials])))
+    leads = _log_odds(_scores(network, np.column_stack([trials, np.zeros_like(trials)])))
     first = np.clip(strength[-1] / LEVELS, *_FIRST_LEAD) * trials.sum() / max(0.1, leads.sum())
     # The top step gets extra room, since the grid is coarse there.
     wanted = np.linspace(np.interp(first, grid, strength), strength[-1] - 0.2, LEVELS)
     rungs = np.concatenate([[0], np.interp(wanted, strength, grid)[:-1], _SHARPNESS[-1:]])
-    # In a small game with many draws, ten steps only just fit. They are measured again, closely, and evened out.
-    for _ in range(3 if strength[-1] < _NARROW and kind_of(network).is_compiled else 0):
-        leads = _scores(network, np.column_stack([rungs[1:], rungs[:-1]]), 8 * _WORK).clip(0.501) - 0.5
-        reached = np.cumsum([0, *leads])
-        rungs[:-1] = np.interp(np.linspace(0, reached[-1], LEVELS + 1), reached, [*rungs[:-1], 2 * rungs[-2]])[:-1]
+    if strength[-1] < _NARROW and network.is_quick:  # In a small game with many draws, ten steps only just fit.
+        for _ in range(3):
+            _even_out(network, rungs)
     return rungs[1:]
+
+
+def _even_out(network: Network, rungs: np.ndarray) -> None:
+    """Measure each rung's lead over the one below closely, and move the rungs so that those leads are equal."""
+    leads = _scores(network, np.column_stack([rungs[1:], rungs[:-1]]), 8 * _WORK).clip(0.501) - 0.5
+    reached = np.cumsum([0, *leads])
+    wanted = np.linspace(0, reached[-1], LEVELS + 1)
+    rungs[:-1] = np.interp(wanted, reached, [*rungs[:-1], 2 * rungs[-2]])[:-1]
 
 
 class LevelPlayer(NetworkPlayer):
@@ -208,20 +215,18 @@ class LevelPlayer(NetworkPlayer):
         return dataclasses.replace(view, action=action, value=value, line=(action,), exact=view.exact and value == 1)
 
 
-# --- Any network as the guide of a Gumbel search.
-
-_GUIDE_SHARPNESS = 10  # the logits that one unit of Q is worth
-
-
 def _from_values(network: Network, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A DQN's policy is a softmax of its Q, and its value is the best Q."""
     found = network.legal_values(states)
     values = found.padded()
     logits = np.empty((len(states), network.game.num_actions), np.float32)
     rows, places = np.nonzero(values > -np.inf)
-    logits[rows, found.actions[rows, places]] = _GUIDE_SHARPNESS * values[rows, places]
+    logits[rows, found.actions[rows, places]] = _POLICY_SHARPNESS * values[rows, places]
     return logits, values.max(axis=1)
 
 
-def policy_and_value_of(network: Any) -> Guide:
-    return network.policy_and_value if network.head is Head.POLICY else functools.partial(_from_values, network)
+def policy_and_value_of(network: Any) -> PolicyAndValue:
+    """What a Gumbel search asks of a network, whatever its head."""
+    if network.head is Head.POLICY:
+        return network.policy_and_value
+    return functools.partial(_from_values, network)

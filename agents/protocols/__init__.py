@@ -1,0 +1,1 @@
+"""Both ends of the text protocols that outside engines speak."""

@@ -1,4 +1,4 @@
-"""`gtp:COMMAND`: an outside Othello engine, spoken to in the Go Text Protocol."""
+"""`gtp:COMMAND`: an outside Othello engine, spoken to in the Go Text Protocol. Its process never outlives ours."""
 
 import collections
 import contextlib
@@ -12,7 +12,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from ...core.errors import PlayerError, PlygroundError, ResignedError, quote, real_number
 from ...games.bitboards import PASS
@@ -20,72 +20,27 @@ from ...games.game import Game
 from ...games.position import Position, describe, rewind
 from ..player import check_turn
 
-# --- An engine's process, which never outlives ours.
-
-# It waits for its input to close, which happens however we end, and then kills the engine's process group.
-_GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), signal.SIGKILL)"
-
-
-def command_words(command: str, posix: bool = os.name == "posix") -> list[str]:
-    """On Windows a backslash is part of a path, and only double quotes group words."""
-    lexer = shlex.shlex(command, posix=True)
-    lexer.whitespace_split = True
-    lexer.commenters = ""
-    if not posix:
-        lexer.escape = ""
-        lexer.quotes = '"'
-    return list(lexer)
-
-
-class EngineProcess:
-    def __init__(self, words: Sequence[str]) -> None:
-        self.child = subprocess.Popen(
-            [os.path.expanduser(words[0]), *words[1:]],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
-        self._guards: list[subprocess.Popen[str]] = []
-        if os.name == "posix":
-            guard = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _GUARD, str(self.child.pid)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                text=True,
-                start_new_session=True,
-            )
-            self._guards.append(guard)
-
-    def end(self) -> None:
-        """End the engine and whatever it started, such as the program behind a wrapper script."""
-        with contextlib.suppress(OSError):
-            os.killpg(self.child.pid, signal.SIGKILL) if os.name == "posix" else self.child.kill()
-        for process in [*self._guards, self.child]:
-            process.kill()
-            process.wait()
-            with contextlib.suppress(OSError):
-                assert process.stdin is not None
-                process.stdin.close()
-
-
-# --- `gtp:COMMAND`: an outside Othello engine, spoken to in the Go Text Protocol.
-
 GTP_GAME = "othello"
 COLOURS = ("black", "white")
-TIMEOUT_VARIABLE = "PLYGROUND_GTP_TIMEOUT"
+_TIMEOUT_VARIABLE = "PLYGROUND_GTP_TIMEOUT"
 _DEFAULT_TIMEOUT = 60.0
 _MAX_LINE = 4096
 
+# A program that runs beside the engine. It waits for its input to close, which happens however we end, and
+# then kills the engine's process group.
+_GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), signal.SIGKILL)"
+
+
+class Response(NamedTuple):
+    accepted: bool
+    text: str
+
 
 def _timeout() -> float:
-    text = os.environ.get(TIMEOUT_VARIABLE, str(_DEFAULT_TIMEOUT))
+    text = os.environ.get(_TIMEOUT_VARIABLE, str(_DEFAULT_TIMEOUT))
     with contextlib.suppress(ValueError):
         text = float(text)  # type: ignore[assignment]
-    return real_number(TIMEOUT_VARIABLE, text, 0.01, 1e6)
+    return real_number(_TIMEOUT_VARIABLE, text, 0.01, 1e6)
 
 
 def _pump(stream: IO[str], deliver: Callable[[str], Any]) -> None:
@@ -114,19 +69,20 @@ class GtpEngine:
             raise PlayerError(
                 f"cannot start the engine {quote(command)}: {getattr(error, 'strerror', error)}"
             ) from None
-        self._process, self._finish = process.child, weakref.finalize(self, process.end)
+        self._process = process.child
+        self._finish = weakref.finalize(self, process.end)
         self._parent = os.getpid()
         self._turn = threading.RLock()  # The engine has one board, so threads take turns.
         self._lines: queue.Queue[str] = queue.Queue(10_000)
-        self._complaints: collections.deque[str] = collections.deque(maxlen=2)
+        self._last_errors: collections.deque[str] = collections.deque(maxlen=2)
         for stream, deliver in (
             (self._process.stdout, self._lines.put_nowait),
-            (self._process.stderr, self._complaints.append),
+            (self._process.stderr, self._last_errors.append),
         ):
             threading.Thread(target=_pump, args=(stream, deliver), daemon=True).start()
         self._sent: list[tuple[int, int]] | None = None  # (seat, action) on the engine's board; None if unknown
         self.command("boardsize 8")
-        self._takes_seed = self._exchange("known_command set_random_seed") == (True, "true")
+        self._takes_seed = self._exchange("known_command set_random_seed") == Response(True, "true")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GtpEngine, (self.game, self.name, self._command)
@@ -192,8 +148,8 @@ class GtpEngine:
         self._process.stdin.write(line + "\n")
         self._process.stdin.flush()
 
-    def _exchange(self, line: str) -> tuple[bool, str]:
-        """(whether it was accepted, the answer's first line). Anything else that the engine prints is passed over."""
+    def _exchange(self, line: str) -> Response:
+        """Only the answer's first line is kept. Anything else that the engine prints is passed over."""
         if not self._finish.alive:
             raise PlayerError(f"the engine {self.name} is no longer running")
         with contextlib.suppress(OSError):  # A dead engine shows below, as the end of its output.
@@ -206,12 +162,61 @@ class GtpEngine:
                 continue
             if not answer:
                 time.sleep(0.05)  # for its last words on stderr
-                said = "".join(self._complaints).strip()
+                said = "".join(self._last_errors).strip()
                 raise self._fail(f"exited before it answered '{line}'" + (f", saying {quote(said)}" if said else ""))
             if answer[0] in "=?":
-                return answer[0] == "=", answer[1:].strip()
-        raise self._fail(f"did not answer '{line}' within {self._timeout:g} s (set {TIMEOUT_VARIABLE} to allow more)")
+                return Response(answer[0] == "=", answer[1:].strip())
+        raise self._fail(f"did not answer '{line}' within {self._timeout:g} s (set {_TIMEOUT_VARIABLE} to allow more)")
 
     def _fail(self, what: str) -> PlayerError:
         self._finish()
         return PlayerError(f"the engine {self.name} {what}")
+
+
+def command_words(command: str, posix: bool = os.name == "posix") -> list[str]:
+    """On Windows a backslash is part of a path, and only double quotes group words."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    if not posix:
+        lexer.escape = ""
+        lexer.quotes = '"'
+    return list(lexer)
+
+
+class EngineProcess:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.child = subprocess.Popen(
+            [os.path.expanduser(words[0]), *words[1:]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+        self._guards: list[subprocess.Popen[str]] = []
+        if os.name == "posix":
+            guard = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _GUARD, str(self.child.pid)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                start_new_session=True,
+            )
+            self._guards.append(guard)
+
+    def end(self) -> None:
+        """End the engine and whatever it started, such as the program behind a wrapper script."""
+        with contextlib.suppress(OSError):
+            if os.name == "posix":
+                os.killpg(self.child.pid, signal.SIGKILL)
+            else:
+                self.child.kill()
+        for process in [*self._guards, self.child]:
+            process.kill()
+            process.wait()
+            with contextlib.suppress(OSError):
+                assert process.stdin is not None
+                process.stdin.close()

@@ -1,9 +1,9 @@
-"""Any player as an Othello engine that speaks the Go Text Protocol, version 2."""
+"""Any player as an Othello engine that speaks the Go Text Protocol, version 2, and the clocks that it keeps."""
 
 import re
 import time
 from collections.abc import Callable
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ...core.errors import PlygroundError, ResignedError
 from ...games.bitboards import PASS
@@ -13,13 +13,17 @@ from ...games.position import Position
 from ..engine.planning import Clock
 from ..engine.player import Engine
 from ..player import Player, ask, reset_player
-from .gtp_client import COLOURS
+from .gtp_client import COLOURS, Response
 
-# --- Both sides' clocks as GTP describes them: main time, and then periods that each must hold a number of moves.
+_MAX_LINE = 4096
+_COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
 
 
 class GtpClocks:
-    """A controller need not send `time_left`, so the time is counted here too."""
+    """Both sides' clocks as GTP describes them: main time, and then periods that each must hold a number of moves.
+
+    A controller need not send `time_left`, so the time is counted here too.
+    """
 
     def __init__(self) -> None:
         self.configure(0, 0, 0)
@@ -59,13 +63,15 @@ class GtpClocks:
         if period is not None and not moves and left <= 0:
             left = left + period.seconds
             moves = period.moves
-        self._clocks[seat] = period or Clock(left, 1) if moves == 1 else Clock(left, max(0, moves - 1))
+        if moves == 1:  # That was the last move of its period.
+            self._clocks[seat] = period or Clock(left, 1)
+        else:
+            self._clocks[seat] = Clock(left, max(0, moves - 1))
 
 
-# --- Any player as an Othello engine that speaks the Go Text Protocol, version 2.
-
-_MAX_LINE = 4096
-_COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
+class _Command(NamedTuple):
+    arguments: int
+    handler: Callable[..., object]
 
 
 class _RefusalError(Exception):
@@ -93,27 +99,27 @@ class GtpServer:
         self._player = player
         self._history = [game.start()]
         self._clocks = GtpClocks()
-        self._commands: dict[str, tuple[int, Callable[..., object]]] = {  # (number of arguments, handler)
-            "protocol_version": (0, lambda: 2),
-            "name": (0, lambda: name),
-            "version": (0, lambda: version),
-            "known_command": (1, lambda command: str(command in self._commands).lower()),
-            "list_commands": (0, lambda: "\n".join(self._commands)),
-            "quit": (0, lambda: None),
-            "boardsize": (1, self._boardsize),
-            "clear_board": (0, self._clear_board),
-            "komi": (1, lambda komi: None),
-            "play": (2, self._play),
-            "genmove": (1, self._genmove),
-            "reg_genmove": (1, lambda colour: game.action_name(self._answer_for(colour)[1])),
-            "undo": (0, self._undo),
-            "showboard": (0, lambda: f"\n{self._history[-1]}"),
-            "final_score": (0, self._final_score),
-            "set_random_seed": (1, self._set_random_seed),
-            "time_settings": (3, lambda *words: self._clocks.configure(*_numbers(*words))),
-            "time_left": (3, lambda colour, *words: self._clocks.correct(_seat_of(colour), *_numbers(*words))),
-            "list_games": (0, lambda: game.title),
-            "set_game": (1, self._set_game),
+        self._commands: dict[str, _Command] = {
+            "protocol_version": _Command(0, lambda: 2),
+            "name": _Command(0, lambda: name),
+            "version": _Command(0, lambda: version),
+            "known_command": _Command(1, lambda command: str(command in self._commands).lower()),
+            "list_commands": _Command(0, lambda: "\n".join(self._commands)),
+            "quit": _Command(0, lambda: None),
+            "boardsize": _Command(1, self._boardsize),
+            "clear_board": _Command(0, self._clear_board),
+            "komi": _Command(1, lambda komi: None),
+            "play": _Command(2, self._play),
+            "genmove": _Command(1, self._genmove),
+            "reg_genmove": _Command(1, lambda colour: game.action_name(self._answer_for(colour)[1])),
+            "undo": _Command(0, self._undo),
+            "showboard": _Command(0, lambda: f"\n{self._history[-1]}"),
+            "final_score": _Command(0, self._final_score),
+            "set_random_seed": _Command(1, self._set_random_seed),
+            "time_settings": _Command(3, lambda *words: self._clocks.configure(*_numbers(*words))),
+            "time_left": _Command(3, lambda colour, *words: self._clocks.correct(_seat_of(colour), *_numbers(*words))),
+            "list_games": _Command(0, lambda: game.title),
+            "set_game": _Command(1, self._set_game),
         }
 
     def serve(self, commands: TextIO, answers: TextIO) -> None:
@@ -122,27 +128,29 @@ class GtpServer:
             while too_long and (rest := commands.readline(_MAX_LINE)) and not rest.endswith("\n"):
                 pass
             text = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).partition("#")[0].strip().lower()
-            if parts := text and _COMMAND.fullmatch(text):
-                number, command, arguments = parts.groups()
-                accepted, answer = (False, "line too long") if too_long else self._answer(command, arguments.split())
-                answers.write(f"{'=' if accepted else '?'}{number} {answer}\n\n")
-                answers.flush()
-                if command == "quit":
-                    return
+            parts = _COMMAND.fullmatch(text)
+            if not text or parts is None:
+                continue
+            number, command, arguments = parts.groups()
+            response = Response(False, "line too long") if too_long else self._answer(command, arguments.split())
+            answers.write(f"{'=' if response.accepted else '?'}{number} {response.text}\n\n")
+            answers.flush()
+            if command == "quit":
+                return
 
-    def _answer(self, command: str, arguments: list[str]) -> tuple[bool, str]:
+    def _answer(self, command: str, arguments: list[str]) -> Response:
         if command not in self._commands:
-            return False, "unknown command"
+            return Response(False, "unknown command")
         count, handler = self._commands[command]
         if len(arguments) != count:
-            return False, "syntax error"
+            return Response(False, "syntax error")
         try:
             answer = handler(*arguments)
         except ResignedError:
-            return True, "resign"
+            return Response(True, "resign")
         except (_RefusalError, PlygroundError) as error:
-            return False, str(error)
-        return True, "" if answer is None else str(answer)
+            return Response(False, str(error))
+        return Response(True, "" if answer is None else str(answer))
 
     def _boardsize(self, size: str) -> None:
         if size != str(self._game.rows):

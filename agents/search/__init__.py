@@ -1,1 +1,1 @@
-"""Alpha-beta, MCTS and the solver's driver, with their tables and time limits. None names a game."""
+"""Alpha-beta, MCTS, Gumbel search and the solver's driver. None names a game."""

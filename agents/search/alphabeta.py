@@ -1,10 +1,17 @@
-"""Alpha-beta's value of every action, for a batch of states."""
+"""Minimax to a fixed depth, and alpha-beta with the same value, for any game and any evaluation.
+
+Values are integers for the side to move. A finished game is worth `WIN` plus the depth still left, so a sooner win
+ranks higher, and a value means the same wherever in the tree it is found.
+
+A search may count whole turns instead of plies. A turn is then worth `TURN_STEPS` of depth: each of its steps uses one,
+and its end uses the rest. So even a turn that never ends cannot make the search endless.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.kernels.bits import draw
+from ...core.kernels.bits import draw, int64
 from ...core.kernels.jit import inline, kernel, recursive, subroutine
 from ...core.kernels.lanes import scratch
 from ...games.knowledge import Evaluator, evaluate
@@ -24,14 +31,6 @@ from ...games.state import (
     state_at,
 )
 from .table import EXACT, LOWER, TABLE_FIELDS, UPPER, Entry, begin_search, look_up, remember, settles
-
-# --- Minimax to a fixed depth, and alpha-beta with the same value, for any game and any evaluation.
-#
-# Values are integers for the side to move. A finished game is worth `WIN` plus the depth still left, so a sooner win
-# ranks higher, and a value means the same wherever in the tree it is found.
-#
-# A search may count whole turns instead of plies. A turn is then worth `TURN_STEPS` of depth: each of its steps uses one,
-# and its end uses the rest. So even a turn that never ends cannot make the search endless.
 
 WIN = 1 << 24
 MAX_DEPTH = 128
@@ -172,7 +171,7 @@ def _search_root(
         ranks[place] = ranked(work.values[place], MAX_LEGAL - place)
     for left in range(len(legal), 0, -1):
         place = MAX_LEGAL - take_best(ranks, left) if depth > 1 else len(legal) - left
-        action = legal[place] + 0
+        action = int64(legal[place])
         # Of equal actions the one with the highest draw wins, whatever the order of the search.
         to_beat = best - 1 if best_action != NO_ACTION and draw(seed, action) > draw(seed, best_action) else best
         if depth == 1:
@@ -185,9 +184,8 @@ def _search_root(
             below = _depth_after(work, depth, sign)
             value = sign * _negamax(rules, evaluator, work, after, below, *window(sign, floor, ceiling))
             if value >= ceiling:
-                value = sign * _negamax(
-                    rules, evaluator, work, after, below, *window(sign, floor, floor + 2 * INFINITY)
-                )
+                ceiling = floor + 2 * INFINITY  # Unlike INFINITY itself, it is no literal.
+                value = sign * _negamax(rules, evaluator, work, after, below, *window(sign, floor, ceiling))
         work.trial_values[place] = value
         if value > to_beat:
             best = value
@@ -260,9 +258,6 @@ def search_states(
         actions[i] = work.action
 
 
-# --- Alpha-beta's value of every action, for a batch of states.
-
-
 @kernel
 def value_states(
     rules: Rules,
@@ -271,15 +266,17 @@ def value_states(
     states: np.ndarray,
     seeds: np.ndarray,
     depths: Depths,
-    found: np.ndarray,
+    reached: np.ndarray,
+    values: np.ndarray,
 ) -> None:
-    """A row of `found` gets the depth that was reached, and then the values in the order of the legal actions."""
+    """Each state's row of `values` is in the order of its legal actions, and `reached` gets its search's depth."""
     work = workspace[0]
     action = scratch(np.int64, 1)
     for i in range(len(states)):
         if work.nodes > work.limit:
             return
-        search_states(rules, evaluator, workspace, states[i : i + 1], seeds[i : i + 1], depths, i >= 0, action)
-        found[i, 0] = work.depth
-        for place in range(found.shape[1] - 1):
-            found[i, 1 + place] = work.values[place]
+        every = i >= 0  # For a literal True, Numba would compile another copy of the search.
+        search_states(rules, evaluator, workspace, states[i : i + 1], seeds[i : i + 1], depths, every, action)
+        reached[i] = work.depth
+        for place in range(values.shape[1]):
+            values[i, place] = work.values[place]

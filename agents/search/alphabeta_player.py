@@ -89,10 +89,10 @@ class SearchPlayer(Analyst):
         self._depth = depth or MAX_DEPTH
         self._seconds = seconds
         self._max_depth = knowledge.max_alphabeta_depth if prune else knowledge.max_minimax_depth
-        self._wide = knowledge.branching_factor
+        self._branching_factor = knowledge.branching_factor
         self._unit = 1  # the kernel's depth for one of ours
         if in_turns and knowledge.turn_branching_factor:
-            self._wide = knowledge.turn_branching_factor
+            self._branching_factor = knowledge.turn_branching_factor
             self._unit = TURN_STEPS
             self._max_depth = most_turns(game, prune)
         with _workspaces(1, prune, self._unit) as workspaces:  # Compile now, so that no timed move pays for it.
@@ -119,23 +119,27 @@ class SearchPlayer(Analyst):
         def work(workspace: np.ndarray) -> None:
             for rows in (slice(start, start + size) for start in starts):
                 part = states[rows]
-                listed = self.game.inspect(states[rows])
-                found = np.empty((len(part), 1 + self.game.most_legal), np.int64)
-                value_states(self.game.rules, self._evaluator, workspace, part, seeds[rows], depths, found)
+                legal = self.game.inspect(part)
+                reached = np.empty(len(part), np.int64)
+                found = np.empty((len(part), self.game.most_legal), np.int64)
+                value_states(self.game.rules, self._evaluator, workspace, part, seeds[rows], depths, reached, found)
                 if workspace["limit"] < 0:
                     return
-                row, place = np.nonzero(np.arange(self.game.most_legal) < listed.counts[:, None])
-                values[rows][row, listed.actions[row, place]] = self._all_shown(found[row, 1 + place], found[row, 0])
+                row, place = np.nonzero(np.arange(self.game.most_legal) < legal.counts[:, None])
+                values[rows][row, legal.actions[row, place]] = self._all_shown(found[row, place], reached[row])
 
         with _workspaces(min(threads, len(states)), self._prune, self._unit) as workspaces:
             none = np.empty((0, 1), np.int64)  # Only this thread can take Ctrl-C during a compile.
-            value_states(self.game.rules, self._evaluator, workspaces[0], states[:0], seeds[:0], depths, none)
+            value_states(
+                self.game.rules, self._evaluator, workspaces[0], states[:0], seeds[:0], depths, none.ravel(), none
+            )
             run_watched([functools.partial(work, one) for one in workspaces], workspaces, math.inf)
         return values
 
     def _all_shown(self, values: np.ndarray, depths: np.ndarray) -> np.ndarray:
         """`_shown` for arrays. Few values differ."""
-        distinct, places = np.unique(values * (1 + MAX_DEPTH) + depths * (abs(values) >= WIN), return_inverse=True)
+        depths = np.where(abs(values) >= WIN, depths, 0)  # Only a found win's value depends on it.
+        distinct, places = np.unique(values * (1 + MAX_DEPTH) + depths, return_inverse=True)
         return np.array([self._shown(*divmod(one, 1 + MAX_DEPTH)) for one in distinct.tolist()], np.float32)[places]
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
@@ -147,14 +151,14 @@ class SearchPlayer(Analyst):
             action = int(work["action"])
             found = dict(zip(position.legal_actions(), work["values"].tolist(), strict=False))
             values = {a: self._shown(value, depth) for a, value in found.items()}
+            reaches_the_end = depth // self._unit >= plies_left(self.game, empty_squares(position))
             return Analysis(
                 action=action,
                 value=values[action],
                 action_values=values,
                 depth=depth if self._seconds is not None else self._depth,
                 nodes=int(work["nodes"]),
-                exact=abs(found[action]) >= WIN
-                or depth // self._unit >= plies_left(self.game, empty_squares(position)),
+                exact=abs(found[action]) >= WIN or reaches_the_end,
                 line=tuple(work["line"][: work["line_length"]].tolist()),
                 seconds=time.perf_counter() - started,
             )
@@ -183,7 +187,7 @@ class SearchPlayer(Analyst):
         actions = np.empty(len(states), np.int64)
         depths = self._depths(states)
         search = functools.partial(search_states, self.game.rules, self._evaluator)
-        surely_quick = len(states) * self._wide ** (depths.last // self._unit) <= _QUICK_NODES
+        surely_quick = len(states) * self._branching_factor ** (depths.last // self._unit) <= _QUICK_NODES
         if len(workspaces) == 1 and (surely_quick or (len(states) == 1 and self._seconds is None)):
             # Most searches end before Ctrl-C could matter, and a thread for each would keep other jobs waiting.
             work = workspaces[0][0]

@@ -1,4 +1,7 @@
-"""`mcts:path=`: Gumbel search as a player."""
+"""A Gumbel search of many states at once: its memory, its schedule, and its calls to the network.
+
+`gumbel.py` has the kernels. `GumbelPlayer` is the search as a player, `mcts:path=`.
+"""
 
 import contextlib
 import functools
@@ -17,17 +20,19 @@ from ...games.position import Position, state_of
 from ..player import Analysis, Analyst
 from .gumbel import EDGE, NODE, Trees, back_up, conclude, descend, plant
 
-# --- A Gumbel search of many states at once: its memory, its schedule, and its calls to the network.
-
 # From states to float32 logits (n, num_actions) and values (n,). What it gives for an illegal action is ignored.
-Guide = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+PolicyAndValue = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 Payoff = Callable[[np.ndarray], np.ndarray]  # from finished states to their values, where those are not the results
 
 MOST_CONSIDERED = 16  # of a root's actions
 _LEAST_SPREAD = 0.1
 
+MAX_GUIDED = 100_000  # simulations, which is a few hundred megabytes on a large board
+_AT_ONCE = 50_000  # nodes, in all the trees of one batch
+_TIE = 1e-4  # A player has no Gumbel noise, but this much to break ties.
 
-class Findings(NamedTuple):
+
+class SearchResults(NamedTuple):
     """A row for each root, and in it a place for each legal action, in ascending order. Other places hold zeros."""
 
     places: np.ndarray  # of the actions to play
@@ -65,7 +70,9 @@ def _empty(game: Game, noise: np.ndarray) -> Trees:
 
 @functools.cache
 def _kernels(game: Game) -> tuple[Callable[..., None], Callable[..., None]]:
-    trees = _empty(game, floats := np.empty((1, 1), np.float32))
+    """`descend` and `back_up`, bound to this game's types."""
+    floats = np.empty((1, 1), np.float32)
+    trees = _empty(game, floats)
     numbers = np.empty(1, np.int64)
     return bind(descend, game.rules, trees, numbers, numbers), bind(back_up, trees, numbers, floats, floats[0], True)
 
@@ -80,11 +87,16 @@ def _longer(rows: np.ndarray, used: int, needed: int) -> np.ndarray:
 
 class Forest:
     def __init__(
-        self, game: Game, roots: np.ndarray, guide: Guide, noise: np.ndarray, payoff: Payoff | None = None
+        self,
+        game: Game,
+        roots: np.ndarray,
+        policy_and_value: PolicyAndValue,
+        noise: np.ndarray,
+        payoff: Payoff | None = None,
     ) -> None:
         """The roots are ongoing states. `noise` is (roots, most legal), and is added to their logits."""
         self._game = game
-        self._guide = guide
+        self._policy_and_value = policy_and_value
         self._payoff = payoff
         self._leaves = np.arange(len(roots))
         self._descend, self._back_up = _kernels(game)
@@ -93,7 +105,9 @@ class Forest:
         plant(game.rules, self._trees, np.ascontiguousarray(roots))
         self._value_leaves()
 
-    def search(self, sims: int, considered: int = MOST_CONSIDERED, watch: Callable[[], None] | None = None) -> Findings:
+    def search(
+        self, sims: int, considered: int = MOST_CONSIDERED, watch: Callable[[], None] | None = None
+    ) -> SearchResults:
         """One sequential halving, which builds on any earlier ones. `watch` may raise, to stop it."""
         self._trees.turns[:] = 0
         for done, turns in enumerate(_schedule(considered, sims)):
@@ -103,7 +117,12 @@ class Forest:
             self._descend(self._game.rules, self._trees, turns, self._leaves)
             self._value_leaves()
         shape = self._trees.noise.shape
-        found = Findings(np.empty(shape[0], np.int64), np.zeros(shape, np.int32), *np.zeros((2, *shape), np.float32))
+        found = SearchResults(
+            places=np.empty(shape[0], np.int64),
+            actions=np.zeros(shape, np.int32),
+            policies=np.zeros(shape, np.float32),
+            values=np.zeros(shape, np.float32),
+        )
         conclude(self._trees, *found)
         return found
 
@@ -112,7 +131,10 @@ class Forest:
         nodes = self._trees.nodes
         edges = self._trees.edges
         line = [edges[nodes[tree]["first"] + place]]
-        while line[-1]["child"] and (node := nodes[line[-1]["child"]])["count"] and node["visits"] > 1:
+        while line[-1]["child"]:
+            node = nodes[line[-1]["child"]]
+            if not node["count"] or node["visits"] <= 1:
+                break
             below = edges[node["first"] : node["first"] + node["count"]]
             line.append(below[below["visits"].argmax()])
         return [int(edge["action"]) for edge in line]
@@ -133,27 +155,30 @@ class Forest:
 
     def _value_leaves(self) -> None:
         states = self._trees.states.take(self._leaves, axis=0)
-        logits, values = self._guide(states)
-        if self._payoff is not None and (over := self._trees.nodes["count"][self._leaves] == 0).any():
-            values[over] = self._payoff(states[over])
+        logits, values = self._policy_and_value(states)
+        if self._payoff is not None:
+            is_over = self._trees.nodes["count"][self._leaves] == 0
+            if is_over.any():
+                values[is_over] = self._payoff(states[is_over])
         self._back_up(self._trees, self._leaves, logits, values, self._payoff is not None)
-
-
-# --- `mcts:path=`: Gumbel search as a player.
-
-MAX_GUIDED = 100_000  # simulations, which is a few hundred megabytes on a large board
-_AT_ONCE = 50_000  # nodes, in all the trees of one batch
-_TIE = 1e-4  # A player has no Gumbel noise, but this much to break ties.
 
 
 class _TimeUpError(Exception):
     pass
 
 
-class GuidedPlayer(Analyst):
-    def __init__(self, game: Game, name: str, guide: Guide, simulations: int | None, seconds: float | None) -> None:
+class _FinishedSearch(NamedTuple):
+    forest: Forest
+    results: SearchResults
+    simulations: int
+
+
+class GumbelPlayer(Analyst):
+    def __init__(
+        self, game: Game, name: str, policy_and_value: PolicyAndValue, simulations: int | None, seconds: float | None
+    ) -> None:
         super().__init__(game, name)
-        self._guide = guide
+        self._policy_and_value = policy_and_value
         self._simulations = simulations or MAX_GUIDED
         self._seconds = seconds
         self._forest(state_of(game.start()), np.array([derive_seed(0, 0)])).search(1)  # No move pays for the compile.
@@ -161,7 +186,7 @@ class GuidedPlayer(Analyst):
     def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         size = 1 if self._seconds else max(1, _AT_ONCE // self._simulations)
         batches = (slice(start, start + size) for start in range(0, len(states), size))
-        chosen = [self._search(states[rows], seeds[rows])[1].chosen for rows in batches]
+        chosen = [self._search(states[rows], seeds[rows]).results.chosen for rows in batches]
         return np.concatenate([np.empty(0, np.int64), *chosen])
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
@@ -174,14 +199,14 @@ class GuidedPlayer(Analyst):
 
     def _forest(self, states: np.ndarray, seeds: np.ndarray) -> Forest:
         noise = [np.random.default_rng(seed % 2**64).random(self.game.most_legal) for seed in seeds.tolist()]
-        return Forest(self.game, states, self._guide, _TIE * np.array(noise))
+        return Forest(self.game, states, self._policy_and_value, _TIE * np.array(noise))
 
-    def _search(self, states: np.ndarray, seeds: np.ndarray) -> tuple[Forest, Findings, int]:
-        """Halving must know its length. So against the clock there are several, each planned from the pace so far."""
+    def _search(self, states: np.ndarray, seeds: np.ndarray) -> _FinishedSearch:
+        """Halving must know its length. So against the clock there are several, each planned from the speed so far."""
         started = time.perf_counter()
         forest = self._forest(states, seeds)
         if self._seconds is None:
-            return forest, forest.search(self._simulations, watch=check_time_cap), self._simulations
+            return _FinishedSearch(forest, forest.search(self._simulations, watch=check_time_cap), self._simulations)
         found = forest.search(0)
         done = 0
         deadline = started + self._seconds
@@ -200,4 +225,4 @@ class GuidedPlayer(Analyst):
                     break
                 found = forest.search(sims, watch=watch)
                 done = done + sims
-        return forest, found, done
+        return _FinishedSearch(forest, found, done)

@@ -37,7 +37,9 @@ EDGE = np.dtype(
         ("value", np.float32),
     ]
 )
-_SHARPNESS, _FIRST_VISITS = 0.1, 50  # Values from 0 to 1 count as logits of 0.1 * (50 + the most visits).
+# Values from 0 to 1 count as logits of _SHARPNESS * (_FIRST_VISITS + the most visits).
+_SHARPNESS = 0.1
+_FIRST_VISITS = 50
 
 
 class Trees(NamedTuple):

@@ -1,4 +1,7 @@
-"""The MCTS player: it grows a tree in slices, and reads its move and values from it."""
+"""Monte Carlo tree search: UCT with uniformly random playouts.
+
+The player grows a tree a slice at a time, so that it can watch the clock, and reads its move and values from it.
+"""
 
 import math
 import time
@@ -26,8 +29,6 @@ from ...games.state import (
 )
 from ..player import Analysis, Analyst, by_priority
 
-# --- Monte Carlo tree search: UCT with uniformly random playouts.
-
 NODE = np.dtype(
     [
         ("mean", np.float32),  # of the results in [0, 1], for the side that made the move
@@ -39,12 +40,16 @@ NODE = np.dtype(
     ]
 )
 _COUNT_BITS = 10
-MAX_NODES = 1 << 32 - _COUNT_BITS  # 100 MB; a full tree stops growing, and its leaves keep gathering playouts
+MAX_NODES = 1 << (32 - _COUNT_BITS)  # 100 MB; a full tree stops growing, and its leaves keep gathering playouts
 _PATH = MAX_PLIES + 1
+
+MAX_SIMULATIONS = 10**9
+_SLICE_ON_BITBOARDS = 512  # simulations between looks at the clock
+_SLICE_OF_DEFINED_GAMES = 32  # Their rules are slower.
 
 
 @inline
-def children_of(link: int) -> tuple[int, int]:
+def _children_of(link: int) -> tuple[int, int]:
     """The first child, and their number."""
     return link >> _COUNT_BITS, (link & (1 << _COUNT_BITS) - 1) + 1
 
@@ -66,7 +71,7 @@ def _expand(tree: np.ndarray, node: int, legal: Legal, size: int, seed: int) -> 
 
 @inline
 def _select(tree: np.ndarray, node: int, exploration: float) -> int:
-    first, count = children_of(int64(tree[node].link))
+    first, count = _children_of(int64(tree[node].link))
     if tree[first + count - 1].visits == 0:
         while tree[first].visits:
             first += 1
@@ -108,7 +113,7 @@ def _back_up(tree: np.ndarray, path: np.ndarray, signs: np.ndarray, depth: int, 
 
 
 @kernel
-def simulate(
+def _simulate(
     rules: Rules, tree: np.ndarray, size: int, root: np.ndarray, count: int, exploration: float, seed: int
 ) -> int:
     """Run `count` more simulations, and return the tree's new size."""
@@ -136,12 +141,6 @@ def simulate(
     return size
 
 
-# --- The MCTS player: it grows a tree in slices, and reads its move and values from it.
-
-MAX_SIMULATIONS = 10**9
-_SLICES = 512, 32  # simulations between looks at the clock: on bitboards, and with slower rules
-
-
 class MctsPlayer(Analyst):
     gains_from_threads = True
 
@@ -150,9 +149,8 @@ class MctsPlayer(Analyst):
         self._simulations = simulations or MAX_SIMULATIONS
         self._seconds = seconds
         self._c = c
-        simulate(
-            game.rules, np.zeros(1, NODE), 1, state_of(game.start()), 0, c, 0
-        )  # No timed move pays for the compile.
+        # No timed move pays for the compile.
+        _simulate(game.rules, np.zeros(1, NODE), 1, state_of(game.start()), 0, c, 0)
 
     def act_with_seed(self, position: Position, seed: int) -> int:
         return self._most_visited(self._children(self._grow(position, seed), 0), seed)
@@ -177,10 +175,10 @@ class MctsPlayer(Analyst):
         tree = np.empty(min(MAX_NODES, 1 + self._simulations * self.game.most_legal), NODE)
         tree[0] = 0
         size = 1
-        at_once = _SLICES[self.game.definition is not None]
+        at_once = _SLICE_ON_BITBOARDS if self.game.definition is None else _SLICE_OF_DEFINED_GAMES
         for done in range(0, self._simulations, at_once):
             count = min(at_once, self._simulations - done)
-            size = simulate(self.game.rules, tree, size, state_of(position), count, self._c, seed)
+            size = _simulate(self.game.rules, tree, size, state_of(position), count, self._c, seed)
             check_time_cap()
             if time.perf_counter() >= deadline:
                 break
@@ -188,8 +186,10 @@ class MctsPlayer(Analyst):
 
     @staticmethod
     def _children(tree: np.ndarray, node: "int | np.void") -> dict[int, np.void]:
-        first, count = children_of(int((tree[node] if isinstance(node, int) else node)["link"]))
-        return {int(child["action"]): child for child in tree[first : first + count * bool(first)]}
+        first, count = _children_of(int((tree[node] if isinstance(node, int) else node)["link"]))
+        if not first:
+            return {}
+        return {int(child["action"]): child for child in tree[first : first + count]}
 
     @staticmethod
     def _most_visited(children: dict[int, np.void], seed: int) -> int:

@@ -1,4 +1,8 @@
-"""Perfect play, where what is left of the game is small enough."""
+"""Perfect play, where what is left of the game is small enough.
+
+A game's `probe_score` tells on which side of a bound the score lies. `Prover` narrows those bounds to the exact score,
+and the players turn scores into moves.
+"""
 
 import contextlib
 import math
@@ -17,9 +21,11 @@ from ...games.position import Position, describe, empty_squares, state_of, turn_
 from ...games.state import Rules, state_at
 from ..player import Analysis, Analyst, by_priority
 
-# --- The solver's driver: exact scores from a game's `probe_score`.
-
 _WORK = np.dtype([("nodes", np.int64), ("limit", np.int64)])
+
+T = TypeVar("T")
+
+_UNWATCHED_NODES = 20_000  # about a millisecond
 
 
 @kernel
@@ -83,19 +89,14 @@ class Prover:
         """`score` of an action, for its mover."""
         after = position.play(action)
         sign = turn_sign(position, after)
-        return sign * self.score(after, *(() if low is None or high is None else sorted((sign * low, sign * high))))
+        if low is None or high is None:
+            return sign * self.score(after)
+        return sign * self.score(after, *sorted((sign * low, sign * high)))
 
     def reaching(self, position: Position, score: int, seed: int) -> int:
         """An action that keeps the position's known score."""
         *actions, last = by_priority(position.legal_actions(), seed)
         return next((a for a in actions if self.score_after(position, a, score - 1, score) == score), last)
-
-
-# --- Perfect play, where what is left of the game is small enough.
-
-T = TypeVar("T")
-
-_UNWATCHED_NODES = 20_000  # about a millisecond
 
 
 def _action_scores(prover: Prover, position: Position) -> dict[int, float]:
@@ -184,13 +185,15 @@ class SolverPlayer(Analyst):
             with contextlib.suppress(UnfinishedError):
                 return solve(prover)
             # Worth a thread, then. The table keeps what was found so far.
-            prover.work["limit"] = (self._seconds is None and self._solvable.max_nodes) or NO_LIMIT
+            has_node_limit = self._seconds is None and self._solvable.max_nodes
+            prover.work["limit"] = self._solvable.max_nodes if has_node_limit else NO_LIMIT
             with contextlib.suppress(UnfinishedError):
                 run_watched([lambda: results.append(solve(prover))], [prover.workspace], deadline)
                 return results[0]
-        limit = (
-            f"{self._seconds:g} s" if self._seconds else f"{self._solvable.max_nodes:,} nodes: time= lifts that limit"
-        )
+        if self._seconds:
+            limit = f"{self._seconds:g} s"
+        else:
+            limit = f"{self._solvable.max_nodes:,} nodes: time= lifts that limit"
         raise OutOfReachError(f"the solver could not finish {describe(position)} in {limit}")
 
 

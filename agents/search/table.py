@@ -26,7 +26,10 @@ TABLE_FIELDS = [
     ("table_mask", np.int64),
     ("search", np.int64),
 ]
-LOWER, UPPER, EXACT = 1, 2, 3  # which bounds a stored value gives
+# Which bounds a stored value gives:
+LOWER = 1
+UPPER = 2
+EXACT = LOWER | UPPER
 
 
 class Entry(NamedTuple):

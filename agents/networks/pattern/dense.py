@@ -1,7 +1,5 @@
 """The pattern network's forward pass, compiled. `PatternModule` is the same function in torch.
 
-`pattern_rows.py` finds the rows of a dense network, and `sparse_kernels.py` those of a sparse one.
-
     rows   = one table row for each pattern
     sums   = the sum of those rows                                  (width,)
              A region's rows are summed first, and pass a relu in the columns that are `BENT`.
@@ -10,6 +8,15 @@
     value  = tanh(logit), for the side to move
 
 The weights after the table depend on the stage: the phase of the game, and whether the number of pieces is odd.
+
+This file finds the rows of a dense network, and `sparse.py` those of a sparse one. A pattern's index is a sum of terms,
+each a weight that counts if one bit of the planes is set. Training has many states at hand, so there a vector holds one
+bit of each state, and a term costs one addition for the whole group. A search has one state at a time, so there a
+vector holds many patterns, and an accumulator lets only the bits that have changed cost anything.
+
+An index is never taken past its pattern's last, which keeps even a hostile file inside its table.
+
+`int64(1)` and the like stand where a literal would make Numba compile another copy of the function that it is given to.
 """
 
 import math
@@ -40,14 +47,6 @@ from ....games.knowledge import evaluate, write_planes
 from ....games.patterns.patterns import MAX_PATTERNS, MAX_PLANES, MAX_REGIONS
 from ....games.state import MAX_CELLS, Rules, State
 
-# --- Finding the table rows of a dense pattern network: for a group of states at once, or for one from the last.
-#
-# A pattern's index is a sum of terms, each a weight that counts if one bit of the planes is set. Training has many states
-# at hand, so there a vector holds one bit of each state, and a term costs one addition for the whole group. A search has
-# one state at a time, so there a vector holds many patterns, and only the bits that have changed cost anything.
-#
-# An index is never taken past its pattern's last, which keeps even a hostile file inside its table.
-
 GROUP = 32  # states whose rows are found together
 _PAIRS = GROUP // 2
 GROUP_ROWS = GROUP * (MAX_PATTERNS + 1)  # A group's rows lie pattern by pattern. Prefetching may look past the last.
@@ -74,8 +73,17 @@ PLAN = np.dtype(
 # A processor splats 32 bits straight from memory, but not 16. So a term has its weight in both halves of a word.
 TERM = np.dtype([("mask_at", np.uint32), ("weight_twice", np.uint32)], align=True)
 # What is kept of the last state that was read, so that the next costs only what differs from it.
-READING = np.dtype([("planes", np.int64, (MAX_PLANES,)), ("indices", np.uint16, (SLOTS,))], align=True)
-Reading = Any
+_ACCUMULATOR = np.dtype([("planes", np.int64, (MAX_PLANES,)), ("indices", np.uint16, (SLOTS,))], align=True)
+Accumulator = Any
+
+LANES = 32  # the hidden layer's size; the width is a multiple of it
+MAX_WIDTH = 512
+TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
+SEARCH_SCALE = 4096  # search sees a logit as an integer, times this
+BENT = (np.arange(LANES) < 24).astype(np.float32)  # of every 32 columns
+
+_FLOOR = np.where(BENT, 0, -(2**31)).astype(np.int32)  # of a region's total
+Net = Any  # the arrays of a dense or a sparse network
 
 
 class PatternArrays(NamedTuple):
@@ -133,20 +141,20 @@ def _keep_indices(plan: Any, found: Vector, first: int, indices: np.ndarray, row
 
 
 @inline
-def find_rows(net: PatternArrays, planes: np.ndarray, reading: Reading, rows: np.ndarray) -> None:
+def _find_rows(net: PatternArrays, planes: np.ndarray, accumulator: Accumulator, rows: np.ndarray) -> None:
     """Where each pattern's row starts in the table, for one state."""
     plan = net.plan
-    indices = reading.indices
+    indices = accumulator.indices
     bits = scratch(np.uint16, _BITS)
     signs = scratch(np.uint16, _BITS)
     count = np.uint64(0)
     for plane in range(plan.planes):
         now = planes[plane]
-        for square in bit_list(now ^ reading.planes[plane], 0):
+        for square in bit_list(now ^ accumulator.planes[plane], 0):
             bits[count] = (64 * plane + square) * BLOCK
             signs[count] = 2 * (now >> square & 1) - 1
             count += np.uint64(1)
-    store(reading.planes, 0, load(planes, 0, MAX_PLANES))
+    store(accumulator.planes, 0, load(planes, 0, MAX_PLANES))
     for first in range(0, plan.patterns, BLOCK):
         a = load(indices, first, _PART)
         b = load(indices, first + _PART, _PART)
@@ -163,33 +171,10 @@ def find_rows(net: PatternArrays, planes: np.ndarray, reading: Reading, rows: np
 
 
 @inline
-def forget(reading: Reading) -> None:
-    store(reading.planes, 0, splat(0, load(reading.planes, 0, MAX_PLANES)))
+def _clear(accumulator: Accumulator) -> None:
+    store(accumulator.planes, 0, splat(0, load(accumulator.planes, 0, MAX_PLANES)))
     for first in range(0, SLOTS, _PART):
-        store(reading.indices, first, splat(0, load(reading.indices, 0, _PART)))
-
-
-# --- The pattern network's forward pass, compiled. `PatternModule` is the same function in torch.
-#
-# `pattern_rows.py` finds the rows of a dense network, and `sparse_kernels.py` those of a sparse one.
-#
-#     rows   = one table row for each pattern
-#     sums   = the sum of those rows                                  (width,)
-#              A region's rows are summed first, and pass a relu in the columns that are `BENT`.
-#     hidden = relu(relu(sums) @ hidden_weight + hidden_bias)         (32,)
-#     logit  = hidden @ output_weight + sums @ skip_weight
-#     value  = tanh(logit), for the side to move
-#
-# The weights after the table depend on the stage: the phase of the game, and whether the number of pieces is odd.
-
-LANES = 32  # the hidden layer's size; the width is a multiple of it
-MAX_WIDTH = 512
-TABLE_SCALE = 512  # The table is int16, in steps of 1 / this. A row of 32 is then one cache line.
-SEARCH_SCALE = 4096  # search sees a logit as an integer, times this
-BENT = (np.arange(LANES) < 24).astype(np.float32)  # of every 32 columns
-
-_FLOOR = np.where(BENT, 0, -(2**31)).astype(np.int32)  # of a region's total
-Net = Any  # the arrays of a dense or a sparse network
+        store(accumulator.indices, first, splat(0, load(accumulator.indices, 0, _PART)))
 
 
 @inline
@@ -221,8 +206,8 @@ def _region_total(net: PatternArrays, region: int, rows: np.ndarray, lane: int, 
         wrapped = wrapped + row
         high = high + shift_signed(row, byte)
     low = convert(convert(wrapped - (high << byte), np.uint16), np.int32)
-    wide = convert(high, np.int32)
-    return (wide << splat(8, wide)) + low
+    widened = convert(high, np.int32)
+    return (widened << splat(8, widened)) + low
 
 
 @inline
@@ -271,13 +256,14 @@ def tanh(logit: float) -> float:
 
 @generic
 def search_estimate(net: Net, rules: Rules, state: State, room: np.ndarray) -> int:
-    """The logit as an integer. `room` is zeros at first, and keeps what was read for the next call."""
+    """The logit as an integer. `room` is zeros at first, and holds the accumulator from one call to the next."""
     raise NotImplementedError
 
 
 @inline
 def as_estimate(logit: float) -> int:
-    return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else 1000.0 if logit > 0 else -1000.0))
+    limit = 1000.0 if logit > 0 else -1000.0
+    return int64(SEARCH_SCALE * (logit if abs(logit) < 1000 else limit))
 
 
 @implements(search_estimate, PatternArrays)
@@ -286,7 +272,7 @@ def _search_estimate(net: PatternArrays, rules: Rules, state: State, room: np.nd
     rows = scratch(np.uint32, SLOTS)
     store(planes, 0, splat(0, load(planes, 0, MAX_PLANES)))
     write_planes(rules, state, planes)
-    find_rows(net, planes, viewed(room, READING, (1,))[0], rows)
+    _find_rows(net, planes, viewed(room, _ACCUMULATOR, (1,))[0], rows)
     for start in range(0, net.plan.width, LANES):  # The table outgrows the cache, so all are asked for at once.
         for pattern in range(net.plan.patterns):
             prefetch(net.table, rows[pattern] + start)
@@ -295,8 +281,8 @@ def _search_estimate(net: PatternArrays, rules: Rules, state: State, room: np.nd
 
 @implements(evaluate, PatternArrays)
 def _evaluate(evaluator: PatternArrays, rules: Rules, state: State) -> int:
-    room = scratch(READING, 1)
-    forget(room[0])
+    room = scratch(_ACCUMULATOR, 1)
+    _clear(room[0])
     return search_estimate(evaluator, rules, state, room)
 
 

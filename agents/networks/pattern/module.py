@@ -22,7 +22,8 @@ class PatternModule(nn.Module):
         self.empty_row = 0 if is_sparse(network.indexing) else None  # It stays all zeros.
         self.region_ends = network.indexing["region_ends"].tolist()
         self.register_buffer("bent", torch.tensor(BENT).repeat(network.width // LANES), persistent=False)
-        self.sums, self.hidden = nn.Identity(), nn.ReLU()  # They are modules so that a hook can read them.
+        self.sums = nn.Identity()  # This and the next are modules so that a hook can read them.
+        self.hidden = nn.ReLU()
 
     def forward(self, rows: torch.Tensor, stages: torch.Tensor) -> torch.Tensor:
         chosen = nn.functional.embedding(rows, self.table, self.empty_row)

@@ -34,6 +34,9 @@ def joined_body(tensors: Tensors, prefix: str = "") -> np.ndarray:
 
 class PatternNetwork:
     head = Head.VALUE
+    reads_planes = True
+    gains_from_threads = True
+    is_quick = True
     team = ALONE  # the threads that value a batch of states; a copy does not keep them
     _write_values: Any = None
 
@@ -70,9 +73,7 @@ class PatternNetwork:
 
     @classmethod
     def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
-        tensors = {"region_ends": np.zeros(0, np.int32)} | from_bytes(
-            tensors
-        )  # Version 1 of the format has no regions.
+        tensors = from_bytes(tensors)
         check_tensors(game, tensors)
         used = tensors["table_used"]
         table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
@@ -112,36 +113,36 @@ class PatternNetwork:
         return {"hidden_weight": hidden, "hidden_bias": bias, "output_weight": output, "skip_weight": skip}
 
     def copy(self) -> "PatternNetwork":
-        twin = object.__new__(PatternNetwork)
-        twin.game = self.game
-        twin.indexing = self.indexing
-        twin.width = self.width
-        twin.arrays = self.arrays._replace(table=aligned(self.arrays.table), body=aligned(self.arrays.body))
-        return twin
+        clone = object.__new__(PatternNetwork)
+        clone.game = self.game
+        clone.indexing = self.indexing
+        clone.width = self.width
+        clone.arrays = self.arrays._replace(table=aligned(self.arrays.table), body=aligned(self.arrays.body))
+        return clone
 
     def with_tensors(self, tensors: Tensors) -> "PatternNetwork":
-        twin = self.from_tensors(self.game, tensors)
-        twin.team = self.team
-        return twin
+        clone = self.from_tensors(self.game, self.indexing | tensors)
+        clone.team = self.team
+        return clone
 
     def widened(self, width: int, generator: np.random.Generator) -> "PatternNetwork":
         """The same function with longer rows. Each new sum starts at a constant, which the hidden bias cancels."""
         extra = width - self.width
         starts = self.indexing["pattern_starts"]
         table = np.pad(self.table, ((0, 0), (0, extra)))
-        sharing = int((starts == starts[-1]).sum())
-        entry = round(_NEW_SUM * TABLE_SCALE / sharing)
+        readers = int((starts == starts[-1]).sum())
+        entry = round(_NEW_SUM * TABLE_SCALE / readers)
         table[last_rows(self.indexing), self.width :] = entry
         parts = self.body_parts()
         weights = generator.normal(0, width**-0.5, (extra, LANES))
         parts["hidden_weight"] = np.hstack([parts["hidden_weight"], np.tile(weights, (len(self.body), 1, 1))])
-        parts["hidden_bias"] = parts["hidden_bias"] - sharing * entry / TABLE_SCALE * weights.sum(axis=0)
+        parts["hidden_bias"] = parts["hidden_bias"] - readers * entry / TABLE_SCALE * weights.sum(axis=0)
         parts["skip_weight"] = np.pad(parts["skip_weight"], ((0, 0), (0, extra)))
         return PatternNetwork(self.game, self.indexing, table, joined_body(parts))
 
     def legal_values(self, states: np.ndarray) -> LegalValues:
         found = LegalValues.empty(self.game, len(states))
-        share = max(64, -(-len(states) // self.team.threads))
+        share = max(64, math.ceil(len(states) / self.team.threads))
         size = min(share, max(16, _SLICE // self.game.knowledge.branching_factor))
         starts = iter(range(0, len(states), size))
 
@@ -149,7 +150,7 @@ class PatternNetwork:
             for rows in (slice(start, start + size) for start in starts):
                 value_afterstates(self.game, states[rows], found.part(rows), self._values)
 
-        self.team.together(work, -(-len(states) // size))
+        self.team.together(work, math.ceil(len(states) / size))
         return found
 
     def _values(self, states: np.ndarray) -> np.ndarray:
@@ -164,5 +165,6 @@ class PatternNetwork:
     def inputs(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What `PatternModule` takes: table rows (n, patterns) and stages (n,)."""
         rows = np.empty((len(states), len(self.indexing["pattern_sizes"])), np.int64)
-        (write_sparse_rows if is_sparse(self.indexing) else write_rows)(self.arrays, planes_of(self.game, states), rows)
+        write = write_sparse_rows if is_sparse(self.indexing) else write_rows
+        write(self.arrays, planes_of(self.game, states), rows)
         return rows, self.indexing["stages"][self.game.inspect(states).pieces].astype(np.int64)

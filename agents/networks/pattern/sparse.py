@@ -1,7 +1,7 @@
 """The forward pass of a sparse pattern network, which may have thousands of patterns.
 
-It keeps one state's sums, and values another by the rows of only those patterns that read a changed bit. The sums are
-integers, so a value does not depend on which state was kept.
+An accumulator keeps one state's sums, and another is valued by the rows of only those patterns that read a changed bit.
+The sums are integers, so a value does not depend on which state was kept.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from ....core.kernels.lanes import convert, load, scratch, splat, store, viewed
 from ....games.knowledge import evaluate, write_planes
 from ....games.patterns.patterns import MAX_SPARSE, MAX_WORDS
 from ....games.state import MAX_CELLS, Rules, State
-from .dense import LANES, MAX_WIDTH, TABLE_SCALE, Reading, as_estimate, run_body, search_estimate, tanh
+from .dense import LANES, MAX_WIDTH, TABLE_SCALE, Accumulator, as_estimate, run_body, search_estimate, tanh
 
 _LIST = MAX_SPARSE + 1
 _NEAR = 4  # bits by which a state may be further from the kept one than it need be
@@ -31,7 +31,7 @@ SPARSE_PLAN = np.dtype(
     ],
     align=True,
 )
-_READING = np.dtype(
+_ACCUMULATOR = np.dtype(
     [
         ("is_begun", np.int64),
         ("planes", np.int64, (MAX_WORDS,)),
@@ -42,7 +42,7 @@ _READING = np.dtype(
     ],
     align=True,
 )
-READING_WORDS = _READING.itemsize // 8  # more than a dense network needs
+ACCUMULATOR_WORDS = _ACCUMULATOR.itemsize // 8  # more than a dense network needs
 
 
 class SparseArrays(NamedTuple):
@@ -93,99 +93,102 @@ def list_rows(net: SparseArrays, planes: np.ndarray, rows: np.ndarray) -> int:
 
 
 @subroutine
-def _begin(net: SparseArrays, reading: Reading) -> None:
+def _begin(net: SparseArrays, accumulator: Accumulator) -> None:
     """Keep the state with no bit set."""
     width = net.plan.width
-    reading.is_begun = 1
+    accumulator.is_begun = 1
     for word in range(net.plan.words):
-        reading.planes[word] = 0
+        accumulator.planes[word] = 0
     for column in range(width):
-        reading.sums[column] = 0
+        accumulator.sums[column] = 0
     for pattern in range(net.plan.patterns):
         row = _row_of(net, pattern, 0)
-        reading.rows[pattern] = row
-        reading.indices[pattern] = 0
-        reading.changes[pattern] = 0
-        for column in range(width if row else 0):
-            reading.sums[column] += net.table[row * width + column]
+        accumulator.rows[pattern] = row
+        accumulator.indices[pattern] = 0
+        accumulator.changes[pattern] = 0
+        if row:
+            for column in range(width):
+                accumulator.sums[column] += net.table[row * width + column]
 
 
 @inline
-def _note_changes(net: SparseArrays, planes: np.ndarray, reading: Reading, touched: np.ndarray) -> int:
+def _note_changes(net: SparseArrays, planes: np.ndarray, accumulator: Accumulator, touched: np.ndarray) -> int:
     """List the patterns whose indices may differ from the kept ones, and return their number."""
     count = 0
     most = net.plan.patterns
     for word in range(net.plan.words):
         now = planes[word]
-        for bit in bit_list(now ^ reading.planes[word], 0):
+        for bit in bit_list(now ^ accumulator.planes[word], 0):
             sign = 2 * (now >> bit & 1) - 1
             for term in _terms_of(net, 64 * word + bit):
                 pattern = np.uint16(net.terms[term] >> 16)
-                before = reading.changes[pattern]
-                reading.changes[pattern] = before + sign * net.terms[term]
+                before = accumulator.changes[pattern]
+                accumulator.changes[pattern] = before + sign * net.terms[term]
                 touched[np.uint64(count)] = pattern
                 count = min(most, count + (before == 0))
-    for every in range(most if count == most else 0):  # One may be listed twice, so a full list may lack another.
-        touched[every] = every
+    if count == most:  # One may be listed twice, so a full list may lack another.
+        for every in range(most):
+            touched[every] = every
     return count
 
 
 @subroutine
-def _sum_rows(net: SparseArrays, planes: np.ndarray, reading: Reading, sums: np.ndarray, keeps: int) -> None:
+def _sum_rows(net: SparseArrays, planes: np.ndarray, accumulator: Accumulator, sums: np.ndarray, keeps: int) -> None:
     """The sums for these planes. With `keeps`, they become the kept state."""
     touched = scratch(np.uint16, _LIST)
     old = scratch(np.uint32, _LIST)
     new = scratch(np.uint32, _LIST)
     width = net.plan.width
     count = 0
-    for k in range(_note_changes(net, planes, reading, touched)):
+    for k in range(_note_changes(net, planes, accumulator, touched)):
         pattern = touched[k]
-        index = np.uint16(reading.indices[pattern] + reading.changes[pattern])
-        before = reading.rows[pattern]
+        index = np.uint16(accumulator.indices[pattern] + accumulator.changes[pattern])
+        before = accumulator.rows[pattern]
         row = _row_of(net, pattern, index)
-        reading.changes[pattern] = 0
+        accumulator.changes[pattern] = 0
         old[np.uint64(count)] = before
         new[np.uint64(count)] = row
         count = count + (row != before)
         if keeps:
-            reading.indices[pattern] = index
-            reading.rows[pattern] = row
+            accumulator.indices[pattern] = index
+            accumulator.rows[pattern] = row
     for start in range(0, width, LANES):
-        total = load(reading.sums, start, LANES)
+        total = load(accumulator.sums, start, LANES)
         for k in range(count):
             added = convert(load(net.table, new[k] * width + start, LANES), np.int32)
             total = total + added - convert(load(net.table, old[k] * width + start, LANES), np.int32)
         store(sums, start, convert(total, np.float32) * splat(1 / TABLE_SCALE, load(sums, 0, LANES)))
         if keeps:
-            store(reading.sums, start, total)
-    for word in range(net.plan.words if keeps else 0):
-        reading.planes[word] = planes[word]
+            store(accumulator.sums, start, total)
+    if keeps:
+        for word in range(net.plan.words):
+            accumulator.planes[word] = planes[word]
 
 
 @inline
-def _logit(net: SparseArrays, planes: np.ndarray, reading: Reading, keeps: int) -> float:
+def _logit(net: SparseArrays, planes: np.ndarray, accumulator: Accumulator, keeps: int) -> float:
     sums = scratch(np.float32, MAX_WIDTH)
     active = scratch(np.float32, MAX_WIDTH)
-    _sum_rows(net, planes, reading, sums, int64(keeps))
+    _sum_rows(net, planes, accumulator, sums, int64(keeps))
     return run_body(net, sparse_body_start(net, planes), sums, active)[1]
 
 
 @implements(search_estimate, SparseArrays)
 def _search_estimate(net: SparseArrays, rules: Rules, state: State, room: np.ndarray) -> int:
     planes = scratch(np.int64, MAX_WORDS)
-    reading = viewed(room, _READING, (1,))[0]
-    if not reading.is_begun:
-        _begin(net, reading)
+    accumulator = viewed(room, _ACCUMULATOR, (1,))[0]
+    if not accumulator.is_begun:
+        _begin(net, accumulator)
     for word in range(net.plan.words):
         planes[word] = 0
     write_planes(rules, state, planes)
-    return as_estimate(_logit(net, planes, reading, 1))
+    return as_estimate(_logit(net, planes, accumulator, 1))
 
 
 @subroutine
 def _estimate_afresh(net: SparseArrays, rules: Rules, state: State) -> int:
     """Not inlined, so that a recursive search does not carry its room at every depth."""
-    room = scratch(np.int64, READING_WORDS)
+    room = scratch(np.int64, ACCUMULATOR_WORDS)
     room[0] = 0
     return search_estimate(net, rules, state, room)
 
@@ -206,12 +209,12 @@ def _distance(net: SparseArrays, planes: np.ndarray, other: np.ndarray) -> int:
 @kernel
 def write_sparse_values(net: SparseArrays, planes: np.ndarray, values: np.ndarray) -> None:
     """Afterstates come parent by parent. What most of three siblings agree on is their parent's board, and is kept."""
-    reading = scratch(_READING, 1)[0]
+    accumulator = scratch(_ACCUMULATOR, 1)[0]
     common = scratch(np.int64, MAX_WORDS)
     last = len(planes) - 1
-    _begin(net, reading)
+    _begin(net, accumulator)
     for i in range(len(planes)):
-        distance = _distance(net, planes[i], reading.planes)
+        distance = _distance(net, planes[i], accumulator.planes)
         if distance > _NEAR:
             for word in range(net.plan.words):
                 a = planes[i, word]
@@ -219,8 +222,8 @@ def write_sparse_values(net: SparseArrays, planes: np.ndarray, values: np.ndarra
                 c = planes[min(i + 2, last), word]
                 common[word] = a & b | c & (a | b)
             if _distance(net, planes[i], common) + _NEAR < distance:
-                _sum_rows(net, common, reading, scratch(np.float32, MAX_WIDTH), int64(1))
-        values[i] = tanh(_logit(net, planes[i], reading, 0))
+                _sum_rows(net, common, accumulator, scratch(np.float32, MAX_WIDTH), int64(1))
+        values[i] = tanh(_logit(net, planes[i], accumulator, 0))
 
 
 @kernel

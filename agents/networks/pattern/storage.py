@@ -1,4 +1,10 @@
-"""Two ways to fit a pattern table into a smaller file: fewer rows, and fewer bits."""
+"""A pattern network's tensors, as a checkpoint stores them and as the kernels read them. docs/formats.md lists them.
+
+Its indexing is the tensors that are not learned: those that tell which rows of the table a state reads, and its stage.
+A dense one has at most 256 patterns, on a board up to 8x8. Any other, and one with shared shapes, is sparse.
+
+There are two ways to fit a table into a smaller file: fewer rows (`largest_rows`), and fewer bits (`in_bytes`).
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,14 +20,12 @@ from ..network import Tensors
 from .dense import BLOCK, GROUP, LANES, MAX_WIDTH, PLAN, TERM, PatternArrays
 from .sparse import SPARSE_PLAN, SparseArrays
 
-# --- A network's patterns as a checkpoint stores them, and as the kernels read them. docs/formats.md has the tensors.
-#
-# A dense indexing has at most 256 patterns, on a board up to 8x8. Any other, and one with shared shapes, is sparse.
-
 INDEXING = ("pattern_weights", "pattern_terms", "row_map", "pattern_starts", "pattern_sizes", "region_ends", "stages")
 STAGES = 12
-MOST_VALUES = 1 << 28  # in the table of a checkpoint
+_MOST_VALUES = 1 << 28  # in the table of a checkpoint
 _MOST_ROWS = 1 << 22  # Training keeps a row several times over, in about 330 bytes.
+
+_MOST_SHIFT = 8
 
 
 def is_sparse(indexing: Tensors) -> bool:
@@ -50,11 +54,12 @@ def make_indexing(game: Game, patterns: Sequence[Pattern]) -> Tensors:
         )
     pieces = np.arange(65 if is_dense else game.squares.size + 1)
     phase = np.minimum(pieces * (STAGES // 2) // game.squares.size, STAGES // 2 - 1)
+    parity = pieces % 2 if is_dense or game.fills_up else 0
     indexing = {
         "region_ends": np.array(list(ends.values()), np.int32),
         "pattern_starts": np.array([starts[pattern.table] for pattern in patterns], np.int32),
         "pattern_sizes": np.array([pattern.size for pattern in patterns], np.int32),
-        "stages": (2 * phase + pieces % 2 * (is_dense or game.fills_up)).astype(np.int32),
+        "stages": (2 * phase + parity).astype(np.int32),
     }
     if not is_dense:
         return indexing | {"pattern_terms": np.array(terms, np.int32), "row_map": _row_map(tables)}
@@ -65,13 +70,15 @@ def make_indexing(game: Game, patterns: Sequence[Pattern]) -> Tensors:
 
 
 def _row_map(tables: dict[object, int]) -> np.ndarray:
+    """The row of each index of each table. Mirror images of a shared shape have one row, and an empty one has row 0."""
     parts = []
     rows = 1
     for table, size in tables.items():
         part = rows + np.arange(size)
         if isinstance(table, Shared):
             ranks = np.unique(table.alike(), return_inverse=True)[1]
-            part = np.where(ranks, rows - 1 + ranks + ranks.max() * np.arange(size // len(ranks))[:, None], 0).ravel()
+            offsets = ranks.max() * np.arange(size // len(ranks))[:, None]
+            part = np.where(ranks, rows - 1 + ranks + offsets, 0).ravel()
         parts.append(part)
         rows = part.max() + 1
     return np.concatenate(parts).astype(np.int32)
@@ -101,12 +108,14 @@ def kernel_arrays(game: Game, indexing: Tensors, table: np.ndarray, body: np.nda
         return SparseArrays(plan, numbers << 16 | amounts, rows, aligned(table), aligned(body))
     weights = np.pad(indexing["pattern_weights"], ((0, -count % BLOCK), (0, 0), (0, 0)))
     plan["planes"] = 1 + np.flatnonzero(weights.any(axis=(0, 2))).max(initial=0)
-    plan["regions"] = regions = len(indexing["region_ends"])
+    regions = len(indexing["region_ends"])
+    plan["regions"] = regions
     plan["region_start"][1 : regions + 2] = *indexing["region_ends"], count
     plan["first_row"][:count] = indexing["pattern_starts"]
     plan["last_index"][:count] = indexing["pattern_sizes"] - 1
     by_block = aligned(weights.reshape(-1, BLOCK, MAX_PLANES, 64).transpose(0, 2, 3, 1))
-    numbers, bits = np.nonzero(by_bit := weights.reshape(len(weights), -1))
+    by_bit = weights.reshape(len(weights), -1)
+    numbers, bits = np.nonzero(by_bit)
     plan["term_start"] = np.searchsorted(numbers, np.arange(len(plan["term_start"])))
     listed: Any = np.empty(len(bits), TERM)
     listed["mask_at"] = GROUP * bits
@@ -137,10 +146,10 @@ def check_tensors(game: Game, tensors: Tensors) -> None:
         sizes = tensors["pattern_sizes"]
         indices = len(tensors["row_map"]) if is_sparse(tensors) else rows
         fits = (
-            _have_forms(tensors, expected)
+            _have_types(tensors, expected)
             and (_is_sound_sparse(game, tensors) if is_sparse(tensors) else _is_sound_dense(game, tensors))
             and width in range(LANES, MAX_WIDTH + 1, LANES)
-            and rows * width <= MOST_VALUES
+            and rows * width <= _MOST_VALUES
             and stages <= 65
             and (np.diff([0, *ends.tolist(), count]) > 0).all()
             and tensors["table_used"].sum() == stored
@@ -153,14 +162,14 @@ def check_tensors(game: Game, tensors: Tensors) -> None:
         raise CheckpointError(f"its tensors do not form a pattern network for {game.name} as it is defined now")
 
 
-def _have_forms(tensors: Tensors, expected: dict[str, Any]) -> bool:
-    return all((tensors[name].shape, tensors[name].dtype) == form for name, form in expected.items())
+def _have_types(tensors: Tensors, expected: dict[str, Any]) -> bool:
+    return all((tensors[name].shape, tensors[name].dtype) == wanted for name, wanted in expected.items())
 
 
 def _is_sound_dense(game: Game, tensors: Tensors) -> bool:
     count = len(tensors["pattern_sizes"])
     expected = {"pattern_weights": ((count, MAX_PLANES, 64), np.uint16), "stages": ((65,), np.int32)}
-    fits = game.is_small and game.knowledge.plane_count == MAX_PLANES and _have_forms(tensors, expected)
+    fits = game.is_small and game.knowledge.plane_count == MAX_PLANES and _have_types(tensors, expected)
     return fits and count <= MAX_PATTERNS and len(tensors["region_ends"]) <= MAX_REGIONS
 
 
@@ -176,7 +185,7 @@ def _is_sound_sparse(game: Game, tensors: Tensors) -> bool:
     }
     limits = [count, 64 * game.knowledge.plane_count * plane_words(game), 2**16]
     return bool(
-        _have_forms(tensors, expected)
+        _have_types(tensors, expected)
         and count <= MAX_SPARSE
         and ((terms >= 0) & (terms < limits)).all()
         and ((row_map >= 0) & (row_map < len(tensors["table_used"]))).all()
@@ -184,13 +193,8 @@ def _is_sound_sparse(game: Game, tensors: Tensors) -> bool:
     )
 
 
-# --- Two ways to fit a pattern table into a smaller file: fewer rows, and fewer bits.
-
-_MOST_SHIFT = 8
-
-
 def largest_rows(tensors: Tensors, count: int) -> Tensors:
-    """The smallest rows are those that were seldom seen."""
+    """With only the `count` largest rows. The smallest are those that were seldom seen."""
     table = tensors["table"]
     sizes = np.einsum("ij,ij->i", table, table, dtype=np.int64)
     kept = np.sort(np.argsort(-sizes, kind="stable")[:count])
@@ -218,13 +222,16 @@ def from_bytes(tensors: Tensors) -> Tensors:
     """With an int16 table, whichever way it was stored."""
     if "table_shifts" not in tensors:
         return tensors
-    table, shifts, places = (tensors.get(name, np.zeros(0)) for name in ("table", "table_shifts", "table_places"))
-    forms = table.ndim, table.dtype, shifts.shape, shifts.dtype, places.ndim, places.dtype
+    table = tensors.get("table", np.zeros(0))
+    shifts = tensors["table_shifts"]
+    places = tensors.get("table_places", np.zeros(0))
     if (
-        forms != (2, np.int8, table.shape[:1], np.uint8, 1, np.uint32)
+        (table.ndim, table.dtype) != (2, np.int8)
+        or (shifts.shape, shifts.dtype) != (table.shape[:1], np.uint8)
+        or (places.ndim, places.dtype) != (1, np.uint32)
         or (shifts > _MOST_SHIFT).any()
         or (places >= len(table)).any()
-        or len(places) * table.shape[1] > MOST_VALUES
+        or len(places) * table.shape[1] > _MOST_VALUES
     ):
         raise CheckpointError("its tensors do not form a table of 8-bit rows")
     return tensors | {"table": (table.astype(np.int16) << shifts[:, None])[places]}

@@ -28,8 +28,10 @@ TO_LOGIT: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-class Form(NamedTuple):
-    inputs: str = "planes_last"
+class CallingConvention(NamedTuple):
+    """How a module is given its boards, and how its outputs are read. `probing.py` finds it."""
+
+    inputs: str = "planes_last"  # its layout
     loose_views: bool = False  # whether it calls `view` where only `reshape` can serve
     policy: str | None = None  # "logits", which covers log-probabilities, or "probabilities"
     value: str = "logit"  # or the last function of its value, or of each action's Q
@@ -76,10 +78,10 @@ def _two_heads(output: Any, count: int, num_actions: int) -> Heads:
     return Heads(take(num_actions, "pol").reshape(count, num_actions), take(1, "val").reshape(count))
 
 
-def run_module(module: nn.Module, form: Form, inputs: Tensor) -> Any:
+def run_module(module: nn.Module, convention: CallingConvention, inputs: Tensor) -> Any:
     """Raises `MisfitError`."""
     try:
-        with _LooseViews() if form.loose_views else contextlib.nullcontext():
+        with _LooseViews() if convention.loose_views else contextlib.nullcontext():
             return module(inputs)
     except (MemoryError, torch.OutOfMemoryError):
         raise
@@ -87,11 +89,11 @@ def run_module(module: nn.Module, form: Form, inputs: Tensor) -> Any:
         raise MisfitError(f"raised {one_line(error)}") from error
 
 
-def own_heads(module: nn.Module, form: Form, planes: Tensor, num_actions: int) -> Heads:
+def own_heads(module: nn.Module, convention: CallingConvention, planes: Tensor, num_actions: int) -> Heads:
     """The module's outputs as it gives them, before they are made logits. Raises `MisfitError`."""
     count = planes.shape[0]
-    listed = num_actions - form.lacks_pass
-    output = run_module(module, form, LAYOUTS[form.inputs](planes))
+    listed = num_actions - 1 if convention.lacks_pass else num_actions
+    output = run_module(module, convention, LAYOUTS[convention.inputs](planes))
     if isinstance(output, tuple | list | Mapping):
         return _two_heads(output, count, listed)
     if isinstance(output, Tensor) and output.is_floating_point():
@@ -102,12 +104,12 @@ def own_heads(module: nn.Module, form: Form, planes: Tensor, num_actions: int) -
     raise MisfitError(f"gives {_shown(output)}", output)
 
 
-def call_module(module: nn.Module, form: Form, planes: Tensor, num_actions: int) -> Heads:
+def call_module(module: nn.Module, convention: CallingConvention, planes: Tensor, num_actions: int) -> Heads:
     """A pass that the module lacks gets the logit 0. Raises `MisfitError`."""
-    policy, value = own_heads(module, form, planes, num_actions)
-    value = TO_LOGIT[form.value](value)
+    policy, value = own_heads(module, convention, planes, num_actions)
+    value = TO_LOGIT[convention.value](value)
     if policy is None:
-        return Heads(None, nn.functional.pad(value, (0, 1)) if form.lacks_pass else value)
-    if form.policy == "probabilities":
+        return Heads(None, nn.functional.pad(value, (0, 1)) if convention.lacks_pass else value)
+    if convention.policy == "probabilities":
         policy = (policy + 1e-30).log()
-    return Heads(nn.functional.pad(policy, (0, 1)) if form.lacks_pass else policy, value)
+    return Heads(nn.functional.pad(policy, (0, 1)) if convention.lacks_pass else policy, value)

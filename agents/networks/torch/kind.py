@@ -1,23 +1,18 @@
-"""Torch modules as kinds of network, and the settings that suit them."""
+"""Alpha-beta in Python, for networks that compiled code cannot call. Their Q is the last ply."""
 
 import contextlib
 import math
 import time
-from typing import Any
 
 import numpy as np
 
-from ....core.errors import CheckpointError, quote
 from ....core.threads import check_time_cap
-from ....games.game import Game
 from ....games.position import Position, empty_squares, state_of
 from ....games.solving import window
 from ...player import Analysis, Analyst, by_priority
 from ...search.alphabeta_player import check_reach, plies_left
 from ...search.values import WIN_VALUE
-from ..network import Afterstates, Kind, LegalValues, Network, Tensors, expand
-
-# --- Alpha-beta in Python, for networks that compiled code cannot call. Their Q is the last ply.
+from ..network import Afterstates, LegalValues, Network, expand
 
 
 class _TimeUpError(Exception):
@@ -95,40 +90,3 @@ class TorchSearchPlayer(Analyst):
         return Analysis(
             action, values[action], values, depth, search.nodes, exact, (action,), time.perf_counter() - started
         )
-
-
-# --- Torch modules as kinds of network, and the settings that suit them.
-
-
-class TorchKind(Kind):
-    def __init__(self, module: str, plies_a_second: float) -> None:
-        """`module` is its name in `modules.py`."""
-        self._module = module
-        self.plies_a_second = plies_a_second
-
-    def fresh(
-        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None
-    ) -> Network:
-        from .network import TorchNetwork
-
-        return TorchNetwork.fresh(game, user_network if self.is_users else self._module, width, seed)
-
-    def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network:
-        from .network import load_fitting
-
-        width = description.get("width", 1)
-        if type(width) is not int or not 1 <= width <= 512:
-            raise CheckpointError(f"its network {quote(description)} is not one that this release knows")
-        return load_fitting(game, tensors, description, user_networks if self.is_users else [self._module])
-
-    def searcher(self, network: Network, name: str, depth: int | None, seconds: float | None) -> Analyst:
-        return TorchSearchPlayer(network, name, depth, seconds)
-
-    def on_planes(self, network: Any) -> Any:
-        from .network import ModuleOnPlanes
-
-        return ModuleOnPlanes(network)
-
-
-class UsersKind(TorchKind):
-    is_users = True

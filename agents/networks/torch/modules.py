@@ -1,6 +1,12 @@
-"""The built-in torch modules. Each maps planes (n, rows, columns, channels) to logits, whose tanh is a value."""
+"""The built-in torch modules. Each is made from a game and a width, and takes planes (n, rows, columns, channels).
+
+Its outputs settle its head. A DQN's module gives logits whose tanh is a value: one for the position, or one for each
+action. AlphaZero's gives a policy's logits, and the logit of the position's value.
+"""
 
 import functools
+from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -8,9 +14,99 @@ from torch import Tensor, nn
 from ....games.game import Game
 from ..inputs import further_planes
 
-# --- The built-in modules for AlphaZero. Each maps planes to a policy's logits, and a logit whose tanh is a value.
+MODULES: dict[str, type[nn.Module]] = {}  # by the name of their kind
+_RANK = 4  # the numbers that a square has as a move's origin, and again as its target
 
-_RANK = 4
+_Class = TypeVar("_Class", bound=type[nn.Module])
+
+
+def _built_in(name: str) -> Callable[[_Class], _Class]:
+    def register(module: _Class) -> _Class:
+        MODULES[name] = module
+        return module
+
+    return register
+
+
+@_built_in("mlp")
+class Mlp(nn.Module):
+    """Two hidden layers, then an output for each action. A dueling head adds the position's value to those."""
+
+    def __init__(self, game: Game, width: int, *, dueling: bool = True) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Flatten(),
+            nn.Linear(game.rows * game.columns * game.encoding.channels, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, game.num_actions),
+        )
+        self.value = nn.Linear(width, 1) if dueling else None
+
+    def forward(self, observations: Tensor) -> Tensor:
+        *hidden, advantage = self.layers
+        features = functools.reduce(lambda inputs, layer: layer(inputs), hidden, observations)
+        if self.value is None:
+            return advantage(features)
+        return torch.add(self.value(features), advantage(features), alpha=0.25)  # Moves differ less than positions.
+
+
+@_built_in("conv")
+class Conv(nn.Module):
+    """Residual blocks, then a dueling head: the position's value plus each action's advantage."""
+
+    def __init__(self, game: Game, width: int) -> None:
+        super().__init__()
+
+        def convolution(inputs: int) -> nn.Conv2d:
+            return nn.Conv2d(inputs, width, 3, padding=1)
+
+        self.stem = convolution(game.encoding.channels)
+        self.blocks = nn.ModuleList(nn.Sequential(convolution(width), nn.ReLU(), convolution(width)) for _ in range(2))
+        self.neck = nn.Sequential(nn.Flatten(), nn.Linear(width * game.rows * game.columns, 128), nn.ReLU())
+        self.value = nn.Linear(128, 1)
+        self.advantage = nn.Linear(128, game.num_actions)
+
+    def forward(self, observations: Tensor) -> Tensor:
+        planes = self.stem(observations.permute(0, 3, 1, 2)).relu()
+        for block in self.blocks:
+            planes = (planes + block(planes)).relu()
+        features = self.neck(planes)
+        advantage = self.advantage(features)
+        return self.value(features) + advantage - advantage.mean(dim=1, keepdim=True)
+
+
+@_built_in("value-mlp")
+class ValueMlp(nn.Module):
+    def __init__(self, game: Game, width: int) -> None:
+        super().__init__()
+        self.further_planes = further_planes(game)
+        inputs = game.rows * game.columns * (game.encoding.channels + len(self.further_planes))
+        narrow = max(1, width // 2)
+        self.first = nn.Linear(inputs, width)
+        self.second = nn.Linear(width, narrow)
+        self.output = nn.Linear(narrow, 1)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return self.output(self.second(self.first(planes.flatten(1)).relu_()).relu_())
+
+
+@_built_in("value-conv")
+class ValueConv(nn.Module):
+    """One convolution, as wide as a winning line if the game has those, and a hidden layer."""
+
+    def __init__(self, game: Game, width: int) -> None:
+        super().__init__()
+        self.further_planes = further_planes(game)
+        size = min(len(game.lines[0]) if game.lines else 3, game.rows, game.columns)
+        self.window = nn.Conv2d(game.encoding.channels + len(self.further_planes), width, size)
+        self.hidden = nn.Linear(width * (game.rows - size + 1) * (game.columns - size + 1), 2 * width)
+        self.output = nn.Linear(2 * width, 1)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        features = self.window(planes.permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)  # Channels stay last in memory.
+        return self.output(self.hidden(features.flatten(1)).relu_())
 
 
 def _move_logits(squares: Tensor) -> Tensor:
@@ -22,6 +118,7 @@ def _move_logits(squares: Tensor) -> Tensor:
     return (origins @ targets.transpose(1, 2)).flatten(1)
 
 
+@_built_in("policy-mlp")
 class PolicyMlp(nn.Module):
     def __init__(self, game: Game, width: int) -> None:
         super().__init__()
@@ -30,7 +127,7 @@ class PolicyMlp(nn.Module):
         narrow = max(1, width // 2)
         self.first = nn.Linear(cells * (game.encoding.channels + len(self.further_planes)), width)
         self.second = nn.Linear(width, narrow)
-        self._of_squares = 2 * _RANK * cells * (game.action_kind == "moves")
+        self._of_squares = 2 * _RANK * cells if game.action_kind == "moves" else 0
         self.policy = nn.Linear(narrow, self._of_squares + game.has_pass if self._of_squares else game.num_actions)
         self.value = nn.Linear(narrow, 1)
 
@@ -48,7 +145,8 @@ class _Block(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = (nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
+        self.first = nn.Conv2d(width, width, 3, padding=1)
+        self.second = nn.Conv2d(width, width, 3, padding=1)
         self.whole = nn.Linear(width, width, bias=False)
         nn.init.zeros_(self.second.weight)
 
@@ -57,6 +155,7 @@ class _Block(nn.Module):
         return self.second(inner).add_(planes).relu_()
 
 
+@_built_in("resnet")
 class Resnet(nn.Module):
     """It has a block for every eight channels, from 2 to 12."""
 
@@ -86,93 +185,3 @@ class Resnet(nn.Module):
         if self._kind == "columns":
             return squares.sum(dim=(1, 3))
         return squares.flatten(1)[:, : 0 if self._kind == "names" else None]
-
-
-# --- The built-in torch modules. Each maps planes (n, rows, columns, channels) to logits, whose tanh is a value.
-
-
-class Mlp(nn.Module):
-    """Two hidden layers, then a dueling head. The first release's checkpoints have no `value` layer."""
-
-    def __init__(self, game: Game, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            nn.Flatten(),
-            nn.Linear(game.rows * game.columns * game.encoding.channels, width),
-            nn.ReLU(),
-            nn.Linear(width, width),
-            nn.ReLU(),
-            nn.Linear(width, game.num_actions),
-        )
-        self.value: nn.Linear | None = nn.Linear(width, 1)
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        *hidden, advantage = self.layers
-        features = functools.reduce(lambda inputs, layer: layer(inputs), hidden, observations)
-        if self.value is None:
-            return advantage(features)
-        return torch.add(self.value(features), advantage(features), alpha=0.25)  # Moves differ less than positions.
-
-
-class Conv(nn.Module):
-    """Residual blocks, then a dueling head: the position's value plus each action's advantage."""
-
-    def __init__(self, game: Game, width: int) -> None:
-        super().__init__()
-
-        def convolution(inputs: int) -> nn.Conv2d:
-            return nn.Conv2d(inputs, width, 3, padding=1)
-
-        self.stem = convolution(game.encoding.channels)
-        self.blocks = nn.ModuleList(nn.Sequential(convolution(width), nn.ReLU(), convolution(width)) for _ in range(2))
-        self.neck = nn.Sequential(nn.Flatten(), nn.Linear(width * game.rows * game.columns, 128), nn.ReLU())
-        self.value = nn.Linear(128, 1)
-        self.advantage = nn.Linear(128, game.num_actions)
-
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        planes = self.stem(observations.permute(0, 3, 1, 2)).relu()
-        for block in self.blocks:
-            planes = (planes + block(planes)).relu()
-        features = self.neck(planes)
-        advantage = self.advantage(features)
-        return self.value(features) + advantage - advantage.mean(dim=1, keepdim=True)
-
-
-class ValueMlp(nn.Module):
-    def __init__(self, game: Game, width: int) -> None:
-        super().__init__()
-        self.further_planes = further_planes(game)
-        inputs = game.rows * game.columns * (game.encoding.channels + len(self.further_planes))
-        narrow = max(1, width // 2)
-        self.first = nn.Linear(inputs, width)
-        self.second = nn.Linear(width, narrow)
-        self.output = nn.Linear(narrow, 1)
-
-    def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        return self.output(self.second(self.first(planes.flatten(1)).relu_()).relu_())
-
-
-class ValueConv(nn.Module):
-    """One convolution, as wide as a winning line if the game has those, and a hidden layer."""
-
-    def __init__(self, game: Game, width: int) -> None:
-        super().__init__()
-        self.further_planes = further_planes(game)
-        size = min(len(game.lines[0]) if game.lines else 3, game.rows, game.columns)
-        self.window = nn.Conv2d(game.encoding.channels + len(self.further_planes), width, size)
-        self.hidden = nn.Linear(width * (game.rows - size + 1) * (game.columns - size + 1), 2 * width)
-        self.output = nn.Linear(2 * width, 1)
-
-    def forward(self, planes: torch.Tensor) -> torch.Tensor:
-        features = self.window(planes.permute(0, 3, 1, 2)).relu_().permute(0, 2, 3, 1)  # Channels stay last in memory.
-        return self.output(self.hidden(features.flatten(1)).relu_())
-
-
-MODULES = {
-    "mlp": Mlp,
-    "conv": Conv,
-    "value-mlp": ValueMlp,
-    "value-conv": ValueConv,
-    "policy-mlp": PolicyMlp,
-    "resnet": Resnet,
-}

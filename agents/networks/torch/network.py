@@ -1,4 +1,7 @@
-"""A torch module as a network. Only training, and playing a network other than the pattern one, import this."""
+"""A torch module as a network. Only training, and playing a network other than the pattern one, import this.
+
+Torch's global state, its generators and its threads, belongs to the user's program, and is left as it was found.
+"""
 
 import contextlib
 import copy
@@ -18,10 +21,12 @@ from ....games.position import state_of
 from ..inputs import Planes
 from ..network import UNPROVEN, Head, LegalValues, Tensors, value_afterstates
 from .adapters import LAYOUTS, Heads, MisfitError, call_module
-from .modules import MODULES, Mlp
-from .probing import contract, find_form, form_facts, stored_form
+from .modules import MODULES
+from .probing import contract, described, find_convention, stored_convention
 
-# --- Torch's devices, and its global state, which belongs to the user's program and is left as it was found.
+_MOST_WORDS = 1 << 23  # of afterstates at a time
+_CHUNK = 1024  # states in one forward pass: enough to hide torch's overhead, and few enough to stay in the cache
+_LOGIT_WORTH = 0.15  # what a policy's logit counts for, beside a value's
 
 
 def find_device(name: str) -> torch.device:
@@ -58,11 +63,11 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-# --- A torch module as a network. Only training, and playing a network other than the pattern one, import this.
-
-_MOST_WORDS = 1 << 23  # of afterstates at a time
-_CHUNK = 1024  # states in one forward pass: enough to hide torch's overhead, and few enough to stay in the cache
-_LOGIT_WORTH = 0.15  # what a policy's logit counts for, beside a value's
+def _built_in_module(name: str, game: Game, width: int, stored: dict[str, Any]) -> nn.Module:
+    """A checkpoint's description may give any keyword-only parameter of the module's class."""
+    parameters = inspect.signature(MODULES[name]).parameters.values()
+    options = {one.name: stored[one.name] for one in parameters if one.kind is one.KEYWORD_ONLY and one.name in stored}
+    return MODULES[name](game, width, **options)
 
 
 def _user_module(network: Any, game: Game) -> nn.Module:
@@ -129,34 +134,41 @@ class _ClipMemory:
 class TorchNetwork:
     """A module with a logit for the position's value, one for each action's Q, or a policy and a value."""
 
+    gains_from_threads = False  # Torch has threads of its own.
+    is_quick = False
+
     def __init__(
         self, game: Game, module: nn.Module, description: dict[str, Any], stored: dict[str, Any] | None = None
     ) -> None:
-        """`stored` is a checkpoint's description, which settles how the module is called. Otherwise trials do."""
+        """`stored` is a `Checkpoint.description`, which settles how the module is called. Otherwise trials do."""
         self.game = game
         self.module = module.eval()
-        clips_memory = game.memory_size > 0 and stored is not None and not stored.get("whole_memory")
+        clips_memory = game.memory_size > 0 and stored is not None and not stored["whole_memory"]
         self.planes = Planes(game, getattr(module, "further_planes", ()), clips_memory)
         example = torch.from_numpy(self.planes(state_of(game.start()).repeat(2, axis=0)))
         self._description = dict(description)
         if description["name"] in MODULES:
-            self.form = stored_form(game, module, example, {})
+            self.convention = stored_convention(game, module, example)
         else:
-            self.form = stored_form(game, module, example, stored) if stored else find_form(game, module, example)
-            self._description |= form_facts(self.form)
-            if stored and "value" not in stored:  # It goes on as it began, in a run that resumes too.
+            if stored is None:
+                self.convention = find_convention(game, module, example)
+            else:
+                self.convention = stored_convention(game, module, example, stored["inputs"], stored["value"])
+            self._description |= described(self.convention)
+            if stored is not None and stored["value"] is None:  # It goes on as it began, in a run that resumes too.
                 del self._description["value"]
             if self.planes.names:
                 self._description["planes"] = self.planes.names
-        if self.form.policy:
+        self.reads_planes = "planes" in self._description
+        if self.convention.policy:
             self._description["policy"] = True
         if game.memory_size and not clips_memory:
             self._description["whole_memory"] = True
         if clips_memory and not isinstance(module, torch.jit.ScriptModule):  # That takes no hooks.
-            module.register_forward_pre_hook(_ClipMemory(self.planes, self.form.inputs))
+            module.register_forward_pre_hook(_ClipMemory(self.planes, self.convention.inputs))
         with torch.no_grad():
             has_one_output = self.logits(example).ndim == 1
-        if self.form.policy is not None:
+        if self.convention.policy is not None:
             self.head = Head.POLICY
         else:
             self.head = Head.VALUE if has_one_output else Head.ACTION_VALUES
@@ -171,7 +183,8 @@ class TorchNetwork:
         network = import_named(network) if isinstance(network, str) and not is_built_in else network
         with seeded(seed):
             if is_built_in:
-                return cls(game, MODULES[network](game, width), {"name": network, "width": width}, stored)
+                module = _built_in_module(network, game, width, stored or {})
+                return cls(game, module, {"name": network, "width": width}, stored)
             module = _user_module(network, game)
             description = {"name": "custom", "class": type(getattr(module, "_orig_mod", module)).__name__}
             if hasattr(network, "__name__"):
@@ -191,20 +204,20 @@ class TorchNetwork:
         return self._description
 
     def copy(self) -> "TorchNetwork":
-        twin = copy.copy(self)
-        twin.module = copy.deepcopy(self.module)
-        return twin
+        clone = copy.copy(self)
+        clone.module = copy.deepcopy(self.module)
+        return clone
 
     def with_tensors(self, tensors: Tensors) -> "TorchNetwork":
-        twin = self.copy()
-        twin.load(tensors)
-        return twin
+        clone = self.copy()
+        clone.load(tensors)
+        return clone
 
     def heads(self, planes: torch.Tensor) -> Heads:
         try:
-            return call_module(self.module, self.form, planes, self.game.num_actions)
+            return call_module(self.module, self.convention, planes, self.game.num_actions)
         except MisfitError as error:
-            shape = tuple(LAYOUTS[self.form.inputs](planes).shape)
+            shape = tuple(LAYOUTS[self.convention.inputs](planes).shape)
             raise PlygroundError(
                 f"the network {contract(self.game, len(planes))}. It was given floats of shape {shape}, and {error}"
             ) from error.__cause__
@@ -214,7 +227,7 @@ class TorchNetwork:
         return self.heads(planes).value
 
     def policy_and_value(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Its `Guide`, if it has a policy."""
+        """float32 logits (n, num_actions) and values (n,), if it has a policy."""
         with torch.inference_mode():
             policy, value = self.heads(self._inputs(states))
             assert policy is not None
@@ -224,9 +237,8 @@ class TorchNetwork:
     def legal_values(self, states: np.ndarray) -> LegalValues:
         game = self.game
         if self.head is not Head.VALUE:
-            facts = game.inspect(states)
-            actions = facts.actions
-            found = LegalValues(facts.counts, actions, np.empty(actions.shape, np.float32))
+            legal = game.inspect(states)
+            found = LegalValues(legal.counts, legal.actions, np.empty(legal.actions.shape, np.float32))
             for rows in (slice(start, start + _CHUNK) for start in range(0, len(states), _CHUNK)):
                 self._rate_actions(states[rows], found.part(rows))
             return found
@@ -242,9 +254,9 @@ class TorchNetwork:
     def _rate_actions(self, states: np.ndarray, found: LegalValues) -> None:
         width = found.counts.max(initial=1)
         actions = found.actions[:, :width].clip(0, self.game.num_actions - 1)
-        if self.form.policy is None:
+        if self.convention.policy is None:
             found.values[:, :width] = np.take_along_axis(self._values(states), actions, axis=1)
-            if self.form.lacks_pass:
+            if self.convention.lacks_pass:
                 self._rate_passes(states, found)
             return
         with torch.inference_mode():
@@ -278,13 +290,13 @@ class ModuleOnPlanes(nn.Module):
         self.numbers = [0, 1, *network.planes.numbers]
         self.size = network.planes.shape
         self.flags = network.game.knowledge.flag_planes
-        self.form = network.form
+        self.convention = network.convention
         self.actions = network.game.num_actions
 
     def forward(self, planes: list[torch.Tensor], legal: Any = None) -> torch.Tensor:
         chosen = [planes[k][..., :1].expand_as(planes[k]) if k in self.flags else planes[k] for k in self.numbers]
         inputs = torch.stack(chosen, dim=-1).reshape(-1, 8, 8, len(chosen))[:, : self.size[0], : self.size[1]]
-        policy, value = call_module(self.module, self.form, inputs.contiguous(), self.actions)
+        policy, value = call_module(self.module, self.convention, inputs.contiguous(), self.actions)
         if policy is not None:
             return _policy_as_values(policy, value, legal)
         return value.tanh().reshape(planes[0].shape[0], -1)
@@ -296,11 +308,10 @@ def load_fitting(game: Game, tensors: Tensors, description: dict[str, Any], make
     misfits = []
     for maker in makers:
         try:
-            network = TorchNetwork.fresh(game, maker, description.get("width", 1), 0, description)
-            if (trained := description.get("planes", [])) != network.describe().get("planes", []):
+            network = TorchNetwork.fresh(game, maker, description["width"], 0, description)
+            trained = description["planes"]
+            if trained != network.describe().get("planes", []):
                 raise CheckpointError(f"it was trained with the further planes {trained}, not {network.planes.names}")
-            if isinstance(network.module, Mlp) and "value.weight" not in tensors:
-                network.module.value = None
             network.load(tensors)
             fitting.append(network)
         except PlygroundError as error:

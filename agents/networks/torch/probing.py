@@ -1,4 +1,7 @@
-"""Finding a module's `Form` by trying it."""
+"""Finding a module's `CallingConvention` by trying it, and advice for a module that fits a game in no way.
+
+The advice says what the module was given, what it seems to want, and what would join the two.
+"""
 
 import contextlib
 import copy
@@ -14,11 +17,172 @@ from torch.overrides import TorchFunctionMode
 from ....core.errors import CheckpointError, PlygroundError, quote, unknown
 from ....games.game import Game
 from ..inputs import further_planes
-from .adapters import BOARD_LAYOUTS, LAYOUTS, TO_LOGIT, Form, Heads, MisfitError, own_heads, run_module
+from .adapters import BOARD_LAYOUTS, LAYOUTS, TO_LOGIT, CallingConvention, Heads, MisfitError, own_heads, run_module
 
-# --- Why a torch module does not fit a game: what it was given, what it seems to want, and what would join the two.
+_CONVOLUTIONS = (torch.conv1d, torch.conv2d, torch.conv3d)
+_RESHAPES = ("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
+_LAST_FUNCTIONS = {"Tanh": "tanh", "Sigmoid": "sigmoid", "Softmax": "softmax", "LogSoftmax": "log-softmax"}
+_UNSEEN = "unseen"  # the last function of a module that turns gradients off
 
 _MOST_PLANES = 128  # that a row of numbers is taken to hold
+
+
+class _Scrambles(TorchFunctionMode):
+    """Each plane of the input holds one number. This counts the uses of it in a shape that mixes the planes up."""
+
+    def __init__(self, planes: Tensor) -> None:
+        super().__init__()
+        self._size = planes.numel()
+        self._channels = planes.shape[-1]
+        self.count = 0
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        given: Any = args[0] if args else None
+        is_shaped = isinstance(given, Tensor) and not isinstance(given, nn.Parameter) and given.ndim > 2
+        if is_shaped and given.numel() == self._size and len(given.unique()) == self._channels:
+            axes = [axis for axis in range(1, given.ndim) if given.shape[axis] == self._channels]
+            clean = [axis for axis in axes if not given.movedim(axis, 0).flatten(1).diff().any()]
+            if axes and not clean:
+                self.count += 1
+            if func in _CONVOLUTIONS and 1 not in clean:
+                self.count += 1
+        return func(*args, **(kwargs or {}))
+
+
+def _scrambles(module: nn.Module, convention: CallingConvention, example: Tensor, num_actions: int) -> int:
+    planes = torch.ones_like(example).cumsum(dim=-1)
+    with contextlib.suppress(MisfitError), _Scrambles(planes) as seen:
+        own_heads(module, convention, planes, num_actions)
+    return seen.count
+
+
+def _are_shares(rows: Tensor, tolerance: float) -> bool:
+    return bool((rows >= 0).all() and (rows.sum(dim=1) - 1).abs().max() < tolerance)
+
+
+def _last_function(value: Tensor) -> str:
+    """Gradients show one of torch's own. Over a row of actions, the numbers show a softmax however it is written."""
+    step: Any = value.grad_fn
+    while step is not None and step.name().startswith(_RESHAPES):
+        step = step.next_functions[0][0]
+    for start, name in _LAST_FUNCTIONS.items():
+        if step is not None and step.name().startswith(start):
+            return name
+    if value.ndim == 2 and _are_shares(value, 1e-5):
+        return "softmax"
+    if value.ndim == 2 and _are_shares(value.exp(), 1e-5):
+        return "log-softmax"
+    return "logit" if value.requires_grad else _UNSEEN
+
+
+def _fitting_heads(
+    game: Game, module: nn.Module, convention: CallingConvention, example: Tensor
+) -> tuple[CallingConvention, Heads]:
+    """Raises `MisfitError`."""
+    try:
+        return convention, own_heads(module, convention, example, game.num_actions)
+    except MisfitError as error:
+        if error.output is None and not convention.loose_views:
+            return _fitting_heads(game, module, convention._replace(loose_views=True), example)
+        if error.output is not None and game.has_forced_pass and not convention.lacks_pass:
+            return _fitting_heads(game, module, convention._replace(lacks_pass=True), example)
+        raise
+
+
+def _tried(game: Game, module: nn.Module, inputs: str, example: Tensor) -> CallingConvention:
+    """Its `value` may be any last function, also one that `TO_LOGIT` lacks. Raises `MisfitError`."""
+    convention, (policy, value) = _fitting_heads(game, module, CallingConvention(inputs), example)
+    if policy is not None:
+        convention = convention._replace(policy="probabilities" if _are_shares(policy, 1e-3) else "logits")
+    return convention._replace(value=_last_function(value))
+
+
+@contextlib.contextmanager
+def _as_written() -> Iterator[None]:
+    """Gradients are on, since they show the last function, and nothing is compiled."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        if "torch._dynamo" in sys.modules:
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
+        yield
+
+
+def _trial_copy(module: nn.Module) -> nn.Module:
+    """A lazy layer takes its size from its first input, and a frozen one would hide the last function."""
+    trial = copy.deepcopy(module)
+    for parameter in trial.parameters():
+        if not parameter.requires_grad and parameter.is_floating_point():
+            parameter.requires_grad = True
+    return trial
+
+
+def _best_convention(game: Game, module: nn.Module, example: Tensor, layout: Any) -> CallingConvention:
+    """With no `layout`, it is the one that works and scrambles least."""
+    if layout is not None and (not isinstance(layout, str) or layout not in LAYOUTS):
+        raise unknown("input_layout", layout, LAYOUTS)
+    layouts = [layout] if layout else [one for one in LAYOUTS if example.shape[-1] == 2 or one not in BOARD_LAYOUTS]
+    scrambles: dict[CallingConvention, int] = {}
+    misfits: dict[str, MisfitError] = {}
+    with _as_written():
+        for inputs in layouts:
+            if scrambles and not inputs.startswith("planes"):
+                break
+            trial = _trial_copy(module)
+            try:
+                convention = _tried(game, trial, inputs, example.clone())
+                scrambles[convention] = 0 if layout else _scrambles(trial, convention, example, game.num_actions)
+            except MisfitError as error:
+                misfits[inputs] = error
+        if not scrambles:
+            raise _misfit_error(game, module, example, misfits)
+    return min(scrambles, key=scrambles.__getitem__)
+
+
+def find_convention(game: Game, module: nn.Module, example: Tensor) -> CallingConvention:
+    """For a user's module that is about to be trained. `example` is a few boards' planes."""
+    convention = _best_convention(game, module, example, getattr(module, "input_layout", None))
+    if convention.inputs in BOARD_LAYOUTS and len(game.pieces) > 1:
+        raise PlygroundError(
+            f'the input_layout "{convention.inputs}" cannot show the kinds of piece of {game.name}: take its '
+            'planes, with "planes_first", "planes_last" or "flat"'
+        )
+    last = convention.value
+    if last.endswith("softmax"):
+        raise PlygroundError(
+            f"the network's values end in a {last}, which makes them shares of a whole, and a value is no such "
+            f"share: remove the {last}. If it is a policy, return a value too, and use --algorithm alphazero"
+        )
+    return convention._replace(value="logit") if convention.value == _UNSEEN else convention
+
+
+def described(convention: CallingConvention) -> dict[str, Any]:
+    """What a checkpoint says of a user's module."""
+    description: dict[str, Any] = {"inputs": convention.inputs, "value": convention.value}
+    if convention.lacks_pass:
+        description["pass"] = False
+    return description
+
+
+def stored_convention(
+    game: Game, module: nn.Module, example: Tensor, layout: Any = "planes_last", trained: Any = None
+) -> CallingConvention:
+    """For a module that was trained with this layout, and with values that end in the function `trained`.
+
+    With no such function, as in a built-in module, a lone output is a logit whatever it ends in.
+    """
+    convention = _best_convention(game, module, example, layout)
+    if trained is None:
+        return convention if convention.policy and convention.value in TO_LOGIT else convention._replace(value="logit")
+    if not isinstance(trained, str) or trained not in TO_LOGIT:
+        raise CheckpointError(f"its values end in {quote(trained)}, which this release does not know")
+    if convention.value == _UNSEEN:
+        return convention._replace(value=trained)
+    # A logit and its tanh mean the same value.
+    if convention.value != trained and {convention.value, trained} != {"logit", "tanh"}:
+        before, now = ("no such function" if one == "logit" else f"a {one}" for one in (trained, convention.value))
+        raise CheckpointError(f"it was trained with values that end in {before}, and this network's end in {now}")
+    return convention
 
 
 class _Advice(NamedTuple):
@@ -41,7 +205,7 @@ def contract(game: Game, count: int) -> str:
     )
 
 
-def misfit_error(game: Game, module: nn.Module, example: Tensor, misfits: dict[str, MisfitError]) -> PlygroundError:
+def _misfit_error(game: Game, module: nn.Module, example: Tensor, misfits: dict[str, MisfitError]) -> PlygroundError:
     """`misfits` says how the module failed on the example in each layout that it may have."""
     advice = (
         _for_arguments(module, misfits)
@@ -81,13 +245,15 @@ def _for_arguments(module: nn.Module, misfits: dict[str, MisfitError]) -> _Advic
 
 
 def _tensors(output: Any) -> list[Tensor]:
-    parts = output.values() if isinstance(output, Mapping) else output if isinstance(output, tuple | list) else [output]
+    if isinstance(output, Mapping):
+        output = list(output.values())
+    parts = output if isinstance(output, tuple | list) else [output]
     return [part for part in parts if isinstance(part, Tensor)]
 
 
 def _fits_one_board(game: Game, module: nn.Module, board: Tensor) -> bool:
     try:
-        outputs = _tensors(run_module(copy.deepcopy(module), Form(loose_views=True), board))
+        outputs = _tensors(run_module(copy.deepcopy(module), CallingConvention(loose_views=True), board))
     except MisfitError:
         return False
     sizes = (1, game.num_actions, game.num_actions - game.has_forced_pass)
@@ -158,7 +324,7 @@ def _calls(module: nn.Module, inputs: Tensor) -> list[_Call]:
     for layer in _layers(trial):
         layer.register_forward_pre_hook(note)
     try:
-        run_module(trial, Form(loose_views=True), inputs)
+        run_module(trial, CallingConvention(loose_views=True), inputs)
     except MisfitError:
         return calls
     return []
@@ -229,158 +395,3 @@ def _for_anything(misfits: dict[str, MisfitError]) -> _Advice:
         f'subclass it with `input_layout = "{layout}"` and `def forward(self, x): return super().forward(convert(x))`, '
         "where `convert` makes that form from a batch",
     )
-
-
-# --- Finding a module's `Form` by trying it.
-
-_CONVOLUTIONS = (torch.conv1d, torch.conv2d, torch.conv3d)
-_RESHAPES = ("View", "UnsafeView", "Reshape", "Squeeze", "Unsqueeze", "Select", "Slice", "Alias", "Clone", "ToCopy")
-_LAST_FUNCTIONS = {"Tanh": "tanh", "Sigmoid": "sigmoid", "Softmax": "softmax", "LogSoftmax": "log-softmax"}
-_UNSEEN = "unseen"  # the last function of a module that turns gradients off
-
-
-class _Scrambles(TorchFunctionMode):
-    """Each plane of the input holds one number. This counts the uses of it in a shape that mixes the planes up."""
-
-    def __init__(self, planes: Tensor) -> None:
-        super().__init__()
-        self._size = planes.numel()
-        self._channels = planes.shape[-1]
-        self.count = 0
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        given: Any = args[0] if args else None
-        is_shaped = isinstance(given, Tensor) and not isinstance(given, nn.Parameter) and given.ndim > 2
-        if is_shaped and given.numel() == self._size and len(given.unique()) == self._channels:
-            axes = [axis for axis in range(1, given.ndim) if given.shape[axis] == self._channels]
-            clean = [axis for axis in axes if not given.movedim(axis, 0).flatten(1).diff().any()]
-            self.count += (bool(axes) and not clean) + (func in _CONVOLUTIONS and 1 not in clean)
-        return func(*args, **(kwargs or {}))
-
-
-def _scrambles(module: nn.Module, form: Form, example: Tensor, num_actions: int) -> int:
-    planes = torch.ones_like(example).cumsum(dim=-1)
-    with contextlib.suppress(MisfitError), _Scrambles(planes) as seen:
-        own_heads(module, form, planes, num_actions)
-    return seen.count
-
-
-def _are_shares(rows: Tensor, tolerance: float) -> bool:
-    return bool((rows >= 0).all() and (rows.sum(dim=1) - 1).abs().max() < tolerance)
-
-
-def _last_function(value: Tensor) -> str:
-    """Gradients show one of torch's own. Over a row of actions, the numbers show a softmax however it is written."""
-    step: Any = value.grad_fn
-    while step is not None and step.name().startswith(_RESHAPES):
-        step = step.next_functions[0][0]
-    for start, name in _LAST_FUNCTIONS.items():
-        if step is not None and step.name().startswith(start):
-            return name
-    if value.ndim == 2 and _are_shares(value, 1e-5):
-        return "softmax"
-    if value.ndim == 2 and _are_shares(value.exp(), 1e-5):
-        return "log-softmax"
-    return "logit" if value.requires_grad else _UNSEEN
-
-
-def _fitting_heads(game: Game, module: nn.Module, form: Form, example: Tensor) -> tuple[Form, Heads]:
-    """Raises `MisfitError`."""
-    try:
-        return form, own_heads(module, form, example, game.num_actions)
-    except MisfitError as error:
-        if error.output is None and not form.loose_views:
-            return _fitting_heads(game, module, form._replace(loose_views=True), example)
-        if error.output is not None and game.has_forced_pass and not form.lacks_pass:
-            return _fitting_heads(game, module, form._replace(lacks_pass=True), example)
-        raise
-
-
-def _tried(game: Game, module: nn.Module, inputs: str, example: Tensor) -> Form:
-    """Its `value` may be any last function, also one that `TO_LOGIT` lacks. Raises `MisfitError`."""
-    form, (policy, value) = _fitting_heads(game, module, Form(inputs), example)
-    if policy is not None:
-        form = form._replace(policy="probabilities" if _are_shares(policy, 1e-3) else "logits")
-    return form._replace(value=_last_function(value))
-
-
-@contextlib.contextmanager
-def _as_written() -> Iterator[None]:
-    """Gradients are on, since they show the last function, and nothing is compiled."""
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(torch.inference_mode(False))
-        stack.enter_context(torch.enable_grad())
-        if "torch._dynamo" in sys.modules:
-            stack.enter_context(torch.compiler.set_stance("force_eager"))
-        yield
-
-
-def _trial_copy(module: nn.Module) -> nn.Module:
-    """A lazy layer takes its size from its first input, and a frozen one would hide the last function."""
-    trial = copy.deepcopy(module)
-    for parameter in trial.parameters():
-        if not parameter.requires_grad and parameter.is_floating_point():
-            parameter.requires_grad = True
-    return trial
-
-
-def _best_form(game: Game, module: nn.Module, example: Tensor, layout: Any) -> Form:
-    """With no `layout`, it is the one that works and scrambles least."""
-    if layout is not None and (not isinstance(layout, str) or layout not in LAYOUTS):
-        raise unknown("input_layout", layout, LAYOUTS)
-    layouts = [layout] if layout else [one for one in LAYOUTS if example.shape[-1] == 2 or one not in BOARD_LAYOUTS]
-    scrambles: dict[Form, int] = {}
-    misfits: dict[str, MisfitError] = {}
-    with _as_written():
-        for inputs in layouts:
-            if scrambles and not inputs.startswith("planes"):
-                break
-            trial = _trial_copy(module)
-            try:
-                form = _tried(game, trial, inputs, example.clone())
-                scrambles[form] = 0 if layout else _scrambles(trial, form, example, game.num_actions)
-            except MisfitError as error:
-                misfits[inputs] = error
-        if not scrambles:
-            raise misfit_error(game, module, example, misfits)
-    return min(scrambles, key=scrambles.__getitem__)
-
-
-def find_form(game: Game, module: nn.Module, example: Tensor) -> Form:
-    """For a user's module that is about to be trained. `example` is a few boards' planes."""
-    form = _best_form(game, module, example, getattr(module, "input_layout", None))
-    if form.inputs in BOARD_LAYOUTS and len(game.pieces) > 1:
-        raise PlygroundError(
-            f'the input_layout "{form.inputs}" cannot show the kinds of piece of {game.name}: take its planes, with '
-            '"planes_first", "planes_last" or "flat"'
-        )
-    if form.value.endswith("softmax"):
-        raise PlygroundError(
-            f"the network's values end in a {form.value}, which makes them shares of a whole, and a value is no such "
-            f"share: remove the {form.value}. If it is a policy, return a value too, and use --algorithm alphazero"
-        )
-    return form._replace(value="logit") if form.value == _UNSEEN else form
-
-
-def form_facts(form: Form) -> dict[str, Any]:
-    """What a checkpoint says of a user's module."""
-    return {"inputs": form.inputs, "value": form.value} | ({"pass": False} if form.lacks_pass else {})
-
-
-def stored_form(game: Game, module: nn.Module, example: Tensor, description: dict[str, Any]) -> Form:
-    """The form in which a checkpoint's module was trained. A built-in module has the defaults.
-
-    With no `inputs` it took planes last, and with no `value` a lone output was a logit, whatever its last function.
-    """
-    form = _best_form(game, module, example, description.get("inputs", Form().inputs))
-    if "value" not in description:
-        return form if form.policy and form.value in TO_LOGIT else form._replace(value="logit")
-    trained = description["value"]
-    if not isinstance(trained, str) or trained not in TO_LOGIT:
-        raise CheckpointError(f"its values end in {quote(trained)}, which this release does not know")
-    if form.value == _UNSEEN:
-        return form._replace(value=trained)
-    if form.value != trained and {form.value, trained} != {"logit", "tanh"}:  # Those two mean the same value.
-        before, now = ("no such function" if one == "logit" else f"a {one}" for one in (trained, form.value))
-        raise CheckpointError(f"it was trained with values that end in {before}, and this network's end in {now}")
-    return form

@@ -9,7 +9,7 @@ from torch import nn
 
 import plyground
 from plyground import CheckpointError, PlygroundError, action_values, make_game
-from plyground.agents.networks.checkpoint import checkpoint_bytes
+from plyground.agents.networks.checkpoint import checkpoint_bytes, upgrade_description
 from plyground.agents.networks.kinds import KINDS
 from plyground.agents.networks.players import NetworkPlayer
 from plyground.agents.networks.torch.network import TorchNetwork
@@ -79,7 +79,7 @@ def test_a_checkpoint_that_names_no_last_function_plays_as_it_was_trained(last, 
     module = Ends(last, outputs)
     description = {"name": "custom", "class": "Ends", "inputs": "planes_last"}
     tensors = {name: values.numpy() for name, values in module.state_dict().items()}
-    network = KINDS["custom"].load(CONNECT4, tensors, description, [module])
+    network = KINDS["custom"].load(CONNECT4, tensors, upgrade_description(description, tensors), [module])
     assert torch.equal(network.logits(observed(POSITIONS)), module(observed(POSITIONS)).squeeze(-1))
     assert network.describe() == description
 
@@ -189,7 +189,7 @@ def test_late_in_go_a_loaded_module_sees_the_memory_as_it_did_in_training(kind, 
     assert made.describe()["whole_memory"]
     if not is_whole:
         del made.describe()["whole_memory"]
-    network = KINDS[kind].load(game, made.tensors(), made.describe(), [own])
+    network = KINDS[kind].load(game, made.tensors(), upgrade_description(made.describe(), made.tensors()), [own])
     late = [game.position(np.zeros((9, 9)), 0, (0, 0, plies)) for plies in (130, 160)]
     logits = network.logits(torch.tensor(network.planes(states_of(late))))
     assert torch.allclose(logits[0], logits[1], atol=1e-6) != is_whole

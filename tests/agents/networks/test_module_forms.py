@@ -8,7 +8,7 @@ from torch import nn
 
 import plyground
 from plyground import PlygroundError, load_player, make_game
-from plyground.agents.networks.checkpoint import read_checkpoint
+from plyground.agents.networks.checkpoint import read_checkpoint, upgrade_description
 from plyground.agents.networks.kinds import KINDS
 from plyground.agents.networks.torch.network import TorchNetwork
 
@@ -82,7 +82,7 @@ def test_the_choice_is_said_and_stored_and_an_attribute_settles_it(tmp_path, cap
     (told := reshaping()).input_layout = "planes_last"
     plyground.train(GAME, network=told, out=tmp_path / "told", **settings)
     for name, layout in (("found", "planes_first"), ("told", "planes_last")):
-        assert read_checkpoint(tmp_path / name).network(GAME, reshaping).form.inputs == layout
+        assert read_checkpoint(tmp_path / name).network(GAME, reshaping).convention.inputs == layout
     told.input_layout = "sideways"
     with pytest.raises(PlygroundError, match="planes_first"):
         plyground.train(GAME, network=told, out=tmp_path / "bad", **settings)
@@ -91,7 +91,9 @@ def test_the_choice_is_said_and_stored_and_an_attribute_settles_it(tmp_path, cap
 def test_a_checkpoint_that_names_no_layout_keeps_its_planes_last():
     module = reshaping()
     tensors = {name: values.numpy() for name, values in module.state_dict().items()}
-    network = KINDS["custom"].load(GAME, tensors, {"name": "custom", "class": "Net"}, [reshaping])
+    network = KINDS["custom"].load(
+        GAME, tensors, upgrade_description({"name": "custom", "class": "Net"}, tensors), [reshaping]
+    )
     assert torch.allclose(network.logits(PLANES), module(PLANES)[:, 0], atol=1e-6)
 
 

@@ -22,7 +22,7 @@ from helpers import (
 import plyground
 from plyground import CheckpointError, PlygroundError, load_player, make_game
 from plyground.agents.networks import storage
-from plyground.agents.networks.checkpoint import SHIPPED, read_checkpoint, shipped_path
+from plyground.agents.networks.checkpoint import SHIPPED, VERSION, read_checkpoint, shipped_path, upgrade_tensors
 from plyground.agents.networks.pattern.module import PatternModule
 from plyground.agents.networks.torch.kind import TorchSearchPlayer
 from plyground.core.files import write_whole
@@ -60,7 +60,7 @@ def test_rows_add_up_past_sixteen_bits(game, entry):
 def test_rows_cancel_within_a_region_and_not_between_regions():
     game = make_game("connect4")
     network, boards = noisy_network(game), states_of([game.parse("1272")])
-    rows, half = network.inputs(states_of([game.parse("12724")]))[0][0], network.layout["region_ends"][0]
+    rows, half = network.inputs(states_of([game.parse("12724")]))[0][0], network.indexing["region_ends"][0]
     left, right = (np.setdiff1d(one, other) for one, other in itertools.permutations([rows[:half], rows[half:-1]]))
     network.body[:] = 0
     network.body_parts()["skip_weight"][:, 0] = 1
@@ -83,7 +83,7 @@ def test_rows_follow_the_patterns():
         indices = [
             min(p.size - 1, sum(w for plane, square, w in p.terms if planes[plane] >> square & 1)) for p in patterns
         ]
-        assert (network.inputs(states_of([position]))[0][0] - network.layout["pattern_starts"]).tolist() == indices
+        assert (network.inputs(states_of([position]))[0][0] - network.indexing["pattern_starts"]).tolist() == indices
 
 
 @pytest.mark.parametrize("count", [1, 31, 32, 33, 70])
@@ -131,6 +131,15 @@ def test_released_checkpoints_keep_their_values(kind):
     assert list(view.action_values.values()) == pytest.approx(expected, abs=1e-4)
 
 
+def test_the_upgrade_gives_each_network_of_a_file_its_regions():
+    old = storage.unpack(DATA / "checkpoint-v1-pattern.safetensors", "checkpoint", 1)[1]
+    ends = np.array([2], np.int32)
+    state = storage.prefixed("best", old) | storage.prefixed("kept/7", old | {"region_ends": ends})
+    upgraded = upgrade_tensors(state)
+    assert upgraded.keys() - state.keys() == {"best/region_ends"}
+    assert len(upgraded["best/region_ends"]) == 0 and upgraded["kept/7/region_ends"] is ends
+
+
 def repacked(path, version=1, header=(), **tensors):
     checkpoint = read_checkpoint(path)
     return storage.pack("checkpoint", version, checkpoint.header | dict(header), checkpoint.tensors | tensors)
@@ -146,7 +155,7 @@ def test_bad_checkpoints(trained, tmp_path, refused):
         (good.replace(b'seed\\": 1', b'seed\\": 2'), "checksum"),
         ((tmp_path / "pickled").read_bytes(), "not a Plyground checkpoint"),
         (safetensors.numpy.save({"a": np.zeros(1)}), "not a Plyground checkpoint"),
-        (repacked(trained.checkpoint, version=5), "newer format"),
+        (repacked(trained.checkpoint, version=VERSION + 1), "newer format"),
         (repacked(trained.checkpoint, header={"game": "othello"}), "for othello, not for connect4"),
         (repacked(trained.checkpoint, header={"network": {"name": "os.system"}}), "not one that this release knows"),
         (repacked(trained.checkpoint, pattern_starts=tensors["pattern_starts"] + 10**6), "do not form"),
