@@ -241,6 +241,7 @@ def _stands_alone(library: Any) -> bool:
     It would not if it holds an address, if it has functions that call each other in a circle, which Numba links at run
     time, or if it has code from an extension of Numba, whose edits no label follows.
     """
+    library._ensure_finalized()  # Until then, a C function lacks the code of those that it calls.
     symbols = [variable.name for variable in library._final_module.global_variables]
     is_tied = any(name.startswith(_UNRESOLVED_SYMBOL) or _FOREIGN_SYMBOL.match(name) for name in symbols)
     return not is_tied and not library.has_dynamic_globals

@@ -187,6 +187,7 @@ def answer(empty_cache, caplog):
     return call
 
 
+SMALLEST = (lambda board, player: (0,)), (lambda board, player, action: None), (lambda board, player: None)
 CACHED = """
 import enum, typing
 LIMIT, TABLE, UNUSED = 1, np.array([[10, 20], [30, 40]]), object()
@@ -255,8 +256,11 @@ def test_a_message_gives_the_line_to_which_a_cached_rule_has_moved(empty_cache):
     ids=["an array's address", "an unknown object", "a circle of calls", "an extension of Numba"],
 )
 def test_what_might_be_wrong_in_another_process_is_not_stored(answer, empty_cache, source):
-    assert answer(defined(source)["rule"]) == (7, True)
+    function = defined(source)["rule"]
+    assert answer(function) == (7, True)
     assert not list(empty_cache.rglob("*.nbc"))
+    define_game("tiny", 3, 3, *SMALLEST, evaluate=function)  # The C function that links it in is not stored either.
+    assert len(list(empty_cache.rglob("*.nbc"))) == len(SMALLEST)
 
 
 def test_the_cache_keeps_only_the_rules_that_were_used_last(answer, empty_cache, monkeypatch):
