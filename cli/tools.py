@@ -20,7 +20,7 @@ def info(checkpoint: CheckpointName, json: Json = False) -> None:
     found = read_checkpoint(checkpoint_path(checkpoint))
     header = found.header
     size = found.path.stat().st_size
-    weights = sum(values.size for name, values in found.tensors.items() if name not in found.kind.layout)
+    weights = found.weight_count
     if json:
         return print_json({**header, "path": str(found.path), "bytes": size, "weights": weights})
     described = dict(header["network"])

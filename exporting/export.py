@@ -9,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.networks.checkpoint import MODEL_FILE, Checkpoint, checkpoint_path, read_checkpoint, shipped_path
+from ..agents.networks.checkpoint import (
+    MODEL_FILE,
+    Checkpoint,
+    checkpoint_path,
+    holds_pattern_network,
+    read_checkpoint,
+    shipped_path,
+)
 from ..agents.networks.storage import peek
 from ..agents.specs import check_network_is_used
 from ..core.errors import PlygroundError, import_extra
@@ -82,7 +89,7 @@ def kaggle_source(checkpoint: Checkpoint, search: bool) -> str:
         raise PlygroundError(f"ConnectX is connect4, and {checkpoint.path} is a checkpoint for {checkpoint.game.name}")
     if checkpoint.kind.is_users:
         raise PlygroundError("your own network cannot be rewritten in NumPy: export it as ONNX")
-    if search and not checkpoint.kind.is_compiled:
+    if search and not holds_pattern_network(checkpoint.header):
         raise PlygroundError(
             f"only a pattern network is quick enough to search, and {checkpoint.path} holds a torch one"
         )

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.networks.checkpoint import MODEL_FILE, SHIPPED, SNAPSHOT_FOLDER, Checkpoint
+from ..agents.networks.checkpoint import MODEL_FILE, SHIPPED, SNAPSHOT_FOLDER, Checkpoint, holds_pattern_network
 from ..agents.networks.network import UNPROVEN, Tensors
 from ..agents.networks.pattern.dense import BENT, LANES, TABLE_SCALE
 from ..agents.networks.pattern.network import PatternNetwork
@@ -174,7 +174,7 @@ def check_html_export(checkpoint: Checkpoint) -> None:
     game = checkpoint.game
     if game.make_knowledge not in _PLANES:
         raise PlygroundError(f"a page has the rules of Othello, Connect4 and k in a row, and none for {game.name}")
-    if not checkpoint.kind.is_compiled:
+    if not holds_pattern_network(checkpoint.header):
         raise PlygroundError(f"a page can run only a pattern network, and {checkpoint.path} holds a torch one")
 
 

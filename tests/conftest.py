@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 from types import SimpleNamespace
 
@@ -15,6 +16,8 @@ settings.load_profile("seeded")
 os.environ["OMP_NUM_THREADS"] = "1"  # Several test processes share the cores.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C, and so would its children.
 
+_IS_SLOW_THROUGHOUT = re.compile(r"^pytestmark = .*pytest.mark.slow", re.MULTILINE)
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
@@ -23,7 +26,7 @@ def pytest_addoption(parser):
 def pytest_ignore_collect(collection_path, config):
     """The quick tier does not even import a file that is slow throughout, since some import large libraries."""
     is_quick = config.getoption("markexpr") == "not slow" and collection_path.name.startswith("test_")
-    return (is_quick and "pytestmark = pytest.mark.slow" in collection_path.read_text()) or None
+    return (is_quick and _IS_SLOW_THROUGHOUT.search(collection_path.read_text()) is not None) or None
 
 
 @pytest.hookimpl(wrapper=True)

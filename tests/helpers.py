@@ -99,7 +99,7 @@ def noisy_network(game):
     generator = np.random.default_rng(0)
     network = PatternNetwork.fresh(game, 64, generator)
     network.table[:] = generator.integers(-50, 50, network.table.shape, np.int16)
-    network.table[0] *= not is_sparse(network.layout)
+    network.table[0] *= not is_sparse(network.indexing)
     network.body[:] += generator.normal(0, 0.05, network.body.shape)
     return network
 

@@ -64,24 +64,11 @@ def test_no_files_import_each_other_in_a_circle():
 
 
 def test_only_a_games_own_files_and_adapters_name_it():
-    adapters = {
-        "registry",
-        "wthor",
-        "html_export",
-        "kaggle_bot",
-        "kaggle_export",
-        "tensor_rules",
-        "aec",
-        "episodes",
-        "pgn",
-        "sgf",
-    }
+    homes = ("cli", "games/connect4", "games/othello", "games/lines", "games/formats", "agents/protocols")
+    tables = ("games/registry.py", "training/defaults.py")
+    adapters = ("agents/programs.py", "envs/aec.py", "exporting/export.py", "exporting/html.py", "exporting/onnx.py")
     for path in SOURCES:
-        if (
-            path.parent.name not in ("cli", "gtp")
-            and path.stem not in adapters
-            and not path.stem.startswith(tuple(GAMES))
-        ):
+        if path.parent.as_posix() not in homes and path.as_posix() not in (*tables, *adapters):
             assert not re.search(f"[\"'.]({'|'.join(GAMES)})\\b", (ROOT / path).read_text()), path
 
 

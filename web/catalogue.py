@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from ..agents.builders import BUILDERS, RUNS_PROGRAMS, options_of
-from ..agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER
-from ..agents.networks.kinds import KINDS
+from ..agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, holds_pattern_network
 from ..agents.networks.storage import peek
 from ..agents.specs import load_one_of, parse_spec
 from ..core.errors import PlygroundError, quote, unknown
@@ -60,11 +59,6 @@ class Games:
             "To play it, start plyground serve with --game py:MODULE:NAME."
             for name, count in collections.Counter(missing).items()
         ]
-
-
-def _is_compiled(header: dict[str, Any]) -> bool:
-    kind = KINDS.get(str(header["network"].get("name"))) if isinstance(header.get("network"), dict) else None
-    return kind is not None and kind.is_compiled
 
 
 def _tensor_files(folder: Path) -> Iterator[Path]:
@@ -128,7 +122,7 @@ class Catalogue:
             for path, header in sorted(itertools.islice(found, MAX_CHECKPOINTS), key=lambda one: one[0]):
                 name = "/".join([top, *path.relative_to(folder).parts]).encode(errors="replace").decode()
                 paths[name] = path
-                facts = {"name": name, "game": str(header.get("game")), "isPattern": _is_compiled(header)}
+                facts = {"name": name, "game": str(header.get("game")), "isPattern": holds_pattern_network(header)}
                 entries.append(facts | _titles(name, path))
             if next(found, None):
                 notes.append(f"Only {MAX_CHECKPOINTS:,} checkpoints of {top} are listed: serve a folder inside it.")

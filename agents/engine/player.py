@@ -40,7 +40,6 @@ class Limits(NamedTuple):
 
 
 def _compile_solver(game: Game, solvable: Solvable) -> None:
-    _ = game.knowledge
     Prover(solvable).score(game.start(), 0, 0)
 
 

@@ -16,10 +16,9 @@ import numpy as np
 from ...core.errors import CheckpointError, NotANumberError, PlygroundError, quote
 from ...core.options import as_list
 from ...core.user_code import stand_in
-from ...games.batches import Turns, play_out
+from ...games.batches import RandomPly, Turns, play_at_random
 from ...games.game import Game
 from ...games.knowledge import plane_words
-from ...games.position import state_of
 from ...games.registry import DEFINED_NAME, GAMES, built_in_named
 from .inputs import planes_of
 from .kinds import KINDS, kind_of
@@ -207,20 +206,22 @@ def behaviour_of(game: Game) -> Behaviour:
     planes = [hashlib.sha256() for _ in range(game.knowledge.plane_count)]
     is_set = np.zeros(len(planes), bool)
 
-    def choose(turns: Turns) -> np.ndarray:
-        observations, masks = game.observe(turns.states)
-        for seen in (observations, np.packbits(masks), turns.sides.astype(np.int8)):
+    def draw(turns: Turns, choices: np.ndarray) -> np.ndarray:
+        """NumPy's generators may change between its releases, and a stored digest must not."""
+        words = np.frombuffer(hashlib.shake_128(str(turns.ply).encode()).digest(4 * count), "<u4")
+        return np.asarray(words[turns.games] % choices)
+
+    def see(ply: RandomPly) -> None:
+        states = ply.turns.states
+        observations, masks = game.observe(states)
+        for seen in (observations, np.packbits(masks), ply.turns.sides.astype(np.int8)):
             rules.update(seen.tobytes())
-        words = planes_of(game, turns.states).reshape(len(masks), len(planes), plane_words(game))
+        words = planes_of(game, states).reshape(len(masks), len(planes), plane_words(game))
         is_set[words.any(axis=(0, 2))] = True
         for number, plane in enumerate(planes):
             plane.update(words[:, number].tobytes())
-        draws = np.frombuffer(hashlib.shake_128(str(turns.ply).encode()).digest(4 * count), "<u4")
-        legal = game.inspect(turns.states)
-        places = draws[turns.games] % legal.counts
-        return np.asarray(legal.actions[np.arange(len(places)), places], np.int64)
 
-    results = play_out(game, state_of(game.start()).repeat(count, axis=0), choose)
+    results = play_at_random(game, count, see, draw)
     rules.update(results.astype(np.int8).tobytes())
     in_use = np.flatnonzero(is_set).max(initial=-1) + 1
     return Behaviour(rules.hexdigest()[:16], [plane.hexdigest()[:8] for plane in planes[:in_use]])

@@ -20,11 +20,9 @@ from .torch.kind import TorchSearchPlayer
 
 
 class PatternKind(Kind):
-    is_compiled = True
     plies_a_second = 300_000
     width_step = LANES
     not_weights = (*INDEXING, "table_used", "table_shifts", "table_places")
-    layout = not_weights
 
     def fresh(
         self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None

@@ -90,8 +90,6 @@ class Kind(Protocol):
     plies_a_second: float  # of training on two cores, roughly
     width_step: int = 1  # Its width is a multiple of this.
     not_weights: tuple[str, ...] = ()  # the tensors in a checkpoint that are not learned
-    layout: tuple[str, ...] = ()
-    is_compiled: bool = False
     is_users: bool = False  # whether only a user's code can make it
 
     def fresh(

@@ -5,7 +5,6 @@ import functools
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -97,10 +96,6 @@ class SearchPlayer(Analyst):
             self._max_depth = most_turns(game, prune)
         with _workspaces(1, prune, self._unit) as workspaces:  # Compile now, so that no timed move pays for it.
             self._search(workspaces, state_of(game.start())[:0], np.empty(0, np.int64), every=False)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
-        _ = self.game.knowledge
 
     def act_on_states(self, states: np.ndarray, seeds: np.ndarray, threads: int = 1) -> np.ndarray:
         if self._seconds is not None and len(states) > 1:

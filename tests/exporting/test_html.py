@@ -20,7 +20,7 @@ from plyground.games.position import position_text
 from plyground.games.registry import GAMES
 from plyground.web.views import line_view, thought_view
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("html")]
 pytest_plugins = ["browsing"]
 
 VARIANTS = [

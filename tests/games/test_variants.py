@@ -164,7 +164,7 @@ def test_the_written_patterns_fit_every_board_and_read_every_cell(family):
             network = PatternNetwork.fresh(game, 32, np.random.default_rng(0))
             check_tensors(game, network.tensors())
             read = {term[1] for one in game.knowledge.patterns() if len(one.terms) < 30 for term in one.terms}
-            assert "pattern_weights" in network.layout and read >= {square for line in game.lines for square in line}
+            assert "pattern_weights" in network.indexing and read >= {square for line in game.lines for square in line}
 
 
 def test_whether_pieces_fall_does_not_depend_on_the_name():

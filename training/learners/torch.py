@@ -13,9 +13,8 @@ from ...agents.networks.pattern.network import PatternNetwork
 from ...agents.networks.storage import section
 from ...agents.networks.torch.network import TorchNetwork, load_weights, seeded, weights_of
 from ...core.errors import PlygroundError, quote
-from ...games.batches import Turns, play_out
+from ...games.batches import RandomPly, play_at_random
 from ...games.game import Game
-from ...games.position import state_of
 from ...games.symmetry import state_symmetries, turned, turned_states, usual_images
 from ..hooks import Hooks
 from ..settings import Config
@@ -171,16 +170,13 @@ def _turns_as_usual(game: Game) -> bool:
     generator = np.random.default_rng(0)
     agreed = [True]
 
-    def choose(turns: Turns) -> np.ndarray:
-        facts = game.inspect(turns.states)
-        legal = facts.actions
-        actions = legal[range(len(legal)), generator.integers(facts.counts)].astype(np.int64)
-        which = generator.integers(state_symmetries(game), size=len(actions))
-        agreed.append(np.array_equal(turned(game, turns.states, actions, which)[1], usual_images(game, actions, which)))
-        return actions
+    def see(ply: RandomPly) -> None:
+        which = generator.integers(state_symmetries(game), size=len(ply.actions))
+        images = turned(game, ply.turns.states, ply.actions, which)[1]
+        agreed.append(np.array_equal(images, usual_images(game, ply.actions, which)))
 
     if game.is_users:
-        play_out(game, state_of(game.start()).repeat(256, axis=0), choose)
+        play_at_random(game, 256, see)
     return all(agreed)
 
 

@@ -1,5 +1,6 @@
 """A run's folder. docs/formats.md lists what it holds."""
 
+import contextlib
 import itertools
 import logging
 import os
@@ -13,7 +14,7 @@ import filelock
 from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name
 from ...agents.networks.network import Tensors
 from ...agents.networks.storage import pack, peek
-from ...core.errors import PlygroundError
+from ...core.errors import PlygroundError, os_errors
 from ...core.files import write_csv, write_whole
 from ..settings import Config, as_toml
 from .monitor import Metrics
@@ -28,16 +29,14 @@ _CONFIG_FILE = "config.toml"
 def claim_new_path(game: str) -> Path:
     """Making the folder is what claims its name, so runs that start together each get their own."""
     stem = f"{re.sub('[:,]', '-', game).replace('=', '')}-{time.strftime('%Y%m%d-%H%M%S')}"
-    for number in itertools.count(1):
-        path = Path("runs", stem + (f"-{number}" if number > 1 else ""))
-        try:
-            path.parent.mkdir(exist_ok=True)
-            path.mkdir()
-        except OSError as error:
-            if isinstance(error, FileExistsError) and path.parent.is_dir():
-                continue
-            raise PlygroundError(f"cannot use {path} as a run's folder: {error.strerror or error}") from None
-        break
+    path = Path("runs", stem)
+    with os_errors(f"use {path} as a run's folder"):
+        path.parent.mkdir(exist_ok=True)
+        for number in itertools.count(2):
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                break
+            path = path.with_name(f"{stem}-{number}")
     return path
 
 
@@ -74,13 +73,12 @@ class RunFolder:
     def __enter__(self) -> "RunFolder":
         if self._resuming:
             check_holds_a_run(self.path)
-        try:
+        with os_errors(f"use {self.path} as a run's folder"):
             self.path.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
-        except filelock.Timeout:
-            raise PlygroundError(f"another trainer is writing to {self.path}") from None
-        except OSError as error:
-            raise PlygroundError(f"cannot use {self.path} as a run's folder: {error.strerror or error}") from None
+            try:
+                self._lock.acquire()
+            except filelock.Timeout:
+                raise PlygroundError(f"another trainer is writing to {self.path}") from None
         try:
             if not self._resuming:
                 check_free(self.path)

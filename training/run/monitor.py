@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from ...core.errors import PlygroundError
+from ...core.errors import os_errors
 from ...core.progress import Bar
 from ..loop import RoundReport
 from ..settings import Config
@@ -106,10 +106,7 @@ class Monitor:
         self._write(Event(step=steps, summary=Summary(value=present)))
 
     def _write(self, *events: Any) -> None:
-        try:
-            with contextlib.closing(RecordWriter(self._path.open("ab"))) as writer:
-                for event in events:
-                    event.wall_time = time.time()
-                    writer.write(event.SerializeToString())
-        except OSError as error:
-            raise PlygroundError(f"cannot write {self._path}: {error.strerror or error}") from None
+        with os_errors(f"write {self._path}"), contextlib.closing(RecordWriter(self._path.open("ab"))) as writer:
+            for event in events:
+                event.wall_time = time.time()
+                writer.write(event.SerializeToString())

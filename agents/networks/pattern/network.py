@@ -45,7 +45,6 @@ class PatternNetwork:
         self.game = game
         self.indexing = indexing
         self.width = table.shape[1]
-        _ = game.knowledge
         self.arrays = kernel_arrays(game, indexing, table, body)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -87,10 +86,6 @@ class PatternNetwork:
 
     def describe(self) -> dict[str, Any]:
         return {"name": "pattern", "width": self.width, "patterns": len(self.indexing["pattern_sizes"])}
-
-    @property
-    def layout(self) -> Tensors:
-        return self.indexing
 
     @property
     def table(self) -> np.ndarray:
