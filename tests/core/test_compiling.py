@@ -80,7 +80,7 @@ def stamp(package, *files):
     {
         "core/kernels/bits.py": True,
         "games/connect4/rules.py": True,
-        "games/connect4/knowledge.py": True,  # It implements a generic for the rules, and nothing imports it.
+        "games/connect4/game.py": True,  # It implements a generic for the rules, and nothing imports it.
         "games/patterns/patterns.py": True,
         "games/othello/rules.py": False,
         "games/othello/solver.py": False,

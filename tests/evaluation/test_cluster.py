@@ -130,7 +130,7 @@ def test_a_cluster_continues_a_run_that_was_stopped_here(cluster, own_files, tmp
         return Path(plyground.experiment("connect4", out=out, **options, **where).arms[0].runs[0])
 
     def stopping(self, *arguments):
-        if self._algorithm.steps > 3000:
+        if self.loop.steps > 3000:
             os.kill(os.getpid(), signal.SIGINT)
         return milestone(self, *arguments)
 

@@ -3,13 +3,12 @@
 import dataclasses
 import functools
 import itertools
-import os
 import signal
 
 import numpy as np
 import pytest
 import torch
-from helpers import make_config, metrics, model, random_game, scalars, states_of
+from helpers import after_rounds, make_config, metrics, model, random_game, scalars, states_of
 
 import plyground
 from plyground import PlygroundError, load_player, make_game
@@ -58,14 +57,14 @@ def test_a_value_target_is_the_movers_result_after_a_pass_or_an_extra_turn(name)
     steps = steps._replace(values=steps.chosen)  # With no correction for exploring, a full trace gives the result.
     targets = AlphaZero(network, config, Opponents(game, config), NO_HOOKS).targets(steps)
     unusual = 0
-    for actions, column in zip(steps.actions.T, targets.T, strict=True):
+    for actions, column, states in zip(steps.actions.T, targets.T, steps.states.swapaxes(0, 1), strict=True):
         positions = [game.start()]
         while not positions[-1].is_over:
             positions.append(positions[-1].play(int(actions[len(positions) - 1])))
         winner, moved = positions[-1].winner, positions[:-1]
         wanted = [0 if winner is None else 1 if winner == position.to_move else -1 for position in moved]
         assert column[: len(moved)].tolist() == pytest.approx(wanted, abs=1e-4)
-        assert (column["state"][: len(moved)] == states_of(moved)).all()
+        assert (states[: len(moved)] == states_of(moved)).all()
         unusual += sum(a.to_move == b.to_move or a.legal_actions() == [64] for a, b in itertools.pairwise(moved))
     assert unusual >= 3
 
@@ -81,15 +80,8 @@ def test_a_symmetry_moves_the_policy_with_the_board(game):
 
 
 def test_threads_change_nothing_and_an_interrupted_run_resumes_exactly(short, tmp_path, monkeypatch):
-    play_round = AlphaZero.play_round
-
-    def interrupted(self, *arguments):
-        if self._rounds == 3:
-            os.kill(os.getpid(), signal.SIGINT)
-        return play_round(self, *arguments)
-
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="--resume") as stopped:
-        patch.setattr(AlphaZero, "play_round", interrupted)
+        after_rounds(patch, 4, lambda: signal.raise_signal(signal.SIGINT))
         train("connect4", out=tmp_path, threads=1, **SHORT)
     assert 0 < stopped.value.result.steps < SHORT["steps"]
     assert plyground.train("connect4", resume=tmp_path, threads=1).steps == SHORT["steps"]

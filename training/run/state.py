@@ -134,8 +134,7 @@ def _from_version_1(saved: SavedState, game: Game) -> None:
 
 def _from_version_2(saved: SavedState, game: Game) -> None:
     """Every board was two bitboards: the mover's discs, and the other side's."""
-    _, header, tensors = saved
-    header["config"] = FIRST_RELEASE | header["config"]
+    tensors = saved.tensors
     old = tensors["replay/plies"].view(ply_type(2))
     plies = np.empty(len(old), ply_type(game.encoding.words))
     plies["state"] = _states_of_bitboards(game, old["state"])
@@ -161,6 +160,7 @@ def _states_of_bitboards(game: Game, boards: np.ndarray) -> np.ndarray:
 def _from_version_3(saved: SavedState, game: Game) -> None:
     """Each algorithm had counters of its own, a rating had no references, and checkers had another draw."""
     _, header, tensors = saved
+    header["config"] = FIRST_RELEASE | header["config"]
     header.setdefault("sources", [])
     header["init_steps"] = 0
     tensors["steps"] = np.array(header["steps"])

@@ -10,12 +10,13 @@ from helpers import DATA, fake_engine, metrics, random_game, resaved
 import plyground
 from plyground import PlygroundError, make_game
 from plyground.agents.networks.checkpoint import shipped_path
-from plyground.agents.networks.storage import unpack
+from plyground.agents.networks.storage import prefixed, section, unpack
 from plyground.evaluation.playing import GameTask, play_game
 from plyground.games.formats.game_files import games_in_text, read_games
 from plyground.games.formats.records import GameRecord, RecordWriter, record_line
 from plyground.games.position import move_list, rewind, state_of
 from plyground.training.boards import Boards
+from plyground.training.run.state import _recount_quiet_plies
 from plyground.training.settings import Config
 
 WIPE_OUT = "e6 f4 e3 f6 g5 d6 e7 f5 c5"  # Black has every disc.
@@ -157,6 +158,8 @@ def test_a_board_that_the_earlier_draw_had_just_ended_begins_a_new_game(earlier)
 
     with pytest.raises(ValueError, match="does not follow"):
         boards.restore(stored(rewind(final, -1)))
-    boards.restore(stored(final))
-    assert not boards.play(np.zeros(1, np.int64), None).played[0]
+    tensors = prefixed("actor", stored(final))
+    _recount_quiet_plies(earlier, tensors)
+    boards.restore(section(tensors, "actor"))
     assert (boards.states == state_of(earlier.start())).all()
+    assert boards.play(np.array(earlier.start().legal_actions()[:1]), None).lengths.tolist() == [1]
