@@ -72,7 +72,7 @@ class Boards:
 
 def stacked(steps: Sequence[Record]) -> Record:
     """Records of one ply each as one record of a round, whose arrays are (plies, games)."""
-    return type(steps[0])(*map(np.stack, zip(*steps, strict=True)))  # type: ignore[call-overload]
+    return type(steps[0])(*map(np.stack, zip(*steps, strict=True)))
 
 
 def fill(arrays: Tensors, stored: Tensors) -> None:

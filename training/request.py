@@ -125,7 +125,7 @@ class Start(NamedTuple):
 
 def fresh_start(game: Game, request: Request) -> Start:
     """The network comes first, since the other defaults depend on its head."""
-    given = {"seed": secrets.randbelow(2**31)} | request.settings
+    given: dict[str, Any] = {"seed": secrets.randbelow(2**31)} | request.settings
     origins = {"seed": "drawn at random"} | dict.fromkeys(request.settings, GIVEN) | request.files
     init_steps = 0
     if "init" in given:
@@ -180,7 +180,8 @@ def resolve(game: Game, given: dict[str, Any], head: Head = Head.VALUE) -> Resol
         raise PlygroundError(f"these settings are for {given['game']}, not for {game.name}")
     case = case_of(game, given, head)
     defaults = {name: default for name, default in defaults_for(case).items() if name not in given}
-    values = {name: default.value for name, default in defaults.items()} | given | {"game": game.name}
+    values: dict[str, Any] = {name: default.value for name, default in defaults.items()}
+    values |= given | {"game": game.name}
     origins = {name: f"the default for {default.row}" for name, default in defaults.items()}
     origins |= dict.fromkeys([*given, "game"], GIVEN)
     config = Config(**values)

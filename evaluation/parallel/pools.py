@@ -104,7 +104,7 @@ class Roster:
 
 
 def shown_name(key: str) -> str:
-    return key[1:].replace(">", "", 1) if key.startswith("<") else key
+    return "".join(key[1:].rsplit(">", 1)) if key.startswith("<") else key
 
 
 class Chunk(NamedTuple):

@@ -93,8 +93,9 @@ class Definition:
             raise RulesError(f"impossible must be a function of (board, player), not {quote(arguments['impossible'])}")
         facts, self.shape, self._actions = checked_facts(arguments)
         facts |= known.facts if known else {}
-        by_role = {role: arguments[role] for role in Functions._fields}
-        functions = Functions(**by_role | {"planes": list(planes.values())})
+        by_role: dict[str, Any] = {role: arguments[role] for role in Functions._fields}
+        by_role["planes"] = list(planes.values())
+        functions = Functions(**by_role)
         self.plane_names = list(map(str, planes))
         self.has_evaluation = arguments["evaluate"] is not None
         self.patterns = cell_groups(
