@@ -73,7 +73,7 @@ class _Notices(logging.Handler):
             print(printable(record.getMessage()), file=sys.stderr)
         elif not self._said_compiling:
             self._said_compiling = True
-            print("Compiling for this machine. It takes up to half a minute, and only the first time.", file=sys.stderr)
+            print("Compiling for this machine. It takes up to half a minute, once for each part.", file=sys.stderr)
 
 
 def run(arguments: list[str]) -> int:
