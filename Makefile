@@ -18,6 +18,8 @@ train: $(VENV)/.base ## Train GAME for MINUTES, then print the evaluation table;
 serve: $(VENV)/.extra-web ## Play in the browser, against any bot or any run in runs/
 	@$(BIN)/plyground serve runs $(ARGS)
 
+# Each small run makes and frees tables of many megabytes. With this, glibc keeps that memory for the next one.
+test: export GLIBC_TUNABLES = glibc.malloc.mmap_threshold=1073741824:glibc.malloc.trim_threshold=1073741824:glibc.malloc.hugetlb=1
 test: $(VENV)/.extra-test $(VENV)/.kaggle ## Run the tests
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadgroup $(ARGS)
 

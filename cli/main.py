@@ -1,6 +1,7 @@
 """The `plyground` command."""
 
 import _thread
+import gc
 import io
 import logging
 import os
@@ -108,6 +109,7 @@ def _keep_interrupts(dropped: Any) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Importing Numba and torch makes so many objects that the usual 700 slows each start.
     for stream in (sys.stdin, sys.stdout):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

@@ -15,7 +15,9 @@ from helpers import PLYGROUND, ROOT, wait_until
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+# The first is the same engine without the browser's window, and takes far less time.
+CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+CHROMIUM = next(filter(None, map(shutil.which, CHROMIUMS)), None)
 expect.set_options(timeout=60_000)  # A bot's first move may have to compile.
 
 CLIPPED = """() => {

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -15,6 +16,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 os.environ["OMP_NUM_THREADS"] = "1"  # Several test processes share the cores.
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C, and so would its children.
+gc.set_threshold(100_000)  # Torch, JAX and the compiler make millions of objects, and searching those is slow.
 
 _IS_SLOW_THROUGHOUT = re.compile(r"^pytestmark = .*pytest.mark.slow", re.MULTILINE)
 
@@ -27,6 +29,10 @@ def pytest_ignore_collect(collection_path, config):
     """The quick tier does not even import a file that is slow throughout, since some import large libraries."""
     is_quick = config.getoption("markexpr") == "not slow" and collection_path.name.startswith("test_")
     return (is_quick and _IS_SLOW_THROUGHOUT.search(collection_path.read_text()) is not None) or None
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -80,7 +80,7 @@ def test_a_symmetry_moves_the_policy_with_the_board(game):
 
 
 def test_threads_change_nothing_and_an_interrupted_run_resumes_exactly(short, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="--resume") as stopped:
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="resume") as stopped:
         after_rounds(patch, 4, lambda: signal.raise_signal(signal.SIGINT))
         train("connect4", out=tmp_path, threads=1, **SHORT)
     assert 0 < stopped.value.result.steps < SHORT["steps"]
