@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.networks.network import Frozen, Network, Tensors
+from ..agents.networks.network import Network, Tensors
 from ..agents.networks.players import policy_and_value_of
 from ..agents.networks.storage import prefixed, section
 from ..agents.search.forest import MOST_CONSIDERED, Forest
@@ -22,9 +22,9 @@ from ..games.state import ONGOING
 from .boards import Boards, fill, group_configs, joined_state, restore_groups, stacked
 from .hooks import Hooks, Rewards, margin_rewards
 from .learners.learner import thread_limit, usable_device
-from .loop import Played
+from .loop import Played, Round
 from .opponents import Opponents
-from .replay import Replay, lambda_returns, make_plies
+from .replay import Replay, lambda_returns, make_plies, ply_type
 from .settings import Config
 from .sizes import replay_capacity
 
@@ -122,9 +122,10 @@ class AlphaZero:
 
     def make_replay(self) -> Replay:
         game = self._network.game
-        return Replay(replay_capacity(self._config), game.encoding.words, game.most_legal)
+        return Replay(replay_capacity(self._config), ply_type(game.encoding.words, game.most_legal))
 
-    def collect(self, frozen: Frozen, seed: int, team: Team, steps_left: int | None) -> Played:
+    def collect(self, this_round: Round) -> Played:
+        frozen, seed, _, steps_left, team = this_round
         shares = [
             Share(boards, frozen.acting, self._config, derive_seed(seed, number))
             for number, boards in enumerate(self._boards)

@@ -21,6 +21,8 @@ class Case(NamedTuple):
     network: str = "pattern"
     head: str = "value"  # the network's `Head`
     has_data: bool = False
+    preset: str = "default"
+    loss: str | None = None  # if it is given
     is_small: bool = True  # whether the board fits in 8x8
     on_bitboards: bool = True
     is_plain: bool = True  # whether it is small, and its only state is one kind of piece for each side
@@ -55,10 +57,14 @@ _BASE = {
     "envs": 1024,
     "round_length": 16,
     "replay_rounds": 6,
+    "buffer": 0,
+    "symmetries": True,
     "reuse": 2.0,
     "batch_size": 1024,
+    "loss": "cross_entropy",
     "learning_rate": 0.0007,
     "table_rate": 0.004,
+    "final_rate": 0.0,
     "trace": 0.65,
     "discount": 1.0,
     "epsilon": 0.03,
@@ -68,6 +74,18 @@ _BASE = {
 }
 
 _ALGORITHMS = [
+    Row(
+        "the DQN",
+        lambda run: run.is_dqn,
+        {
+            "preset": "default",
+            "priority": 0.0,
+            "target_period": 0,
+            "n_step": 1,
+            "double": False,
+            "epsilon_fraction": 0.1,
+        },
+    ),
     Row(
         "AlphaZero",
         lambda run: run.algorithm == "alphazero",
@@ -96,8 +114,9 @@ _NETWORKS = [
     Row(
         "a network with a value for each action",
         lambda run: run.is_dqn and run.head == "action values",
-        {"envs": 1024, "replay_rounds": 3, "reuse": 0.75, "learning_rate": 0.007},
+        {"envs": 1024, "replay_rounds": 3, "reuse": 0.75, "learning_rate": 0.007, "double": True},
     ),
+    Row("mlp and conv", lambda run: run.network in ("mlp", "conv"), {"dueling": True, "output": "tanh"}),
     Row("an MLP", lambda run: run.network in ("value-mlp", "mlp"), {"width": 128}),
     Row(
         "the value-conv network",
@@ -211,7 +230,45 @@ _STORED_GAMES = [
     Row("AlphaZero on stored games", lambda run: run.has_data and not run.is_dqn, {"reuse": 1.0}),
 ]
 
-TABLE = [Row("every run", lambda run: True, _BASE), *_ALGORITHMS, *_NETWORKS, *_GAMES, *_STORED_GAMES]
+# The ingredients are those of Mnih et al. (2015). The sizes are for minutes on a small board, where theirs took days.
+_PRESETS = [
+    Row(
+        "the textbook preset",
+        lambda run: run.preset == "textbook",
+        {
+            "network": "mlp",
+            "opponent": ("self",),
+            "opening_plies": 0,
+            "target_period": 8192,
+            "n_step": 1,
+            "double": False,
+            "discount": 0.99,
+            "margin_scale": 0.0,
+            "buffer": 100_000,
+            "priority": 0.0,
+            "symmetries": False,
+            "epsilon_start": 1.0,
+            "epsilon": 0.1,
+            "epsilon_fraction": 0.3,
+            "temperature": 0.0,
+            "loss": "huber",
+            "learning_rate": 0.001,
+            "final_rate": 1.0,
+            "envs": 256,
+            "round_length": 8,
+            "batch_size": 256,
+            "reuse": 4.0,
+        },
+    ),
+    Row("the textbook preset", lambda run: run.preset == "textbook" and not run.is_pattern, {"optimizer": "adam"}),
+    Row(
+        "the textbook preset",
+        lambda run: run.preset == "textbook" and run.network in ("mlp", "conv"),
+        {"dueling": False, "output": lambda run: "tanh" if run.loss == "cross_entropy" else "linear"},
+    ),
+]
+
+TABLE = [Row("every run", lambda run: True, _BASE), *_ALGORITHMS, *_NETWORKS, *_GAMES, *_STORED_GAMES, *_PRESETS]
 
 # The defaults that are no number in the table. `sizes.py` works out those that depend on the run's size.
 IN_WORDS = {
@@ -229,6 +286,8 @@ _MAIN_CASES = (Case("connect4", cells=42, actions=7), Case("othello", cells=64, 
 # Where a main case has no value, the help gives the one that it would have with this change.
 _OTHER_CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "sims": ("with alphazero", {"algorithm": "alphazero", "network": "policy-mlp"}),
+    "dueling": ("with mlp or conv", {"network": "mlp"}),
+    "output": ("with mlp or conv", {"network": "mlp"}),
     "optimizer": ("with a torch network", {"network": "value-mlp"}),
     "imitation": ("with data", {"has_data": True}),
 }
@@ -251,6 +310,8 @@ def defaults_for(case: Case) -> dict[str, Default]:
 def shown(value: Any) -> str:
     if value is None:
         return "none"
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, tuple):
         return " ".join(value)
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -10,12 +10,12 @@ from ..agents.networks.players import best_place, sampled_place
 from ..agents.networks.storage import prefixed, section
 from ..core.kernels.bits import below, derive_seed, draw, unit
 from ..core.kernels.jit import kernel
-from ..core.threads import ALONE, Team
+from ..core.threads import ALONE
 from .boards import Boards, fill, group_configs, joined_state, restore_groups, stacked
 from .hooks import Hooks, Rewards
-from .loop import Played
+from .loop import Played, Round
 from .opponents import Opponents
-from .replay import Replay, lambda_returns, make_plies
+from .replay import Replay, lambda_returns, make_plies, n_step_returns, open_ply_type, ply_type
 from .settings import Config
 from .sizes import replay_capacity
 
@@ -43,6 +43,13 @@ def explore(
         greedy[i] = q.actions[i, best] if count else 0
 
 
+def epsilon_at(config: Config, progress: float) -> float:
+    if config.epsilon_start is None:
+        return config.epsilon
+    done = min(1.0, progress / (config.epsilon_fraction or 1))
+    return config.epsilon_start + done * (config.epsilon - config.epsilon_start)
+
+
 class Step(NamedTuple):
     """One ply in every game; stacked, a round's plies as (plies, games). Values are from the mover's side."""
 
@@ -68,33 +75,40 @@ class Actor:
         self._learns_actions = network.head is Head.ACTION_VALUES  # or else each position's value
         self._rewards = Rewards(network.game, config, hooks.reward)
         self._boards = Boards(network.game, config)
+        # With n-step returns, the last plies of a round wait for those that follow them.
+        self._held = np.zeros((config.envs, config.n_step or 1), _held_type(network.game.encoding.words))
 
-    def collect(self, frozen: Frozen, seed: int) -> Played:
+    def collect(self, frozen: Frozen, seed: int, progress: float = 0.0) -> Played:
         if self._opponents is not None:
             self._opponents.begin_round()
-        steps = stacked([self.act(frozen, derive_seed(seed, ply)) for ply in range(self._config.round_length)])
-        plies = make_plies(steps.states, steps.actions, self.targets(steps))
-        kept = steps.played.copy()
-        if self._learns_actions:
-            kept[-1] &= steps.ended[-1]  # The target of the round's last action would be its own estimate.
-        plies = plies.ravel().compress(kept.ravel())
-        explored = float((steps.gaps[steps.played] > 0).mean()) if steps.played.any() else 0.0
-        return Played(plies, len(plies), steps.lengths[steps.ended], explored, {})
+        epsilon = epsilon_at(self._config, progress)
+        steps = stacked([self.act(frozen, epsilon, derive_seed(seed, ply)) for ply in range(self._config.round_length)])
+        if self._config.target_period:
+            plies = self.open_plies(steps)
+            count = int(steps.played.sum())
+        else:
+            plies = self.plies_with_targets(steps)
+            count = len(plies)
+        played = max(1, int(steps.played.sum()))
+        explored = np.count_nonzero(steps.played & (steps.gaps > 0)) / played
+        mean_q = float(steps.best.sum(where=steps.played)) / played
+        return Played(plies, count, steps.lengths[steps.ended], explored, {"mean_q": mean_q})
 
-    def act(self, frozen: Frozen, seed: int) -> Step:
+    def act(self, frozen: Frozen, epsilon: float, seed: int) -> Step:
         """Play one ply in every game."""
         states = self._boards.states.copy()
         q = frozen.acting.legal_values(states)
         actions, greedy = np.empty((2, len(states)), np.int64)
-        explore(q, self._config.epsilon, self._config.temperature, seed, actions, greedy)
+        explore(q, epsilon, self._config.temperature, seed, actions, greedy)
         outcome = self._boards.play(actions, self._opponents)
 
         best = q.at(greedy)
         chosen = q.at(actions)
         gaps = best - chosen
-        if frozen.target is not frozen.acting:  # Double DQN: one network picks the best action, and one values it.
+        if frozen.target is not frozen.acting:
             target_q = frozen.target.legal_values(states)
-            best = target_q.at(greedy)
+            # In Double DQN, one network picks the best action and the other values it.
+            best = target_q.at(greedy) if self._config.double else np.where(q.counts > 0, target_q.best(), 0)
             chosen = target_q.at(actions)
         played, waiting, rewards, ended, signs, lengths = outcome
         if self._rewards.differ_from_results:
@@ -104,8 +118,8 @@ class Actor:
                 chosen = np.where(ended, rewards, chosen)
         return Step(states, actions, played, waiting, best, chosen, gaps, rewards, ended, signs, lengths)
 
-    def targets(self, steps: Step) -> np.ndarray:
-        """The lambda-return of each ply: for the Q of the action played, or for the position's value."""
+    def plies_with_targets(self, steps: Step) -> np.ndarray:
+        """A ply's target is its lambda-return: for the Q of the action played, or for the position's value."""
         returns = lambda_returns(
             best=steps.best,
             chosen=steps.chosen,
@@ -117,14 +131,64 @@ class Actor:
             discount=self._config.discount,
             bonuses=self._rewards.bonuses(steps.rewards, steps.ended, steps.waiting, steps.signs),
         )
-        return returns.actions if self._learns_actions else returns.values
+        plies = make_plies(steps.states, steps.actions, returns.actions if self._learns_actions else returns.values)
+        kept = steps.played.copy()
+        if self._learns_actions:
+            kept[-1] &= steps.ended[-1]  # The target of the round's last action would be its own estimate.
+        return plies.ravel().compress(kept.ravel())
+
+    def open_plies(self, steps: Step) -> np.ndarray:
+        """Plies with n-step returns, which the target network completes when they are replayed."""
+        new = np.zeros(steps.played.shape, self._held.dtype)
+        for name in ("states", "actions", "played", "gaps", "rewards", "ended", "signs"):
+            new[name] = getattr(steps, name)
+        bonuses = self._rewards.bonuses(steps.rewards, steps.ended, steps.waiting, steps.signs)
+        new["bonuses"] = 0 if bonuses is None else bonuses
+        known = np.concatenate([self._held.T, new])
+        count = len(new)
+        self._held[:] = known[count:].T
+
+        # A position's value looks one ply ahead by itself, since its Q are the values of the positions after each move.
+        n = len(known) - count if self._learns_actions else len(known) - count - 1
+        discount = self._config.discount
+        rewards, factors, ends = n_step_returns(
+            known["played"], known["rewards"], known["ended"], known["signs"], count, n, discount
+        )
+        last = np.take_along_axis(known, ends, axis=0)
+        if not self._learns_actions:
+            if (
+                self._rewards.differ_from_results
+            ):  # Its Q for a last move is the bare result, which the reward replaces.
+                is_paid = last["played"] & last["ended"] & (last["gaps"] == 0)
+                rewards += np.where(is_paid, factors * last["rewards"], 0)
+                factors[is_paid] = 0
+            rewards = discount * rewards - known["bonuses"][:count]
+            factors = discount * factors
+        plies = np.empty(rewards.shape, open_ply_type(steps.states.shape[-1]))
+        plies["state"] = known["states"][:count]
+        plies["action"] = known["actions"][:count]
+        plies["target"] = rewards
+        plies["later_state"] = last["states"]
+        plies["factor"] = factors
+        return plies[known["played"][:count]]
 
     def state(self) -> Tensors:
-        return self._boards.state() | self._rewards.state()
+        return self._boards.state() | self._unfinished()
 
     def restore(self, state: Tensors) -> None:
         self._boards.restore(state)
-        fill(self._rewards.state(), state)
+        fill(self._unfinished(), state)
+
+    def _unfinished(self) -> Tensors:
+        held = {"held": self._held.view(np.uint8)} if self._config.target_period else {}
+        return self._rewards.state() | held
+
+
+def _held_type(words: int) -> np.dtype:
+    numbers = [(name, np.float32) for name in ("gaps", "rewards", "signs", "bonuses")]
+    return np.dtype(
+        [("states", np.int64, (words,)), ("actions", np.int32), ("played", bool), ("ended", bool), *numbers]
+    )
 
 
 class Dqn:
@@ -142,22 +206,33 @@ class Dqn:
         self._actors += [Actor(network, group, None, hooks) for group in others]
 
     def make_replay(self) -> Replay:
-        return Replay(replay_capacity(self._config), self._network.game.encoding.words)
+        config = self._config
+        words = self._network.game.encoding.words
+        ply = open_ply_type(words) if config.target_period else ply_type(words)
+        return Replay(replay_capacity(config), ply, config.priority or 0)
 
-    def collect(self, frozen: Frozen, seed: int, team: Team, steps_left: int | None) -> Played:
+    def collect(self, this_round: Round) -> Played:
         """A user's players and reward hook are only ever called on the caller's thread."""
+        frozen, seed, progress, steps_left, team = this_round
         jobs = [
-            functools.partial(actor.collect, frozen, derive_seed(seed, -1 - number) if number else seed)
+            functools.partial(actor.collect, frozen, derive_seed(seed, -1 - number) if number else seed, progress)
             for number, actor in enumerate(self._actors)
         ]
         groups = (ALONE if self._has_reward_hook else team).each(jobs)
-        plies = np.concatenate([group.plies for group in groups])[:steps_left]
+        steps = sum(group.steps for group in groups)
+
+        def mean(values: list[float]) -> float:
+            return float(np.average(values, weights=self._opponents.group_sizes))
+
         return Played(
-            plies,
-            steps=len(plies),
+            plies=np.concatenate([group.plies for group in groups])[:steps_left],
+            steps=steps if steps_left is None else min(steps, steps_left),
             game_lengths=np.concatenate([group.game_lengths for group in groups]),
-            explored=float(np.average([group.explored for group in groups], weights=self._opponents.group_sizes)),
-            curves={"epsilon": self._config.epsilon},
+            explored=mean([group.explored for group in groups]),
+            curves={
+                "epsilon": epsilon_at(self._config, progress),
+                "mean_q": mean([group.curves["mean_q"] for group in groups]),
+            },
         )
 
     def state(self) -> Tensors:

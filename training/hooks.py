@@ -42,14 +42,19 @@ class Hooks:
             "lr" in inspect.signature(hook).parameters and "lr" not in getattr(hook, "keywords", ())
         )
 
-    def check(self, network: str) -> None:
+    def check(self, config: Config) -> None:
+        network = config.network
+        if self.loss is not None and config.priority:
+            raise PlygroundError(
+                "priority gives each sample a weight, which a loss hook cannot take: name a loss instead"
+            )
         for name in self.names:
             if not callable(getattr(self, name)):
                 raise PlygroundError(f"{name} must be a function, not {quote(getattr(self, name))}")
             if network == "pattern" and name in ("optimizer", "loss"):
                 raise PlygroundError(
-                    f"the {network} network's update is compiled, so it cannot use {name}=: choose a torch network, "
-                    "such as network='value-mlp'"
+                    f"the {network} network's update is compiled, so it cannot use {name}= with a function: "
+                    "choose a torch network, such as network='value-mlp'"
                 )
 
     def check_resumed(self, stored: Sequence[str]) -> None:

@@ -34,6 +34,8 @@ from .sizes import expected_size, fitted_envs, fitted_workers, most_replay, repl
 ALGORITHMS = ("dqn", "alphazero")
 FOR_ANY_ALGORITHM = ("game", "algorithm", "minutes", "steps", "milestones", "score_games", "score_against")
 GIVEN = "given"
+# The loop obeys these wherever they are set, so a run that has no use for one must not take it from a config file.
+_INGREDIENTS = ("dueling", "output", "priority", "target_period", "n_step", "double")
 _LEAST_RATE = 0.01  # of a run with `init`, as a share of the usual one
 
 
@@ -106,6 +108,14 @@ class Request:
         reasons = unused_settings(settings["algorithm"], settings["network"], "data" in settings)
         if CURRICULUM not in (split_weight(entry)[0].lower() for entry in settings["opponent"]):
             reasons.setdefault("curriculum_depth", "curriculum is not among the opponents")
+        if settings.get("target_period"):
+            reasons["trace"] = "with target_period, returns have n_step plies"
+        else:
+            reasons.setdefault("n_step", "returns have a fixed length only with target_period")
+        if settings.get("buffer"):
+            reasons["replay_rounds"] = "buffer gives the size of the replay buffer"
+        if "epsilon_start" not in settings:
+            reasons.setdefault("epsilon_fraction", "epsilon moves only with epsilon_start")
         if not self.hooks.takes_rate:
             reasons["learning_rate"] = "the optimizer hook has no lr argument left to take it"
         return reasons
@@ -139,12 +149,14 @@ def fresh_start(game: Game, request: Request) -> Start:
         network = _from_nothing(game, given, request.user_network)
     resolved = resolve(game, given, network.head)
     _check_head(network, resolved.config)
-    request.hooks.check(resolved.config.network)
+    request.hooks.check(resolved.config)
 
     changes = _lowered_rates(game, resolved.config, init_steps, given) if init_steps else {}
     origins = resolved.origins | dict.fromkeys(changes, "lowered for a trained network") | origins
     if request.hooks.optimizer is not None:
         changes["optimizer"] = None
+    if request.hooks.loss is not None:
+        changes["loss"] = None
     return Start(dataclasses.replace(resolved.config, **changes), origins, network, init_steps)
 
 
@@ -154,6 +166,10 @@ def case_of(game: Game, settings: dict[str, Any], head: Head = Head.VALUE) -> Ca
         raise PlygroundError("your own algorithm trains by itself, so only an experiment takes it: use experiment")
     if algorithm not in ALGORITHMS:
         raise unknown("algorithm", algorithm, ALGORITHMS)
+    if settings.get("preset") == "textbook" and (algorithm != "dqn" or "data" in settings):
+        raise PlygroundError(
+            "preset=textbook is a DQN that learns from its own play: drop it, or the algorithm or data"
+        )
     has_two_planes = game.encoding.channels == 2
     case = Case(
         game=game.name,
@@ -162,6 +178,8 @@ def case_of(game: Game, settings: dict[str, Any], head: Head = Head.VALUE) -> Ca
         algorithm=algorithm,
         head=head,
         has_data="data" in settings,
+        preset=settings.get("preset", "default"),
+        loss=settings.get("loss"),
         is_small=game.is_small,
         on_bitboards=game.definition is None,
         is_plain=game.is_small and has_two_planes,
@@ -179,6 +197,8 @@ def resolve(game: Game, given: dict[str, Any], head: Head = Head.VALUE) -> Resol
     if not is_named(game, given.get("game", game.name)):
         raise PlygroundError(f"these settings are for {given['game']}, not for {game.name}")
     case = case_of(game, given, head)
+    unused = unused_settings(case.algorithm, case.network, case.has_data)
+    given = {name: value for name, value in given.items() if name not in unused or name not in _INGREDIENTS}
     defaults = {name: default for name, default in defaults_for(case).items() if name not in given}
     values: dict[str, Any] = {name: default.value for name, default in defaults.items()}
     values |= given | {"game": game.name}
@@ -197,7 +217,7 @@ def resolve(game: Game, given: dict[str, Any], head: Head = Head.VALUE) -> Resol
     if game.name not in GAMES:
         most = min(case.cells // 3, game.most_opening_plies)
         config = fit("opening_plies", min(config.opening_plies, most), "fitted to the board")
-    if "workers" not in unused_settings(case.algorithm, case.network, case.has_data):
+    if "workers" not in unused:
         config = fit("workers", fitted_workers(game, config), "fitted to the machine's cores and the budget")
     config = fit("envs", fitted_envs(game, config), "fitted to the workers, the budget and the opponents")
     _check_config(game, config)
@@ -208,11 +228,16 @@ def _check_config(game: Game, config: Config) -> None:
     """What a setting's own range cannot tell."""
     whole_number("envs", config.envs, len(config.opponent), MAX_ENVS)
     whole_number("opening_plies", config.opening_plies, 0, game.most_opening_plies)
-    whole_number("envs * round_length * replay_rounds", replay_capacity(config), 1, most_replay(game, config))
+    size = "buffer" if config.buffer else "envs * round_length * replay_rounds"
+    whole_number(size, replay_capacity(config), 1, most_replay(game, config))
+    if replay_capacity(config) < config.envs * config.round_length:
+        raise PlygroundError(
+            f"buffer must hold one round, which is envs * round_length = {config.envs * config.round_length:,} plies"
+        )
+    if config.output == "linear" and config.loss == "cross_entropy":
+        raise PlygroundError("a linear output has no bounds, so it needs loss=huber or loss=mse")
     if config.margin_scale and game.knowledge.final_margins is None:
         raise PlygroundError(f"margin_scale is for a game that is won by a margin, and {game.name} is not")
-    if config.optimizer not in (None, "soap", "adam"):
-        raise unknown("optimizer", config.optimizer, ("soap", "adam"))
     if config.optimizer and config.network == "pattern":
         raise PlygroundError("the pattern network's update is compiled, so optimizer is for torch networks only")
     if config.stored_bits not in (None, 8, 16):
@@ -245,9 +270,10 @@ def _from_nothing(game: Game, given: dict[str, Any], user_network: Any) -> Netwo
         raise PlygroundError(
             "these settings are for your own network: add --network py:MODULE:NAME, or in Python network=..."
         )
-    width = given.get("width") or defaults_for(case)["width"].value
-    _check_width(case.network, width)
-    return kind.fresh(game, width, given["seed"], user_network, given.get("patterns"))
+    settings = {name: default.value for name, default in defaults_for(case).items()} | given
+    _check_width(case.network, settings["width"])
+    variant = {name: settings[name] for name in kind.variants}
+    return kind.fresh(game, settings["width"], given["seed"], user_network, given.get("patterns"), **variant)
 
 
 def _from_checkpoint(game: Game, checkpoint: Checkpoint, given: dict[str, Any], user_network: Any) -> Network:
@@ -269,7 +295,7 @@ def _shape(network: Network) -> dict[str, Any]:
     shape = {"network": description["name"]}
     if "width" in description:
         shape["width"] = description["width"]
-    return shape
+    return shape | {name: description.get(name, usual) for name, usual in kind_of(network).variants.items()}
 
 
 def _inherited(game: Game, checkpoint: Checkpoint, network: Network) -> dict[str, Any]:
@@ -278,6 +304,8 @@ def _inherited(game: Game, checkpoint: Checkpoint, network: Network) -> dict[str
     inherited = {name: stored.get(name) for name in ("algorithm", "patterns", "discount")}
     if game.knowledge.final_margins is not None:
         inherited["margin_scale"] = stored.get("margin_scale", 0)  # Without one, it learned from winning alone.
+    if network.describe().get("output") == "linear":
+        inherited["loss"] = stored.get("loss", "huber")
     return _shape(network) | checked_settings(inherited)
 
 
@@ -360,10 +388,7 @@ def check_used(game: Game, given: Collection[str], runs: Sequence[tuple[Request,
         if not all(name in reasons for reasons in unused):
             continue
         usual = [None, *(table[name].value for table in tables if name in table)]
-        is_set = any(
-            name in request.hooks.names or (name in request.settings and settings.get(name) not in usual)
-            for request, settings in runs
-        )
+        is_set = any(name in request.hooks.names or request.settings.get(name) not in usual for request, _ in runs)
         if is_set and name in given:
             raise PlygroundError(f"{name} would change nothing, since {reason}: drop it")
         if is_set:

@@ -21,17 +21,48 @@ from ..core.user_code import names_code
 VERSION = 1  # of a config file
 MAX_WORKERS = 32
 MAX_ENVS = 1 << 14
+MAX_REPLAY = 1 << 23  # plies
 MAX_OPPONENTS = 32
 LISTS = ("opponent", "score_against", "data")  # the settings that hold several specs or files
 BUDGET = ("minutes", "steps")
 USERS_OWN = "custom"  # what `network` or `algorithm` holds when it is the user's own code
+CHOICES = {
+    "preset": ("default", "textbook"),
+    "output": ("tanh", "linear"),
+    "loss": ("cross_entropy", "huber", "mse"),
+    "optimizer": ("soap", "adam"),
+}
+# What the papers, Stable-Baselines3 and CleanRL call our settings.
+_OTHER_NAMES = {
+    "discount": "gamma discount_factor",
+    "learning_rate": "lr alpha step_size",
+    "buffer": "buffer_size replay_size replay_buffer_size replay_memory_size memory_size capacity",
+    "target_period": "target_update target_update_interval target_update_freq target_network_frequency tau",
+    "n_step": "n_steps nstep multi_step",
+    "double": "double_q double_dqn ddqn",
+    "dueling": "dueling_dqn duel duelling",
+    "priority": "per prioritized prioritised prioritized_replay prioritised_replay prioritized_replay_alpha",
+    "epsilon": "eps eps_end end_e epsilon_end epsilon_final epsilon_min final_epsilon exploration_final_eps",
+    "epsilon_start": "eps_start start_e initial_epsilon exploration_initial_eps",
+    "epsilon_fraction": "eps_decay epsilon_decay exploration_fraction",
+    "trace": "lambda lam td_lambda",
+    "steps": "timesteps total_timesteps frames",
+    "envs": "n_envs num_envs",
+    "reuse": "train_freq train_frequency gradient_steps replay_ratio",
+    "round_length": "learning_starts",
+    "batch_size": "minibatch_size",
+    "width": "net_arch hidden_size",
+    "sims": "simulations num_simulations",
+    "optimizer": "optimiser optimizer_class",
+}
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 def _setting(about: str, low: float = 0, high: float = 0, only_for: str = "", of_play: bool = False) -> Any:
     """A setting with no range is text.
 
-    `only_for` lists the algorithms and the networks (pattern, torch or custom) that use it, if not all do. Any one of
-    them is enough. `of_play` marks a setting that a run on stored games has no use for.
+    `only_for` lists the algorithms and the networks that use it, if not all do. Any one of them is enough, and `torch`
+    stands for every built-in torch network. `of_play` marks a setting that a run on stored games has no use for.
     """
     metadata = {"help": about, "range": (low, high), "only_for": only_for.split(), "of_play": of_play}
     return field(default=None, metadata=metadata)
@@ -46,6 +77,9 @@ class Config:
     steps: int | None = _setting("Stop after this many plies.", 1, 10**15)
     seed: int = _setting("The number that every random choice follows from.", 0, 2**63 - 1)
     algorithm: str = _setting("How the agent learns: dqn or alphazero.")
+    preset: str | None = _setting(
+        "A whole set of defaults: default, or textbook for the DQN of Mnih et al. (2015).", only_for="dqn"
+    )
     opponent: tuple[str, ...] = _setting(
         "Who the agent plays: self, curriculum, pool or a player, each with an optional @WEIGHT.", of_play=True
     )
@@ -59,6 +93,10 @@ class Config:
         512,
         only_for="pattern torch",
     )
+    dueling: bool | None = _setting(
+        "Whether Q is the sum of a value for the position and an advantage for each action.", only_for="mlp conv"
+    )
+    output: str | None = _setting("What turns the last layer into Q: tanh, or linear for nothing.", only_for="mlp conv")
     patterns: str | None = _setting(
         "What the pattern network reads in a game other than the four standard ones: placed, regions or shared, and "
         "shapes such as 2x3, line5 or ring, joined by +.",
@@ -96,14 +134,42 @@ class Config:
     envs: int = _setting("How many games are played side by side.", 1, MAX_ENVS)
     round_length: int = _setting("How many plies each of those games plays in a round.", 2, 256)
     replay_rounds: int = _setting("How many of the latest rounds the replay buffer holds.", 1, 1024)
+    buffer: int | None = _setting(
+        "How many plies the replay buffer holds. With 0, replay_rounds says that.", 0, MAX_REPLAY
+    )
+    priority: float | None = _setting(
+        "The exponent of prioritised replay, which comes with importance weights. With 0, replay is uniform.",
+        0,
+        2,
+        only_for="dqn",
+    )
+    symmetries: bool | None = _setting("Whether each sample is turned or mirrored at random.", only_for="torch custom")
     reuse: float = _setting("How many samples are drawn from the replay buffer for each new ply.", 0.01, 64)
     batch_size: int = _setting("How many samples make one step of the optimiser.", 1, 1 << 16)
+    loss: str | None = _setting("What the update minimises: cross_entropy, huber or mse.")
     optimizer: str | None = _setting(
         "How a torch network's weights are updated: soap or adam.", only_for="torch custom"
     )
-    learning_rate: float = _setting("The optimiser's rate at the start. It falls linearly to zero by the end.", 0, 1e9)
-    table_rate: float = _setting(
-        "The starting rate for the pattern table's rows. It falls to zero too.", 0, 1e9, only_for="pattern"
+    learning_rate: float = _setting("The optimiser's rate at the start.", 0, 1e9)
+    table_rate: float = _setting("The starting rate for the pattern table's rows.", 0, 1e9, only_for="pattern")
+    final_rate: float | None = _setting(
+        "Both rates fall in a line, to this share of themselves at the run's end. With 1, they stay as they are.", 0, 1
+    )
+    target_period: int | None = _setting(
+        "The target network is refreshed after this many plies, and a ply's target is computed when it is replayed. "
+        "With 0, a target is fixed when its ply is played.",
+        0,
+        10**12,
+        only_for="dqn",
+    )
+    n_step: int | None = _setting(
+        "With target_period, how many plies a return follows before it takes the target network's value.",
+        1,
+        64,
+        only_for="dqn",
+    )
+    double: bool | None = _setting(
+        "Double DQN: the learning network picks the best action, and the target network values it.", only_for="dqn"
     )
     trace: float = _setting(
         "The lambda of the returns. At 0 a target looks one ply ahead, and near 1 it follows the game far.", 0, 1
@@ -115,6 +181,8 @@ class Config:
         "A finished game's reward is tanh(disc lead / margin_scale). With 0, only winning or losing counts.", 0, 1000
     )
     epsilon: float = _setting("The chance that the agent plays a uniformly random move.", 0, 1, only_for="dqn")
+    epsilon_start: float | None = _setting("Epsilon begins here, and moves in a line to epsilon.", 0, 1, only_for="dqn")
+    epsilon_fraction: float | None = _setting("The share of the run that this move takes.", 0.0001, 1, only_for="dqn")
     temperature: float = _setting(
         "Other moves are drawn from a softmax of Q at this temperature. With 0, the best is played.",
         0,
@@ -146,11 +214,12 @@ def unused_settings(algorithm: str, network: str, has_data: bool) -> dict[str, s
     reasons = {}
     for name, setting in SETTINGS.items():
         users = setting.metadata["only_for"]
-        is_for_play = setting.metadata["of_play"] or (algorithm in users and family not in users)
+        suits_network = family in users or network in users
+        is_for_play = setting.metadata["of_play"] or (algorithm in users and not suits_network)
         if has_data and is_for_play:
             reasons[name] = "a run on stored games plays none"
-        elif users and algorithm not in users and family not in users:
-            is_for_networks = {"pattern", "torch"} & set(users)
+        elif users and algorithm not in users and not suits_network:
+            is_for_networks = {"pattern", "torch", "mlp"} & set(users)
             reasons[name] = f"{whose if is_for_networks else algorithm} has no use for it"
     if not has_data or algorithm != "dqn":
         reasons["imitation"] = "it is for a DQN that learns from --data"
@@ -168,7 +237,7 @@ def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict
     for key, value in pairs:
         name = setting_name(key)
         if name not in SETTINGS:
-            raise unknown("setting", key, SETTINGS)
+            raise _unknown_setting(key)
         if value is not None:
             value = _checked(name, value)
             if checked.get(name, value) != value:
@@ -177,10 +246,22 @@ def checked_settings(settings: dict[str, Any] | Iterable[Sequence[Any]]) -> dict
     return checked
 
 
+def _unknown_setting(key: str) -> PlygroundError:
+    for ours, others in _OTHER_NAMES.items():
+        if setting_name(key) in others.split():
+            return PlygroundError(f"unknown setting {quote(key)}: ours is '{ours}'. {SETTINGS[ours].metadata['help']}")
+    return unknown("setting", key, SETTINGS)
+
+
 def _checked(name: str, value: Any) -> Any:
     low, high = SETTINGS[name].metadata["range"]
     if name in LISTS:
         return _checked_list(name, value)
+    if SETTINGS[name].type == bool | None:
+        truth = _TRUTHS.get(str(value).strip().lower())
+        if truth is None:
+            raise PlygroundError(f"{name} must be true or false, not {quote(value)}")
+        return truth
     if not high:
         return _checked_text(name, value)
     number = as_number(value) if isinstance(value, str) else value
@@ -204,6 +285,10 @@ def _checked_text(name: str, value: Any) -> str:
         raise PlygroundError(f"{name} must be text, not {quote(value)}")
     if name == "init" or names_code(value):
         return _storable(name, str(value))
+    if name in CHOICES:
+        if setting_name(str(value)) not in CHOICES[name]:
+            raise unknown(name, value, CHOICES[name])
+        return setting_name(str(value))
     return str(value).strip().lower()
 
 

@@ -14,10 +14,9 @@ from ..games.game import Game
 from ..games.knowledge import alphabeta_spec
 from .opponents import seconds_a_ply
 from .replay import ply_type
-from .settings import MAX_ENVS, MAX_WORKERS, Config
+from .settings import MAX_ENVS, MAX_REPLAY, MAX_WORKERS, Config
 
 FIRST_SNAPSHOT = "first_snapshot"  # an opponent that no game makes too weak or too slow
-_MAX_REPLAY = 1 << 23  # plies
 _MAX_POLICY_REPLAY_BYTES = 500_000_000
 _PLIES_A_WORKER = {"dqn": 1_000_000, "alphazero": 20_000}  # the fewest that a run has for each, by default
 _USUAL_CELLS = 42  # at which a policy network's `plies_a_second` holds
@@ -63,14 +62,14 @@ def batches_a_round(config: Config) -> int:
 
 
 def replay_capacity(config: Config) -> int:
-    return config.envs * config.round_length * config.replay_rounds
+    return config.buffer or config.envs * config.round_length * config.replay_rounds
 
 
 def most_replay(game: Game, config: Config) -> int:
     """The plies that a replay buffer may hold. AlphaZero's are larger, since each has a policy."""
     if config.algorithm == "alphazero":
-        return min(_MAX_REPLAY, _MAX_POLICY_REPLAY_BYTES // ply_type(game.encoding.words, game.most_legal).itemsize)
-    return _MAX_REPLAY
+        return min(MAX_REPLAY, _MAX_POLICY_REPLAY_BYTES // ply_type(game.encoding.words, game.most_legal).itemsize)
+    return MAX_REPLAY
 
 
 def fitted_workers(game: Game, config: Config) -> int:
@@ -85,7 +84,7 @@ def fitted_envs(game: Game, config: Config) -> int:
     usual = min(config.envs * group_count(config), MAX_ENVS)
     for_budget = max(16, int(expected_size(game, config).steps) // (_LEAST_ROUNDS * config.round_length))
     for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
-    for_replay = most_replay(game, config) // (config.round_length * config.replay_rounds)
+    for_replay = (config.buffer or most_replay(game, config) // config.replay_rounds) // config.round_length
     return max(len(config.opponent), min(usual, for_budget, int(for_opponents), for_replay))
 
 

@@ -8,18 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.networks.network import Frozen, Head, LegalValues, Network, Tensors
+from ..agents.networks.network import Head, LegalValues, Network, Tensors
 from ..agents.networks.storage import prefixed, section
 from ..core.kernels.bits import derive_seed
-from ..core.threads import Team
 from ..games.game import Game
 from ..games.histories import Histories
 from ..games.kernels import play_all
 from ..games.state import ONGOING
 from .boards import fill, stacked
 from .hooks import Hooks, Rewards
-from .loop import Played
-from .replay import Replay, lambda_returns, make_plies
+from .loop import Played, Round
+from .replay import Replay, lambda_returns, make_plies, ply_type
 from .settings import Config
 from .sizes import replay_capacity
 from .stored_games import label_values
@@ -164,9 +163,10 @@ class FromGames:
         each = 2 if self._config.imitation else 1
         if self._labels is not None and self._head is not Head.POLICY:
             each = 3
-        return Replay(each * replay_capacity(self._config), self._game.encoding.words, self._places)
+        return Replay(each * replay_capacity(self._config), ply_type(self._game.encoding.words, self._places))
 
-    def collect(self, frozen: Frozen, seed: int, team: Team, steps_left: int | None) -> Played:
+    def collect(self, this_round: Round) -> Played:
+        frozen, seed, _, steps_left, _ = this_round
         steps = stacked([self._playback.step() for _ in range(self._config.round_length)])
         plies, explored = self.targets(frozen.acting, steps, seed)
         return Played(

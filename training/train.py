@@ -201,7 +201,7 @@ def _resumed_state(game: Game, request: Request, saved: SavedState, device: str 
     if config.data:
         state.sources = same_sources(state.sources, config.data, request.settings.get("data"))
     request.hooks.check_resumed(state.hooks)
-    request.hooks.check(config.network)
+    request.hooks.check(config)
     if any(getattr(config, name) != getattr(state.config, name) for name in BUDGET):
         _log.info(
             "The budget has changed. The run now has %d envs, and its learning rate moves smoothly to that of a run "
@@ -299,6 +299,8 @@ def _tiny(config: Config) -> Config:
         envs=2,
         round_length=2,
         sims=2,
+        buffer=0,
+        n_step=1,
         batch_size=min(config.batch_size, 64),
     )
 

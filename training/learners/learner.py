@@ -11,12 +11,14 @@ from ...agents.networks.pattern.network import PatternNetwork
 from ...core.errors import PlygroundError
 from ...core.threads import ALONE, Team
 from ..hooks import Hooks
+from ..replay import Learned
 from ..settings import Config
 from .pattern import PatternLearner
 
 
 class Learner(Protocol):
     overlaps: bool  # whether `update` may run while the frozen network acts
+    batches_at_once: int  # the fewest that it takes without a loss of speed
 
     @property
     def network(self) -> Network: ...
@@ -24,8 +26,11 @@ class Learner(Protocol):
     def freeze(self) -> Frozen:
         """The networks for the next round, which no update changes until this is called again."""
 
-    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
-        """Learn from batches of these plies, with the rates times `schedule`. Returns the mean loss."""
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> Learned:
+        """Learn from batches that it draws evenly from these plies, with the rates times `schedule`."""
+
+    def learn(self, samples: np.ndarray, weights: np.ndarray | None, schedule: float, seed: int) -> Learned:
+        """Learn from each of these plies once, in their order. A sample's loss is multiplied by its weight."""
 
     def state(self) -> Tensors: ...
     def restore(self, state: Tensors) -> None: ...

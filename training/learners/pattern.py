@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ from ...agents.networks.pattern.storage import is_sparse
 from ...agents.networks.storage import section
 from ...core.kernels.lanes import aligned
 from ...core.threads import ALONE, Team
+from ..replay import Learned
 from ..settings import Config
 from ..sizes import group_count
-from .pattern_update import Optimiser, Tables, draw_samples, learn_batches, merge_tables, set_row_rates
+from .pattern_update import LOSSES, Optimiser, Samples, Tables, draw_samples, learn_batches, merge_tables, set_row_rates
 
 
 def twin_rows(network: PatternNetwork) -> np.ndarray:
@@ -90,6 +92,7 @@ class PatternLearner:
     """Its update holds no lock and shares nothing with the frozen network, so it can run beside acting."""
 
     overlaps = True
+    batches_at_once = 1 << 30  # Each call ends in a merge, which reads the whole table.
 
     def __init__(self, network: PatternNetwork, config: Config, team: Team = ALONE) -> None:
         self._frozen = network
@@ -121,7 +124,11 @@ class PatternLearner:
         return self._frozen
 
     def freeze(self) -> Frozen:
-        return Frozen(self.network, self.network)
+        acting = self.network
+        if self._config.target_period:  # A refresh of the target network merges in the middle of a round.
+            acting = acting.copy()
+            acting.team = self._team
+        return Frozen(acting, acting)
 
     def _merge(self) -> None:
         """Merge the copies into the frozen network, if they have learned since the last merge."""
@@ -133,43 +140,64 @@ class PatternLearner:
             self._frozen.arrays.body[:] = self._bodies[0]
             self._unmerged = None
 
-    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
-        """Learn from the replay buffer, with the rates times `schedule`. Returns the loss."""
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> Learned:
+        copies = len(self.copies)
+        size = self._config.batch_size
+        drawn = int(self._counters.batches) * copies * size  # over the whole run
+        stride = _stride(len(plies))
+
+        def draw(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            states = np.empty((rows.stop - rows.start, self._frozen.game.encoding.words), np.int64)
+            targets = np.empty(len(states), np.float32)
+            draw_samples(plies, (drawn + rows.start) * stride % len(plies), stride, states, targets)
+            return states, targets
+
+        return self._learn(draw, np.ones(math.ceil(batches / copies) * copies * size, np.float32), schedule)
+
+    def learn(self, samples: np.ndarray, weights: np.ndarray | None, schedule: float, seed: int) -> Learned:
+        def take(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            return samples["state"][rows], samples["target"][rows].copy()
+
+        return self._learn(take, np.ones(len(samples), np.float32) if weights is None else weights, schedule)
+
+    def _learn(
+        self, samples_at: Callable[[slice], tuple[np.ndarray, np.ndarray]], weights: np.ndarray, schedule: float
+    ) -> Learned:
+        """Each copy takes an equal run of the samples. `samples_at` gives their states and targets."""
+        self._merge()
         config = self._config
+        size = config.batch_size
         updates, done, typical = self._counters
-        each = math.ceil(batches / len(self.copies))
+        count = len(weights)
+        each = math.ceil(count / (size * len(self.copies)))  # batches
+        at_once = size * max(1, _AT_ONCE // size)
         # The first update only measures the gradients. Then the rate warms up.
         table_rate = config.table_rate * schedule * min(1.0, updates / 8)
         rate = config.learning_rate * schedule
+        loss_number = LOSSES.index(config.loss or LOSSES[0])
+        errors = np.empty(count, np.float32)
 
-        def learn(number: int) -> tuple[float, float]:
+        def learn(number: int) -> np.ndarray:
             arrays, optimiser = self.copies[number]
             set_row_rates(optimiser.rows, self._tables.squares, table_rate, _FLOOR * typical + 1e-20)
             totals = np.zeros(2)
-            step = max(1, _AT_ONCE // config.batch_size)
-            for first in range(0, each, step):
-                drawn = (int(done) * len(self.copies) + number * each + first) * config.batch_size
-                samples = self._samples(plies, drawn, min(step, each - first))
-                learn_batches(arrays, optimiser, *samples, int(done) + first, rate, totals)
-            return totals[0] / each, totals[1]
+            start = number * each * size
+            end = min(count, start + each * size)
+            for first in range(start, end, at_once):
+                rows = slice(first, min(first + at_once, end))
+                states, targets = samples_at(rows)
+                samples = Samples(
+                    planes_of(self._frozen.game, states), targets, weights[rows], errors[rows], loss_number
+                )
+                learn_batches(arrays, optimiser, samples, size, int(done) + (first - start) // size, rate, totals)
+            return totals
 
-        jobs = [functools.partial(learn, number) for number in range(len(self.copies))]
-        loss, squares = np.mean(self._team.each(jobs), axis=0)
-        square = squares / (each * config.batch_size)
+        losses, squares = np.transpose(self._team.each([functools.partial(learn, k) for k in range(len(self.copies))]))
+        square = squares.mean() / (count / len(self.copies))
         share = max(1 - _ROW_MEMORY, 1 / (updates + 1))
         self._counters = _Counters(updates + 1, done + each, typical + share * (square - typical))
-        self._unmerged = _Merge(_BUSY * square, share, _RATE_UNIT / (len(jobs) * each * config.batch_size))
-        return float(loss)
-
-    def _samples(self, plies: np.ndarray, drawn: int, batches: int) -> tuple[np.ndarray, np.ndarray]:
-        """Planes and targets, by batch, after `drawn` samples in the whole run."""
-        game = self._frozen.game
-        shape = (batches, self._config.batch_size)
-        stride = _stride(len(plies))
-        states = np.empty((math.prod(shape), game.encoding.words), np.int64)
-        targets = np.empty(shape, np.float32)
-        draw_samples(plies, drawn * stride % len(plies), stride, states, targets.reshape(-1))
-        return planes_of(game, states).reshape(*shape, -1), targets
+        self._unmerged = _Merge(_BUSY * square, share, _RATE_UNIT / count)
+        return Learned(float(losses.sum() / math.ceil(count / size)), errors)
 
     def state(self) -> Tensors:
         """After a merge the copies are alike, so one stands for all."""

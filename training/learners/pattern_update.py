@@ -1,6 +1,8 @@
 """The pattern network's update on a CPU: backpropagation by hand, compiled, and the merge of what its copies learned.
 
-The loss is the cross-entropy between (value + 1) / 2 and (target + 1) / 2, whose slope at the logit is value - target.
+The usual loss is the cross-entropy between (value + 1) / 2 and (target + 1) / 2, whose slope at the logit is
+value - target.
+
 The body learns by Adam, once a batch. A table row learns at once from each sample, while it is still in the cache, at
 a rate of its own: RMSprop with one running mean square for the whole row.
 
@@ -52,6 +54,18 @@ _LOSS_EVERY = 8  # The loss is only shown, so a share of the samples is enough.
 _AHEAD = 8  # samples that are fetched while one is copied
 _GATES = (MAX_REGIONS + 1) * MAX_WIDTH
 _SPARSE_ROWS = MAX_SPARSE + 1
+
+
+LOSSES = ("cross_entropy", "huber", "mse")
+_CROSS_ENTROPY, _HUBER, _MSE = range(len(LOSSES))
+
+
+class Samples(NamedTuple):
+    planes: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    errors: np.ndarray  # to be filled with each sample's value less its target
+    loss: int  # its place in `LOSSES`
 
 
 class Optimiser(NamedTuple):
@@ -165,20 +179,36 @@ def _update_body(body: np.ndarray, optimiser: Optimiser, rate: float, batch: int
 
 
 @inline
-def _cross_entropy(logit: float, target: float) -> float:
-    return abs(logit) + math.log1p(math.exp(-2 * abs(logit))) - target * logit
+def _slope(samples: Samples, sample: int, logit: float) -> float:
+    """Of the weighted loss, at the logit. It notes the sample's error too."""
+    value = tanh(logit)
+    slope = samples.errors[sample] = value - samples.targets[sample]
+    if samples.loss != _CROSS_ENTROPY:
+        at_value = float32(2) * slope if samples.loss == _MSE else min(float32(1), max(float32(-1), slope))
+        slope = at_value * (float32(1) - value * value)
+    return slope * samples.weights[sample]
+
+
+@inline
+def _loss(samples: Samples, sample: int, logit: float) -> float:
+    size = abs(samples.errors[sample])
+    if samples.loss == _CROSS_ENTROPY:
+        loss = abs(logit) + math.log1p(math.exp(-2 * abs(logit))) - samples.targets[sample] * logit
+    elif samples.loss == _MSE:
+        loss = size * size
+    else:
+        loss = size * size / 2 if size < 1 else size - 0.5
+    return loss * samples.weights[sample]
 
 
 @generic
-def learn_samples(net: Net, optimiser: Optimiser, planes: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+def learn_samples(net: Net, optimiser: Optimiser, samples: Samples) -> tuple[float, float]:
     """Learn from each sample, all but the body's update. Returns the mean loss and the slopes' squares."""
     raise NotImplementedError
 
 
 @implements(learn_samples, PatternArrays)
-def _learn_dense(
-    net: PatternArrays, optimiser: Optimiser, planes: np.ndarray, targets: np.ndarray
-) -> tuple[float, float]:
+def _learn_dense(net: PatternArrays, optimiser: Optimiser, samples: Samples) -> tuple[float, float]:
     rows = scratch(np.uint32, GROUP_ROWS)
     sums = scratch(np.float32, MAX_WIDTH)
     active = scratch(np.float32, MAX_WIDTH)
@@ -186,27 +216,25 @@ def _learn_dense(
     gates = scratch(np.float32, _GATES)
     loss = 0.0
     squares = 0.0
-    count = len(targets)
+    planes = samples.planes
+    count = len(planes)
     for sample in range(count):
         at = body_start(net, planes[sample])
-        target = targets[sample]
         lane = sample % GROUP
         if lane == 0:
             find_group_rows(net, planes, sample, rows, int64(1))
         _sum_rows(net, rows, lane, sums, gates)
         hidden, logit = run_body(net, at, sums, active)
-        square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - target, slopes)
+        square = _backward(net, optimiser.gradient, at, sums, hidden, _slope(samples, sample, logit), slopes)
         _update_rows(net, optimiser.rows, rows, lane, slopes, gates, square)
         squares += square
         if sample % _LOSS_EVERY == 0:
-            loss += _cross_entropy(logit, target)
+            loss += _loss(samples, sample, logit)
     return loss / ((count + _LOSS_EVERY - 1) // _LOSS_EVERY), squares
 
 
 @implements(learn_samples, SparseArrays)
-def _learn_sparse(
-    net: SparseArrays, optimiser: Optimiser, planes: np.ndarray, targets: np.ndarray
-) -> tuple[float, float]:
+def _learn_sparse(net: SparseArrays, optimiser: Optimiser, samples: Samples) -> tuple[float, float]:
     rows = scratch(np.uint32, _SPARSE_ROWS)
     sums = scratch(np.float32, MAX_WIDTH)
     active = scratch(np.float32, MAX_WIDTH)
@@ -214,7 +242,8 @@ def _learn_sparse(
     width = net.plan.width
     loss = 0.0
     squares = 0.0
-    for sample in range(len(targets)):
+    planes = samples.planes
+    for sample in range(len(planes)):
         count = list_rows(net, planes[sample], rows)
         at = sparse_body_start(net, planes[sample])
         for start in range(0, width, LANES):
@@ -223,31 +252,28 @@ def _learn_sparse(
                 total = total + load(net.table, rows[k] * width + start, LANES)
             store(sums, start, total)
         hidden, logit = run_body(net, at, sums, active)
-        square = _backward(net, optimiser.gradient, at, sums, hidden, tanh(logit) - targets[sample], slopes)
+        square = _backward(net, optimiser.gradient, at, sums, hidden, _slope(samples, sample, logit), slopes)
         for k in range(count):
             optimiser.rows[rows[k], 1] += square
         for start in range(0, width, LANES):
             step = splat(0, hidden) - load(slopes, start, LANES)
             for k in range(count):
                 _accumulate(net.table, rows[k] * width + start, optimiser.rows[rows[k], 0], step)
-        loss = loss + _cross_entropy(logit, targets[sample])
-        squares = squares + square
-    return loss / len(targets), squares
+        loss += _loss(samples, sample, logit)
+        squares += square
+    return loss / len(planes), squares
 
 
 @kernel
 def learn_batches(
-    net: Net,
-    optimiser: Optimiser,
-    planes: np.ndarray,
-    targets: np.ndarray,
-    done: int,
-    rate: float,
-    totals: np.ndarray,
+    net: Net, optimiser: Optimiser, samples: Samples, size: int, done: int, rate: float, totals: np.ndarray
 ) -> None:
-    """`planes` and `targets` are by batch, and `done` batches came before. `totals` sums the batches' results."""
-    for batch in range(len(targets)):
-        loss, squares = learn_samples(net, optimiser, planes[batch], targets[batch])
+    """In batches of this `size`, after `done` earlier ones. `totals` sums the batches' losses and squares."""
+    planes, targets, weights, errors, kind = samples
+    for batch in range((len(targets) + size - 1) // size):
+        rows = slice(batch * size, (batch + 1) * size)
+        part = Samples(planes[rows], targets[rows], weights[rows], errors[rows], kind)
+        loss, squares = learn_samples(net, optimiser, part)
         _update_body(net.body, optimiser, rate, done + batch + 1)
         totals[0] += loss
         totals[1] += squares

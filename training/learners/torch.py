@@ -17,18 +17,23 @@ from ...games.batches import RandomPly, play_at_random
 from ...games.game import Game
 from ...games.symmetry import state_symmetries, turned, turned_states, usual_images
 from ..hooks import Hooks
+from ..replay import Learned
 from ..settings import Config
 from .optimizers import make_optimizer, optimizer_state, restore_optimizer
 
 
-def cross_entropy(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+def cross_entropy(logits: torch.Tensor, targets: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
     """Between (tanh(logit) + 1) / 2 and (target + 1) / 2."""
-    return nn.functional.binary_cross_entropy_with_logits(2 * logits, (targets + 1) / 2)
+    return nn.functional.binary_cross_entropy_with_logits(2 * logits, (targets + 1) / 2, reduction=reduction)
+
+
+_LOSSES = {"huber": nn.functional.smooth_l1_loss, "mse": nn.functional.mse_loss}  # of the values themselves
 
 
 class _TorchUpdate:
     """Steps of an optimiser on random batches of plies, each ply under a random symmetry of the board."""
 
+    batches_at_once = 1
     _head = Head.VALUE
 
     def __init__(
@@ -48,44 +53,75 @@ class _TorchUpdate:
     def _tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(values).to(self._device)
 
-    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
+    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> Learned:
+        generator = np.random.default_rng(seed % 2**63)
+        samples = plies.take(generator.integers(len(plies), size=batches * self._config.batch_size))
+        return self._learn(samples, None, schedule, seed, generator)
+
+    def learn(self, samples: np.ndarray, weights: np.ndarray | None, schedule: float, seed: int) -> Learned:
+        return self._learn(samples, weights, schedule, seed, np.random.default_rng(seed % 2**63))
+
+    def _learn(
+        self,
+        samples: np.ndarray,
+        weights: np.ndarray | None,
+        schedule: float,
+        seed: int,
+        generator: np.random.Generator,
+    ) -> Learned:
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * schedule
-        generator = np.random.default_rng(seed % 2**63)
         size = self._config.batch_size
-        samples = plies.take(generator.integers(len(plies), size=batches * size))
-        symmetries = generator.integers(state_symmetries(self._game), size=len(samples))
+        symmetries = generator.integers(
+            state_symmetries(self._game) if self._config.symmetries else 1, size=len(samples)
+        )
         losses = []
+        values = []
         self._module.train()
         with seeded(seed % 2**63, self._device), torch.enable_grad():  # A user's network may have dropout.
             for batch in (slice(start, start + size) for start in range(0, len(samples), size)):
-                loss = self._batch_loss(samples[batch], symmetries[batch])
+                outputs, other_loss = self._outputs(samples[batch], symmetries[batch])
+                targets = self._tensor(samples["target"][batch].copy())
+                loss = self._loss(outputs, targets, None if weights is None else self._tensor(weights[batch]))
+                loss = loss if other_loss is None else other_loss + loss
                 loss.backward()
                 self._optimizer.step()
                 self._module.zero_grad()
                 losses.append(loss.detach())
+                values.append(outputs.detach())
         self._module.eval()
-        return float(torch.stack(losses).mean())
+        errors = self._values(torch.cat(values)).float().cpu().numpy() - samples["target"]
+        return Learned(float(torch.stack(losses).mean()), errors)
 
-    def _batch_loss(self, samples: np.ndarray, symmetries: np.ndarray) -> torch.Tensor:
+    def _outputs(self, samples: np.ndarray, symmetries: np.ndarray) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """The output that each sample's target is for, and the loss of any other head."""
+        states = samples["state"]
+        actions = samples["action"]
+        if not self._config.symmetries:
+            return self._logits(states, actions.astype(np.int64)), None
         if self._head is Head.ACTION_VALUES:
-            states, actions = turned(self._game, samples["state"], samples["action"], symmetries)
-        else:
-            states = turned_states(self._game, samples["state"], symmetries)
-            actions = samples["action"]
-        return self._loss(self._logits(states, actions), self._tensor(samples["target"].copy()))
+            return self._logits(*turned(self._game, states, actions, symmetries)), None
+        return self._logits(turned_states(self._game, states, symmetries), actions), None
 
-    def _loss(self, logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
-        if not logits.requires_grad:
+    def _values(self, outputs: torch.Tensor) -> torch.Tensor:
+        return outputs if self._config.output == "linear" else outputs.tanh()
+
+    def _loss(self, outputs: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor | None) -> torch.Tensor:
+        if not outputs.requires_grad:
             raise PlygroundError("the network cannot learn: its output does not depend on any trainable parameter")
-        if self._user_loss is None:
-            return cross_entropy(logits, targets)
-        loss = self._user_loss(logits.tanh(), targets)
-        if not isinstance(loss, torch.Tensor) or loss.numel() != 1 or not loss.requires_grad:
-            raise PlygroundError(
-                f"the loss hook must return a tensor of one number, made from the values: {quote(loss)}"
-            )
-        return loss
+        if self._user_loss is not None:
+            loss = self._user_loss(self._values(outputs), targets)
+            if not isinstance(loss, torch.Tensor) or loss.numel() != 1 or not loss.requires_grad:
+                raise PlygroundError(
+                    f"the loss hook must return a tensor of one number, made from the values: {quote(loss)}"
+                )
+            return loss
+        reduction = "mean" if weights is None else "none"
+        if self._config.loss in _LOSSES:
+            loss = _LOSSES[self._config.loss](self._values(outputs), targets, reduction=reduction)
+        else:
+            loss = cross_entropy(outputs, targets, reduction)
+        return loss if weights is None else (weights * loss).mean()
 
     def state(self) -> Tensors:
         weights = {f"module/{name}": values for name, values in weights_of(self._module).items()}
@@ -132,6 +168,7 @@ class PatternModuleLearner(_TorchUpdate):
     """The pattern network learns on the device, and still acts through the compiled forward pass."""
 
     overlaps = False
+    batches_at_once = 1 << 30  # Each call ends by copying the whole table back.
 
     def __init__(self, network: PatternNetwork, config: Config, device: torch.device) -> None:
         self.network = network
@@ -146,10 +183,10 @@ class PatternModuleLearner(_TorchUpdate):
         frozen = self.network.copy()
         return Frozen(frozen, frozen)
 
-    def update(self, plies: np.ndarray, batches: int, schedule: float, seed: int) -> float:
-        loss = super().update(plies, batches, schedule, seed)
+    def _learn(self, *arguments: Any) -> Learned:  # type: ignore[override]
+        learned = super()._learn(*arguments)
         self._pattern.write_to(self.network)
-        return loss
+        return learned
 
     def restore(self, state: Tensors) -> None:
         """From a run that learned in compiled code, only the weights carry over. The optimiser starts afresh."""
@@ -198,7 +235,7 @@ def turned_actions(game: Game, states: np.ndarray, which: np.ndarray) -> tuple[n
 class PolicyLearner(TorchLearner):
     """The loss is the value's, plus the cross-entropy between the two policies over the legal actions."""
 
-    def _batch_loss(self, samples: np.ndarray, symmetries: np.ndarray) -> torch.Tensor:
+    def _outputs(self, samples: np.ndarray, symmetries: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         states = np.ascontiguousarray(samples["state"])
         actions, is_legal = turned_actions(self._game, states, symmetries)
         planes = self.network.planes(turned_states(self._game, states, symmetries))
@@ -207,4 +244,4 @@ class PolicyLearner(TorchLearner):
         logits = policy.gather(1, self._tensor(actions)).masked_fill(self._tensor(~is_legal), -1e9)
         wanted = self._tensor(samples["policy"][:, : actions.shape[1]].copy()).float()
         policy_loss = -(wanted * logits.log_softmax(dim=1)).sum() / len(samples)
-        return policy_loss + self._loss(value, self._tensor(samples["target"].copy()))
+        return value, policy_loss

@@ -13,7 +13,7 @@ from ...agents.networks.network import Head, Network
 from ...agents.networks.pattern.network import PatternNetwork
 from ...core.errors import PlygroundError
 from ...games.game import Game
-from ..replay import ply_type
+from ..replay import open_ply_type, ply_type
 from ..settings import Config
 from ..sizes import expected_size, group_count, milestone_count, replay_capacity
 
@@ -46,7 +46,11 @@ class Budget:
         return min(1.0, max(steps / (self.config.steps or math.inf), seconds / self.seconds))
 
     def rate(self, progress: float) -> float:
-        """The share of the starting learning rate. It falls in a line to zero, and never jumps up."""
+        """The share of the starting learning rate. It falls in a line to `final_rate`, and never jumps up."""
+        final = self.config.final_rate or 0
+        return final + (1 - final) * self._falling(progress)
+
+    def _falling(self, progress: float) -> float:
         if self.ramp is None:
             return 1 - progress
         return min(1 - progress, self.ramp.rate + _CLIMB * max(0.0, progress - self.ramp.progress))
@@ -57,7 +61,7 @@ class Budget:
         return Budget(
             self.game,
             config,
-            Ramp(Budget(self.game, config).progress(steps, seconds), self.rate(self.progress(steps, seconds))),
+            Ramp(Budget(self.game, config).progress(steps, seconds), self._falling(self.progress(steps, seconds))),
         )
 
     def passed(self, steps: int, seconds: float) -> int:
@@ -91,6 +95,8 @@ def needs_of(network: Network, budget: Budget) -> Needs:
     config = budget.config
     steps = expected_size(game, config).steps
     ply = ply_type(game.encoding.words, game.most_legal if network.head is Head.POLICY else 0)
+    if config.target_period:
+        ply = open_ply_type(game.encoding.words)
     replay = min(replay_capacity(config), steps) * ply.itemsize
     if isinstance(network, PatternNetwork):
         weights = 4 * network.table.size

@@ -117,8 +117,10 @@ class Run:
         finished = False
         while not finished and not self.interrupted:
             with time_cap(budget.seconds - self.seconds + _GRACE_SECONDS) as self._cap:
-                report = loop.play_round(budget.rate(progress), self._team)
-            if report.loss is not None and not abs(report.loss) < (math.inf if self._hooks.loss else _MAX_LOSS):
+                report = loop.play_round(budget.rate(progress), self._team, progress)
+            if report.loss is not None and not abs(report.loss) < (
+                _MAX_LOSS if self._config.loss == "cross_entropy" else math.inf
+            ):
                 raise NotANumberError(f"the loss is {report.loss:.3g}")
             now = self.seconds
             progress = budget.progress(loop.steps, now)

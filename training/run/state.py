@@ -163,12 +163,23 @@ def _from_version_3(saved: SavedState, game: Game) -> None:
     header["config"] = FIRST_RELEASE | header["config"]
     header.setdefault("sources", [])
     header["init_steps"] = 0
-    tensors["steps"] = np.array(header["steps"])
+    header["config"] = _unsettable_ingredients(saved) | header["config"]
+    tensors["steps"] = tensors["updated_to"] = np.array(header["steps"])
     if "counters" in tensors:
         tensors["rounds"] = tensors.pop("counters")[0]
     if had_another_draw(game) and "actor/states" in tensors:
         _recount_quiet_plies(game, tensors)
     _add_references(saved)
+
+
+def _unsettable_ingredients(saved: SavedState) -> dict[str, Any]:
+    """What every run had before these became settings."""
+    ingredients: dict[str, Any] = {"buffer": 0, "symmetries": True, "final_rate": 0.0}
+    if "loss" not in saved.header["hooks"]:
+        ingredients["loss"] = "cross_entropy"
+    if section(saved.tensors, "learner/frozen") or saved.header["network"]["name"] in ("mlp", "conv"):
+        ingredients["double"] = True  # It has a value for each action.
+    return ingredients
 
 
 def _recount_quiet_plies(game: Game, tensors: Tensors) -> None:
