@@ -66,6 +66,12 @@ def action_values(
     return values
 
 
+def read_positions(game: Game, positions: Any, to_move: Any) -> tuple[np.ndarray, np.ndarray]:
+    """From the arguments of `act`: the states of the games that go on, and for each position whether its game does."""
+    batch = _Batch(game, positions, to_move)
+    return batch.states, batch.is_ongoing
+
+
 def values_one_by_one(game: Game, player: Analyst, positions: list[Position]) -> np.ndarray:
     """For any player that has `analyze`."""
     values = np.full((len(positions), game.num_actions), -np.inf, np.float32)

@@ -156,9 +156,8 @@ class Actor:
         )
         last = np.take_along_axis(known, ends, axis=0)
         if not self._learns_actions:
-            if (
-                self._rewards.differ_from_results
-            ):  # Its Q for a last move is the bare result, which the reward replaces.
+            # Its Q for a last move is the bare result, which the reward replaces.
+            if self._rewards.differ_from_results:
                 is_paid = last["played"] & last["ended"] & (last["gaps"] == 0)
                 rewards += np.where(is_paid, factors * last["rewards"], 0)
                 factors[is_paid] = 0

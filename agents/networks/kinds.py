@@ -18,6 +18,9 @@ from .pattern.network import PatternNetwork, search_value
 from .pattern.storage import INDEXING, in_bytes, is_sparse, largest_rows
 from .torch.kind import TorchSearchPlayer
 
+_USUAL = {"dueling": True, "output": "tanh"}  # of a built-in network with an output for each action
+_UNUSUAL = {"dueling": False, "output": "linear"}
+
 
 class PatternKind(Kind):
     plies_a_second = 300_000
@@ -25,7 +28,7 @@ class PatternKind(Kind):
     not_weights = (*INDEXING, "table_used", "table_shifts", "table_places")
 
     def fresh(
-        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None
+        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None, **variant: Any
     ) -> Network:
         return PatternNetwork.fresh(game, width, np.random.default_rng(seed), patterns)
 
@@ -56,17 +59,18 @@ class PatternKind(Kind):
 
 
 class TorchKind(Kind):
-    def __init__(self, module: str, plies_a_second: float) -> None:
+    def __init__(self, module: str, plies_a_second: float, variants: dict[str, Any] | None = None) -> None:
         """`module` is its name in `torch/modules.py`."""
         self._module = module
         self.plies_a_second = plies_a_second
+        self.variants = variants or {}
 
     def fresh(
-        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None
+        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None, **variant: Any
     ) -> Network:
         from .torch.network import TorchNetwork
 
-        return TorchNetwork.fresh(game, user_network if self.is_users else self._module, width, seed)
+        return TorchNetwork.fresh(game, user_network if self.is_users else self._module, width, seed, self._unusual(variant))
 
     def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network:
         from .torch.network import load_fitting
@@ -74,7 +78,13 @@ class TorchKind(Kind):
         width = description["width"]
         if type(width) is not int or not 1 <= width <= 512:
             raise CheckpointError(f"its network, of width {quote(width)}, is not one that this release knows")
-        return load_fitting(game, tensors, description, user_networks if self.is_users else [self._module])
+        variant = self._unusual(description)
+        if not variant.items() <= _UNUSUAL.items():
+            raise CheckpointError(f"its network, with {quote(variant)}, is not one that this release knows")
+        return load_fitting(game, tensors, description, user_networks if self.is_users else [self._module], variant)
+
+    def _unusual(self, entries: dict[str, Any]) -> dict[str, Any]:
+        return {name: entries[name] for name, usual in self.variants.items() if entries.get(name, usual) != usual}
 
     def searcher(self, network: Network, name: str, depth: int | None, seconds: float | None) -> Analyst:
         return TorchSearchPlayer(network, name, depth, seconds)
@@ -93,8 +103,8 @@ KINDS: dict[str, Kind] = {
     "pattern": PatternKind(),
     "value-mlp": TorchKind("value-mlp", plies_a_second=30_000),
     "value-conv": TorchKind("value-conv", plies_a_second=30_000),
-    "mlp": TorchKind("mlp", plies_a_second=100_000),
-    "conv": TorchKind("conv", plies_a_second=4_000),
+    "mlp": TorchKind("mlp", plies_a_second=100_000, variants=_USUAL),
+    "conv": TorchKind("conv", plies_a_second=4_000, variants=_USUAL),
     "policy-mlp": TorchKind("policy-mlp", plies_a_second=16_000),
     "resnet": TorchKind("resnet", plies_a_second=1_000),
     "custom": UsersKind("custom", plies_a_second=30_000),

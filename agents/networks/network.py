@@ -6,7 +6,7 @@ it ends the game.
 
 import enum
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -90,10 +90,11 @@ class Kind(Protocol):
     plies_a_second: float  # of training on two cores, roughly
     width_step: int = 1  # Its width is a multiple of this.
     not_weights: tuple[str, ...] = ()  # the tensors in a checkpoint that are not learned
+    variants: Mapping[str, Any] = {}  # the settings that change its shape, each with the value that goes unsaid
     is_users: bool = False  # whether only a user's code can make it
 
     def fresh(
-        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None
+        self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None, **variant: Any
     ) -> Network: ...
     def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network:
         """From what `checkpoint.upgrade_description` and `upgrade_tensors` give. Raises `CheckpointError`."""

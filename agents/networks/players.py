@@ -222,7 +222,7 @@ def _from_values(network: Network, states: np.ndarray) -> tuple[np.ndarray, np.n
     logits = np.empty((len(states), network.game.num_actions), np.float32)
     rows, places = np.nonzero(values > -np.inf)
     logits[rows, found.actions[rows, places]] = _POLICY_SHARPNESS * values[rows, places]
-    return logits, values.max(axis=1)
+    return logits, values.max(axis=1).clip(-1, 1)  # A linear output has no bounds of its own.
 
 
 def policy_and_value_of(network: Any) -> PolicyAndValue:

@@ -114,13 +114,12 @@ class Run:
         passed = budget.passed(loop.steps, self._state.seconds)
         saved_at = self.seconds
         progress = min(budget.progress(loop.steps, self.seconds), 0.999999)
+        most_loss = _MAX_LOSS if self._config.loss == "cross_entropy" else math.inf
         finished = False
         while not finished and not self.interrupted:
             with time_cap(budget.seconds - self.seconds + _GRACE_SECONDS) as self._cap:
                 report = loop.play_round(budget.rate(progress), self._team, progress)
-            if report.loss is not None and not abs(report.loss) < (
-                _MAX_LOSS if self._config.loss == "cross_entropy" else math.inf
-            ):
+            if report.loss is not None and not abs(report.loss) < most_loss:
                 raise NotANumberError(f"the loss is {report.loss:.3g}")
             now = self.seconds
             progress = budget.progress(loop.steps, now)

@@ -11,7 +11,7 @@ from ....games.position import Position, empty_squares, state_of
 from ....games.solving import window
 from ...player import Analysis, Analyst, by_priority
 from ...search.alphabeta_player import check_reach, plies_left
-from ...search.values import WIN_VALUE
+from ...search.values import WIN_VALUE, plies_to_end
 from ..network import Afterstates, LegalValues, Network, expand
 
 
@@ -86,7 +86,7 @@ class TorchSearchPlayer(Analyst):
                 depth = trial
         values = dict(zip(position.legal_actions(), (row + 0.0).tolist(), strict=True))  # A draw is 0, never -0.
         action = max(by_priority(list(values), seed), key=values.__getitem__)
-        exact = abs(values[action]) > 1 or depth >= to_the_end
+        exact = plies_to_end(values[action]) is not None or depth >= to_the_end
         return Analysis(
             action, values[action], values, depth, search.nodes, exact, (action,), time.perf_counter() - started
         )

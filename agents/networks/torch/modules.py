@@ -54,9 +54,9 @@ class Mlp(nn.Module):
 
 @_built_in("conv")
 class Conv(nn.Module):
-    """Residual blocks, then a dueling head: the position's value plus each action's advantage."""
+    """Residual blocks, then an output for each action. A dueling head adds the position's value to those."""
 
-    def __init__(self, game: Game, width: int) -> None:
+    def __init__(self, game: Game, width: int, *, dueling: bool = True) -> None:
         super().__init__()
 
         def convolution(inputs: int) -> nn.Conv2d:
@@ -65,7 +65,7 @@ class Conv(nn.Module):
         self.stem = convolution(game.encoding.channels)
         self.blocks = nn.ModuleList(nn.Sequential(convolution(width), nn.ReLU(), convolution(width)) for _ in range(2))
         self.neck = nn.Sequential(nn.Flatten(), nn.Linear(width * game.rows * game.columns, 128), nn.ReLU())
-        self.value = nn.Linear(128, 1)
+        self.value = nn.Linear(128, 1) if dueling else None
         self.advantage = nn.Linear(128, game.num_actions)
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -74,6 +74,8 @@ class Conv(nn.Module):
             planes = (planes + block(planes)).relu()
         features = self.neck(planes)
         advantage = self.advantage(features)
+        if self.value is None:
+            return advantage
         return self.value(features) + advantage - advantage.mean(dim=1, keepdim=True)
 
 

@@ -63,13 +63,6 @@ def torch_threads(count: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _built_in_module(name: str, game: Game, width: int, stored: dict[str, Any]) -> nn.Module:
-    """A checkpoint's description may give any keyword-only parameter of the module's class."""
-    parameters = inspect.signature(MODULES[name]).parameters.values()
-    options = {one.name: stored[one.name] for one in parameters if one.kind is one.KEYWORD_ONLY and one.name in stored}
-    return MODULES[name](game, width, **options)
-
-
 def _user_module(network: Any, game: Game) -> nn.Module:
     """A user's module, copied; or one made by their class, which gets the game if it needs an argument."""
     module = network
@@ -147,6 +140,7 @@ class TorchNetwork:
         self.planes = Planes(game, getattr(module, "further_planes", ()), clips_memory)
         example = torch.from_numpy(self.planes(state_of(game.start()).repeat(2, axis=0)))
         self._description = dict(description)
+        self.is_linear = description.get("output") == "linear"  # Its outputs are then values, and not their logits.
         if description["name"] in MODULES:
             self.convention = stored_convention(game, module, example)
         else:
@@ -176,15 +170,26 @@ class TorchNetwork:
 
     @classmethod
     def fresh(
-        cls, game: Game, network: Any, width: int, seed: int, stored: dict[str, Any] | None = None
+        cls,
+        game: Game,
+        network: Any,
+        width: int,
+        seed: int,
+        variant: dict[str, Any] | None = None,
+        stored: dict[str, Any] | None = None,
     ) -> "TorchNetwork":
-        """`network` is a name in `MODULES`, or a user's module, class or py: spec."""
+        """`network` is a name in `MODULES`, or a user's module, class or py: spec.
+
+        `variant` may say that a built-in one has no dueling head, or a linear output.
+        """
+        variant = variant or {}
         is_built_in = isinstance(network, str) and network in MODULES
         network = import_named(network) if isinstance(network, str) and not is_built_in else network
         with seeded(seed):
             if is_built_in:
-                module = _built_in_module(network, game, width, stored or {})
-                return cls(game, module, {"name": network, "width": width}, stored)
+                options = {name: value for name, value in variant.items() if name != "output"}
+                module = MODULES[network](game, width, **options)
+                return cls(game, module, {"name": network, "width": width, **variant}, stored)
             module = _user_module(network, game)
             description = {"name": "custom", "class": type(getattr(module, "_orig_mod", module)).__name__}
             if hasattr(network, "__name__"):
@@ -278,7 +283,8 @@ class TorchNetwork:
             return np.empty(0, np.float32)
         with torch.inference_mode():
             parts = [self.logits(self._inputs(states[at : at + _CHUNK])) for at in range(0, len(states), _CHUNK)]
-            return _numbers(torch.cat(parts).tanh())[0]
+            outputs = torch.cat(parts)
+            return _numbers(outputs if self.is_linear else outputs.tanh())[0]
 
 
 class ModuleOnPlanes(nn.Module):
@@ -292,6 +298,7 @@ class ModuleOnPlanes(nn.Module):
         self.flags = network.game.knowledge.flag_planes
         self.convention = network.convention
         self.actions = network.game.num_actions
+        self.is_linear = network.is_linear
 
     def forward(self, planes: list[torch.Tensor], legal: Any = None) -> torch.Tensor:
         chosen = [planes[k][..., :1].expand_as(planes[k]) if k in self.flags else planes[k] for k in self.numbers]
@@ -299,16 +306,18 @@ class ModuleOnPlanes(nn.Module):
         policy, value = call_module(self.module, self.convention, inputs.contiguous(), self.actions)
         if policy is not None:
             return _policy_as_values(policy, value, legal)
-        return value.tanh().reshape(planes[0].shape[0], -1)
+        return (value if self.is_linear else value.tanh()).reshape(planes[0].shape[0], -1)
 
 
-def load_fitting(game: Game, tensors: Tensors, description: dict[str, Any], makers: list[Any]) -> TorchNetwork:
+def load_fitting(
+    game: Game, tensors: Tensors, description: dict[str, Any], makers: list[Any], variant: dict[str, Any]
+) -> TorchNetwork:
     """A checkpoint's network, from the one maker that fits it, or that has the name of the one that made it."""
     fitting = []
     misfits = []
     for maker in makers:
         try:
-            network = TorchNetwork.fresh(game, maker, description["width"], 0, description)
+            network = TorchNetwork.fresh(game, maker, description["width"], 0, variant, description)
             trained = description["planes"]
             if trained != network.describe().get("planes", []):
                 raise CheckpointError(f"it was trained with the further planes {trained}, not {network.planes.names}")
