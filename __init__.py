@@ -16,15 +16,19 @@ if TYPE_CHECKING:
     from .agents.specs import load_player
     from .evaluation.datasets import DatasetResult, dataset
     from .evaluation.matches import Evaluation, MatchResult, evaluate, match
+    from .evaluation.review import Review, review
     from .evaluation.suites import SuiteResult, suite
     from .evaluation.tournaments import Tournament, tournament
     from .experiments.experiment import experiment
     from .experiments.results import Experiment
     from .exporting.export import export
+    from .exporting.figures import Drawing, draw
+    from .exporting.report import Report, report
     from .games.checking import CheckResult, check
     from .games.defined.definition import define_game
     from .games.game import Game
     from .games.position import Position
+    from .training.own_loop import Learner
     from .training.train import TrainResult, train
 
 __version__ = "0.1.0"
@@ -33,16 +37,20 @@ __all__ = [
     "CheckResult",
     "CheckpointError",
     "DatasetResult",
+    "Drawing",
     "Evaluation",
     "Experiment",
     "Game",
     "IllegalActionError",
+    "Learner",
     "MatchResult",
     "OutOfReachError",
     "Player",
     "PlayerError",
     "PlygroundError",
     "Position",
+    "Report",
+    "Review",
     "SuiteResult",
     "Tournament",
     "TrainResult",
@@ -51,6 +59,7 @@ __all__ = [
     "check",
     "dataset",
     "define_game",
+    "draw",
     "evaluate",
     "experiment",
     "export",
@@ -60,6 +69,8 @@ __all__ = [
     "make_game",
     "match",
     "pettingzoo_env",
+    "report",
+    "review",
     "suite",
     "tournament",
     "train",
@@ -79,6 +90,10 @@ _LAZY = {
     ".evaluation.tournaments": ("Tournament", "tournament"),
     ".experiments.experiment": ("experiment",),
     ".experiments.results": ("Experiment",),
+    ".evaluation.review": ("Review", "review"),
+    ".exporting.figures": ("Drawing", "draw"),
+    ".exporting.report": ("Report", "report"),
+    ".training.own_loop": ("Learner",),
     ".games.checking": ("CheckResult", "check"),
     ".games.defined.definition": ("define_game",),
     ".games.game": ("Game",),

@@ -8,12 +8,14 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
+from ..core.documents import Block, Shown, Table
 from ..core.errors import IllegalActionError, PlayerError, PlygroundError, ResignedError, check_seed, one_line, quote
 from ..core.kernels.bits import derive_seed
 from ..core.threads import check_time_cap, map_slices
 from ..games.game import Game
 from ..games.kernels import random_actions
 from ..games.position import Position, describe, must_pass, position_at, state_of
+from .search.values import value_text
 
 
 @runtime_checkable
@@ -37,7 +39,7 @@ class ForfeitError(ResignedError):
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Analysis(Shown):
     """A player's view of a position. Values are for the side to move."""
 
     action: int
@@ -48,6 +50,15 @@ class Analysis:
     exact: bool  # whether `value` is proven
     line: tuple[int, ...] = ()  # the expected moves, from `action` on
     seconds: float = 0.0
+
+    def _blocks(self) -> list[Block]:
+        values = self.action_values
+        ranked = sorted(values, key=lambda action: (action != self.action, -values[action]))
+        proof = ", and the value is exact" if self.exact else ""
+        return [
+            Table(["Action", "Value"], [[action, value_text(values[action])] for action in ranked]),
+            f"It chooses action {self.action}, at depth {self.depth}{proof}.",
+        ]
 
 
 class Bot:

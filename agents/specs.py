@@ -1,10 +1,12 @@
 """Player specs: `name:key=value,key=value`, a checkpoint's path, `gtp:COMMAND`, `py:MODULE:NAME` or `kaggle:FILE`."""
 
+import contextlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from ..core.advice import argument
 from ..core.errors import PlygroundError, check_seed, quote, unknown
 from ..core.files import file_name
 from ..core.options import as_list, parse_options
@@ -13,7 +15,7 @@ from ..games.registry import GAMES, make_game
 from .builders import BUILDERS, COSTS, RUNS_PROGRAMS, BuildContext, options_of
 from .networks.checkpoint import read_checkpoint, shipped_path
 from .networks.kinds import KINDS
-from .player import Bot, Player, call_user_code, player_name
+from .player import Bot, Player, call_user_code, check_gives_values, close_player, player_name
 
 PlayerLike = str | os.PathLike[str] | Player
 
@@ -56,7 +58,12 @@ def is_spec(player: object) -> bool:
 
 
 def label_of(player: PlayerLike) -> str:
-    return str(player).strip() if is_spec(player) else player_name(player)
+    return os.fspath(player).strip() if isinstance(player, str | os.PathLike) else player_name(player)
+
+
+def network_brought_by(player: object) -> Any:
+    """The result of `train` stands for its checkpoint, and knows the user's own network if that needs one."""
+    return getattr(player, "_user_network", None) if isinstance(player, os.PathLike) else None
 
 
 def public_name(spec: str) -> str:
@@ -92,7 +99,7 @@ def network_for(player: PlayerLike, game: Game, network: Any) -> Any:
 def check_network_is_used(players: Iterable[PlayerLike], game: Game, network: Any) -> None:
     if as_list(network) and all(network_for(player, game, network) is None for player in players):
         raise PlygroundError(
-            "--network (in Python, network=) is for a checkpoint trained with that network, and no player here is "
+            f"{argument('network')} is for a checkpoint trained with that network, and no player here is "
             "one: drop it, or give the checkpoint's path as the player"
         )
 
@@ -109,6 +116,7 @@ def load_player(spec: PlayerLike, game: "Game | str", seed: int | None = None, *
         check_seed(seed)
     check_network_is_used([spec], game, network)
     if isinstance(spec, str | os.PathLike):
+        network = network if as_list(network) else network_brought_by(spec)
         player = _build(BuildContext(game, label_of(spec), network), parse_spec(spec))
     elif isinstance(spec, type) or not callable(getattr(spec, "act", None)):
         raise PlygroundError(f"a player is a spec or an object with an act method, not {quote(spec)}")
@@ -124,6 +132,18 @@ def load_player(spec: PlayerLike, game: "Game | str", seed: int | None = None, *
 def load_one_of(spec: PlayerLike, game: Game, network: Any, seed: int | None = None) -> Any:
     """One of a call's several players, so `network` may be meant for another."""
     return load_player(spec, game, seed, network=network_for(spec, game, network))
+
+
+@contextlib.contextmanager
+def loaded_analyst(spec: PlayerLike, game: Game, seed: int | None, network: Any) -> Iterator[Any]:
+    """A player that gives values, for as long as the block lasts."""
+    player = load_player(spec, game, seed, network=network)
+    try:
+        check_gives_values(player, label_of(spec))
+        yield player
+    finally:
+        if is_spec(spec):
+            close_player(player)
 
 
 def spec_text(spec: "str | os.PathLike[str]") -> str:

@@ -1,9 +1,6 @@
 """The commands that look at a position or a stored game: `analyze`, `review` and `draw`."""
 
-import contextlib
 import json as json_module
-import logging
-import os
 import re
 import shutil
 import sys
@@ -11,33 +8,19 @@ import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ..agents.search.values import value_text
-from ..core.errors import PlygroundError, check_seed, quote, real_number, unknown, whole_number
-from ..core.files import write_whole
+from ..core.documents import Table
+from ..core.errors import unknown
 from ..core.text import printable
-from .common import GameName, Json, Networks, Seed, print_json, print_table, quiet_stdout
+from .common import GameName, Json, Networks, Seed, print_blocks, print_json, quiet_stdout
 
 if TYPE_CHECKING:
+    from ..evaluation.review import ReviewedGame
     from ..games.game import Game
-
-
-@contextlib.contextmanager
-def load_analyst(spec: str, game: "Game", seed: int | None, network: Any) -> Iterator[Any]:
-    from ..agents.player import check_gives_values, close_player
-    from ..agents.specs import load_player
-
-    with quiet_stdout():
-        player = load_player(spec, game, seed, network=network)
-    try:
-        check_gives_values(player, spec)
-        yield player
-    finally:
-        with quiet_stdout():
-            close_player(player)
 
 
 def analyze(
@@ -54,7 +37,7 @@ def analyze(
 ) -> None:
     """Show a player's value for each move, and the line it expects."""
     from ..agents.player import analysis_of
-    from ..agents.specs import usual_player
+    from ..agents.specs import loaded_analyst, usual_player
     from ..games.drawing.terminal import show
     from ..games.formats.connect4 import only_position, shared_board
     from ..games.registry import make_game
@@ -67,7 +50,7 @@ def analyze(
     text = " ".join(position or ())
     cells = shared_board(rules, text)
     current = only_position(cells) if cells else rules.parse(text)
-    with load_analyst(player, rules, seed, network) as analyst, quiet_stdout():
+    with quiet_stdout(), loaded_analyst(player, rules, seed, network) as analyst:
         view = analysis_of(analyst, current)
     names = rules.action_names
     values = {names[a]: value for a, value in view.action_values.items()}
@@ -76,51 +59,55 @@ def analyze(
         return print_json({**vars(view), "action": names[view.action], "action_values": values, "line": line})
     show(current)
     ranked = sorted(values, key=lambda name: (name != names[view.action], -values[name]))
-    print_table(["Move", "Value"], [[name, value_text(values[name])] for name in ranked])
+    print_blocks(Table(["Move", "Value"], [[name, value_text(values[name])] for name in ranked]))
     unit = " discs" if getattr(analyst, "shows_discs", False) else ""
     print(f"\nBest move: {names[view.action]} ({value_text(view.value)}{unit}{', exact' if view.exact else ''})")
     print(f"Expected line: {' '.join(line)}")
     print(f"{printable(player)}: depth {view.depth}, {view.nodes:,} nodes, {view.seconds:.3f} s")
 
 
-def _print_game(review: dict[str, Any], seat_names: tuple[str, str], shows_discs: bool, every: bool) -> None:
-    discs = ", discs {}-{}".format(*review["discs"]) if shows_discs else ""
-    print(printable(f"{review['file']}, {review['place']}: {' - '.join(review['players'])}, {review['result']}{discs}"))
-    marked = {move["ply"] for move in review["worst"]}
-    moves = " ".join(f"{name}?" if ply in marked else name for ply, name in enumerate(review["moves"], start=1))
-    print(textwrap.fill(moves, 100, initial_indent="  ", subsequent_indent="  "))
-    for move in review["judged" if every else "worst"]:
+def _print_game(reviewed: "ReviewedGame", game: "Game", every: bool) -> None:
+    from ..evaluation.review import marked_moves
+
+    discs = ", discs {}-{}".format(*reviewed.discs) if game.counts_discs else ""
+    print(printable(f"{reviewed.file}, {reviewed.place}: {' - '.join(reviewed.players)}, {reviewed.result}{discs}"))
+    print(textwrap.fill(marked_moves(reviewed), 100, initial_indent="  ", subsequent_indent="  "))
+    for move in reviewed.judged if every else reviewed.worst:
         print(
-            f"  ply {move['ply']:>2}: {seat_names[move['seat']]} played {move['action']} "
-            f"({value_text(move['value'])}); "
-            f"best was {move['best_action']} ({value_text(move['best_value'])}); it lost {move['loss']:.2f}"
+            f"  ply {move.ply:>2}: {game.seat_names[move.seat]} played {move.action} ({value_text(move.value)}); "
+            f"best was {move.best_action} ({value_text(move.best_value)}); it lost {move.loss:.2f}"
         )
     print()
 
 
-def _print_json(reviews: Iterable[dict[str, Any]]) -> None:
+def _print_json(reviews: Iterable["ReviewedGame"]) -> None:
     """Through a temporary file: memory stays flat, and an error leaves no half object on stdout."""
     with tempfile.TemporaryFile("w+") as spool:
         count = 0
         for count, one in enumerate(reviews, start=1):
             if count > 1:
                 spool.write(", ")
-            spool.write(json_module.dumps(one))
+            spool.write(json_module.dumps(one, default=vars))
         spool.seek(0)
         print(f'{{"games": {count}, "reviews": [', end="")
         shutil.copyfileobj(spool, sys.stdout)
         print("]}")
 
 
-def _stored_games(game: Any, words: list[str]) -> Iterator[Any]:
-    from ..games.formats.game_files import games_in_text, read_files
+def _files_or_moves(words: list[str]) -> list[str] | str:
+    """The shell has cut one game's moves into words."""
+    from ..evaluation.review import names_a_file
 
-    if any(os.path.exists(word) or re.search(r"[a-z_][/\\]|^[.~]*[/\\]|\.[a-z]{3,}$", word.lower()) for word in words):
-        return read_files(game, list(map(Path, words)))
-    try:
-        return games_in_text(game, "moves", " ".join(words))
-    except PlygroundError as error:
-        raise PlygroundError(f"there is no file {quote(words[0])}, and it is not a list of moves: {error}") from None
+    return words if any(map(names_a_file, words)) else " ".join(words)
+
+
+def _quietly(reviews: Iterator["ReviewedGame"]) -> Iterator["ReviewedGame"]:
+    while True:
+        with quiet_stdout():
+            reviewed = next(reviews, None)
+        if reviewed is None:
+            return
+        yield reviewed
 
 
 def review(
@@ -139,53 +126,15 @@ def review(
     json: Json = False,
 ) -> None:
     """Replay stored games, and mark the moves that a player finds worst."""
-    from ..agents.specs import usual_player
-    from ..evaluation.review import judged_moves, summary
+    from ..evaluation.review import reviews
     from ..games.registry import make_game
 
     rules = make_game(game)
-    count = whole_number("worst", worst, 0, 1000)
-    stream = check_seed(seed)
-    if not (count or every) and (player or network):
-        raise PlygroundError("--worst 0 only replays the games, so it has no use for --player or --network")
-    with contextlib.ExitStack() as stack:
-        judge = None
-        if count or every:
-            spec = player or usual_player(rules, "dqn:depth=2")
-            judge = stack.enter_context(load_analyst(spec, rules, seed, network))
-
-        def reviews() -> Iterable[dict[str, Any]]:
-            for stored in _stored_games(rules, files):
-                with quiet_stdout():
-                    judged = judged_moves(stored.final, judge, stream) if judge is not None else []
-                yield summary(stored, judged, count)
-
-        if json:
-            return _print_json(reviews())
-        for one in reviews():
-            _print_game(one, rules.seat_names, shows_discs=rules.counts_discs, every=every)
-
-
-def _chosen_game(game: Any, words: list[str], number: int | None) -> Any:
-    """A stored game. The games after it are not read."""
-    from ..games.formats.game_files import StoredGame
-    from ..games.formats.records import UNFINISHED
-
-    wanted = whole_number("number", 1 if number is None else number, 1, 10**9)
-    count = 0
-    if not "".join(words).strip():
-        if wanted > 1:
-            raise PlygroundError("--number chooses a game from a file: name the file too")
-        return StoredGame("moves", "game 1", game.start(), game.seat_names, UNFINISHED)
-    games = _stored_games(game, words)
-    for count, stored in enumerate(games, start=1):
-        if count < wanted:
-            continue
-        with contextlib.suppress(PlygroundError):
-            if number is None and next(games, None):
-                logging.getLogger("plyground").warning("This is the first of several games: --number takes another.")
-        return stored
-    raise PlygroundError(f"there is no game {wanted:,}: the last is number {count:,}")
+    found = _quietly(reviews(rules, _files_or_moves(files), player, worst, seed, network, every))
+    if json:
+        return _print_json(found)
+    for reviewed in found:
+        _print_game(reviewed, rules, every)
 
 
 def draw(
@@ -204,24 +153,24 @@ def draw(
     json: Json = False,
 ) -> None:
     """Draw a game as an animated GIF, or a position as PNG or SVG."""
-    from ..exporting.figures import check_figure_path, figure
-    from ..games.registry import make_game
+    from ..exporting import figures
 
-    check_figure_path(out, force)
-    if network and not player:
-        raise PlygroundError("--network is for a checkpoint that gives values: name it with --player")
-    if delay is not None and out.suffix.lower() != ".gif":
-        raise PlygroundError("--delay is for an animation, whose name ends in .gif")
-    rules = make_game(game)
-    seconds = real_number("delay", 0.7 if delay is None else delay, 0.02, 60)
-    stored = _chosen_game(rules, moves or [], number)
-    plies = len(stored.final.moves) if ply is None else whole_number("ply", ply, 0, len(stored.final.moves))
-    with load_analyst(player, rules, seed, network) if player else contextlib.nullcontext() as judge, quiet_stdout():
-        data, frames = figure(out.suffix.lower(), stored, plies, judge, seconds)
-    write_whole(out, data)
+    with quiet_stdout():
+        drawing = figures.draw(
+            game,
+            _files_or_moves(moves or []),
+            out,
+            number=number,
+            ply=ply,
+            player=player,
+            delay=delay,
+            force=force,
+            seed=seed,
+            network=network,
+        )
     if json:
-        return print_json({"path": str(out), "bytes": len(data), "frames": frames})
-    size = f"{len(data) / 1e3:,.0f} KB"
-    if frames > 1:
-        size = f"{frames} frames, {size}"
+        return print_json({"path": drawing.path, "bytes": len(drawing.data), "frames": drawing.frames})
+    size = f"{len(drawing.data) / 1e3:,.0f} KB"
+    if drawing.frames > 1:
+        size = f"{drawing.frames} frames, {size}"
     print(f"Wrote {printable(str(out))} ({size})")

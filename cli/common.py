@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import json
 import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,8 +12,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperOption
 
+from ..core.documents import Block, as_text
 from ..core.errors import PlygroundError, quote, report_repeat
-from ..core.text import printable
 from ..core.user_code import names_code
 from ..games.registry import FURTHER_GAMES, GAMES
 
@@ -97,11 +96,5 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, default=dataclasses.asdict, allow_nan=False))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], text_columns: Sequence[int] = (0,)) -> None:
-    """Numbers to the right and text to the left. No cell is ever wrapped or cut, so rows can be piped."""
-    cells = [[printable(str(cell)) for cell in row] for row in [headers, *rows]]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    for row in cells:
-        padded = (cell.ljust(widths[k]) if k in text_columns else cell.rjust(widths[k]) for k, cell in enumerate(row))
-        print("  ".join(padded).rstrip())
+def print_blocks(*blocks: Block) -> None:
+    print(as_text(blocks))

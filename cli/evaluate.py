@@ -9,7 +9,6 @@ from typer import Argument, Option
 from ..core.errors import PlygroundError
 from ..core.files import check_output, csv_lines, write_whole
 from ..core.options import keywords_of
-from ..core.text import printable
 from .common import (
     Cluster,
     GameName,
@@ -19,35 +18,13 @@ from .common import (
     Networks,
     PlayerSpec,
     Seed,
+    print_blocks,
     print_json,
-    print_table,
     quiet_stdout,
 )
 
 if TYPE_CHECKING:
-    from ..evaluation.matches import MatchResult
     from ..evaluation.tournaments import Tournament
-
-
-def print_matches(results: "list[MatchResult]") -> None:
-    print(f"{printable(results[0].player)} at {results[0].game}, {results[0].games:,} games a match\n")
-    rows = [
-        [
-            *(r.opponent, r.wins, r.draws, r.losses, f"{r.score:.3f}", f"{r.interval[0]:.3f}-{r.interval[1]:.3f}"),
-            *(f"{r.score_first:.3f}", f"{r.score_second:.3f}", r.distinct_games),
-        ]
-        for r in results
-    ]
-    print_table(["Against", "Win", "Draw", "Loss", "Score", "95% interval", "First", "Second", "Distinct"], rows)
-    if (test := results[0].sprt) is not None:
-        verdict = {
-            "high": f"Decided: the player leads by more than {test.low:g} Elo.",
-            "low": f"Decided: the player does not lead by as much as {test.high:g} Elo.",
-            "undecided": f"Undecided between leads of {test.low:g} and {test.high:g} Elo: allow more --games.",
-        }
-        print(f"\n{verdict[test.decision]} (log-likelihood ratio {test.llr:+.2f})")
-    if any(2 * result.distinct_games < result.games for result in results):
-        print("\nMany games were repeats, which do not narrow the interval. More --opening-plies would vary them.")
 
 
 @keywords_of(MatchFlags)
@@ -69,7 +46,7 @@ def evaluate(
     if json:
         print_json(result)
     else:
-        print_matches(result.results)
+        print_blocks(*matches.match_blocks(result.results))
 
 
 @keywords_of(MatchFlags)
@@ -94,7 +71,7 @@ def match(
     if json:
         print_json(result)
     else:
-        print_matches([result])
+        print_blocks(*matches.match_blocks([result]))
 
 
 def csv_text(result: "Tournament") -> str:
@@ -107,21 +84,6 @@ def csv_text(result: "Tournament") -> str:
 
 def _check_csv(path: Path) -> None:
     check_output(path, "a table of ratings", re.compile(rb"\W*player\W+elo\W", re.IGNORECASE).match)
-
-
-def _print_ratings(result: "Tournament") -> None:
-    ranks = [str(rank) for rank in range(1, len(result.ratings) + 1)]
-    rows = [
-        [
-            *(rank, rating.player, f"{rating.elo:+.0f}", f"{rating.interval[0]:+.0f} to {rating.interval[1]:+.0f}"),
-            *(f"{rating.score:.3f}", *("-" if score is None else f"{score:.2f}" for score in rating.scores)),
-        ]
-        for rank, rating in zip(ranks, result.ratings, strict=True)
-    ]
-    print(f"{result.game}, {result.matches[0].games:,} games a match; the mean rating is 0\n")
-    print_table(
-        ["#", "Player", "Elo", "95% interval", "Score", *(f"vs {rank}" for rank in ranks)], rows, text_columns=(1,)
-    )
 
 
 @keywords_of(MatchFlags)
@@ -166,7 +128,7 @@ def tournament(
         if json:
             print_json(result)
         else:
-            _print_ratings(result)
+            print_blocks(*tournaments.rating_blocks(result))
         if csv_file is not None:
             _check_csv(csv_file)
             write_whole(csv_file, csv_text(result).encode(errors="replace"))
@@ -194,14 +156,4 @@ def suite(
         )
     if json:
         return print_json(result)
-    parts = [*result.files, suites.FileResult("Total", result.positions, result.mistakes, result.rate)]
-    print_table(
-        ["File", "Positions", "Mistakes", "Rate"], [[p.file, p.positions, p.mistakes, f"{p.rate:.2%}"] for p in parts]
-    )
-    if result.worst:
-        print()
-        rows = [
-            [f"{Path(m.file).name}:{m.line}", m.action, f"{m.score:+}", f"{m.best_score:+}", m.position]
-            for m in result.worst
-        ]
-        print_table(["Worst mistakes", "Played", "Score", "Best", "Position"], rows, text_columns=(0, 4))
+    print_blocks(*suites.suite_blocks(result))

@@ -2,16 +2,17 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ..core.advice import command
 from ..core.errors import PlygroundError, quote
 from ..core.text import printable
+from ..core.user_code import names_code
 from ..training.defaults import help_line
-from .common import Cluster, GameName, Json, print_json, print_table, quiet_stdout
+from .common import Cluster, GameName, Json, print_blocks, print_json, quiet_stdout
 from .train import given_settings
 
 if TYPE_CHECKING:
@@ -38,49 +39,16 @@ def _choices(items: list[str]) -> dict[str, list[Any]]:
     return choices
 
 
-def _print_scores(names: list[str], scores: Sequence[Any], differences: Sequence[Any]) -> None:
-    """A table with a row for each arm. The first has no difference."""
+def _print_report(result: "Experiment", game: str) -> None:
+    from ..experiments.results import remarks, score_blocks
 
-    def span(interval: tuple[float, float] | None, sign: str) -> str:
-        return "-" if interval is None else f"{interval[0]:{sign}.3f} to {interval[1]:{sign}.3f}"
-
-    rows = [[name, f"{one.mean:.3f}", span(one.interval, ""), "", ""] for name, one in zip(names, scores, strict=True)]
-    for row, one in zip(rows[1:], differences, strict=True):
-        row[3] = f"{one.difference:+.3f}"
-        row[4] = span(one.interval, "+")
-    print_table(["Arm", "Score", "95% interval", "Difference", "95% joint interval"], rows)
+    print_blocks(*score_blocks(result))
     print()
-
-
-def _print_defaults(result: "Experiment") -> None:
-    arms = [arm for arm in result.arms if arm.defaults]
-    if arms:
-        print("The arms also differ in these defaults. To make one the same for all, give it with --set.")
-        names = dict.fromkeys(name for arm in arms for name in arm.defaults)
-        print_table(["Arm", *names], ([arm.name, *(arm.defaults.get(name, "-") for name in names)] for arm in arms))
-        print()
-
-
-def _print_report(result: "Experiment") -> None:
-    from ..experiments.results import remarks
-
-    seeds = "1 seed" if result.seeds == 1 else f"{result.seeds} seeds"
-    print(
-        printable(f"{result.game}, {seeds}, {result.games:,} games a run against {', '.join(result.against)}"),
-        end="\n\n",
-    )
-    names = [arm.name for arm in result.arms]
-    if len(result.against) > 1:
-        for place, opponent in enumerate(result.against):
-            print(printable(f"Against {opponent}:"))
-            scores = [arm.opponents[place] for arm in result.arms]
-            _print_scores(names, scores, [one.opponents[place] for one in result.comparisons])
-        print("The mean over those opponents:")
-    _print_scores(names, result.arms, result.comparisons)
-    _print_defaults(result)
     for line in remarks(result):
         print(textwrap.fill(printable(line), 100, break_on_hyphens=False, break_long_words=False))
     print(printable(f"results.csv, curves.csv and curves.png are in {result.folder}"))
+    words = ["report", result.folder, "--game", game] if names_code(game) else ["report", result.folder]
+    print(printable(f"For all of it on one page: {command(words)}"))
 
 
 def experiment(
@@ -154,4 +122,4 @@ def experiment(
     if json:
         print_json(result)
     else:
-        _print_report(result)
+        _print_report(result, game)

@@ -13,6 +13,7 @@ from typing import Annotated, Any, cast
 import typer
 
 from .. import __version__
+from ..core.advice import on_command_line
 from ..core.errors import PlygroundError
 from ..core.machine import is_out_of_memory
 from ..core.progress import ForgivingStream
@@ -34,6 +35,7 @@ _TAKES_DASHES = {"ignore_unknown_options": True, "help_option_names": ["--help"]
 for _command in (
     train.train,
     experiment.experiment,
+    tools.report,
     evaluate.evaluate,
     evaluate.match,
     evaluate.tournament,
@@ -84,7 +86,8 @@ def run(arguments: list[str]) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     try:
-        return int(app(arguments, prog_name="plyground", standalone_mode=False) or 0)
+        with on_command_line():
+            return int(app(arguments, prog_name="plyground", standalone_mode=False) or 0)
     except Exception as error:
         if isinstance(error, typer.TyperException):
             message = error.format_message()

@@ -9,11 +9,12 @@ from rich.console import Console
 from ..agents.human import QUIT, HumanPlayer, read_move
 from ..agents.player import ForfeitError, Player, analysis_of, ask
 from ..agents.search.values import value_text
+from ..agents.specs import loaded_analyst
 from ..core.errors import PlygroundError, ResignedError
 from ..core.text import printable
 from ..games.drawing.terminal import show
 from ..games.position import Position, must_pass, position_text
-from .analyze import load_analyst
+from .common import quiet_stdout
 
 
 class TerminalGame:
@@ -89,7 +90,7 @@ class TerminalGame:
 
     def _hint(self, position: Position) -> None:
         try:
-            with load_analyst(self._hints, position.game, 0, self._network) as analyst:
+            with quiet_stdout(), loaded_analyst(self._hints, position.game, 0, self._network) as analyst:
                 view = analysis_of(analyst, position)
         except PlygroundError as error:
             return self._say(f"No hint: {error}")

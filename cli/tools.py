@@ -1,4 +1,4 @@
-"""The commands for files and rules: `info`, `export`, `dataset` and `check`."""
+"""The commands for files and rules: `info`, `report`, `export`, `dataset` and `check`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.text import printable
+from ..training.defaults import shown
 from .common import Cluster, GameName, Jobs, Json, Networks, Seed, print_json, quiet_stdout
 
 CheckpointName = Annotated[
@@ -27,7 +28,7 @@ def info(checkpoint: CheckpointName, json: Json = False) -> None:
     network = ", ".join(
         [
             described.pop("name"),
-            *(f"with a {key}" if value is True else f"{key} {value}" for key, value in described.items()),
+            *(f"with a {key}" if value is True else f"{key} {shown(value)}" for key, value in described.items()),
         ]
     )
     lines = [
@@ -39,6 +40,37 @@ def info(checkpoint: CheckpointName, json: Json = False) -> None:
         *(f"  {key} = {value}" for key, value in header["config"].items()),
     ]
     print("\n".join(map(printable, lines)))
+
+
+def report(
+    path: Annotated[
+        str,
+        Argument(metavar="PATH", help="A run, a checkpoint, an experiment, or a game's name for its shipped network."),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="FILE.html", help="The page to write.  [default: report.html in the folder]")
+    ] = None,
+    figures: Annotated[Path | None, Option(metavar="DIR", help="Save each picture in this folder too.")] = None,
+    games: Annotated[
+        int | None, Option(metavar="N", help="Games in each match.  [default: 200, or fewer at a slow game]")
+    ] = None,
+    seed: Seed = 0,
+    game: Annotated[str | None, Option(metavar="py:MODULE:NAME", help="The game, if it is your own.")] = None,
+    network: Networks = None,
+    json: Json = False,
+) -> None:
+    """Write one page about a run, a checkpoint or an experiment."""
+    from ..exporting.report import report as write_report
+
+    with quiet_stdout():
+        result = write_report(
+            path, out, figures=figures, games=games, seed=seed, game=game, network=network, progress=True
+        )
+    if json:
+        return print_json(result)
+    print(f"Wrote {printable(result.path)} ({result.bytes / 1e6:.1f} MB). Open it in a browser.")
+    if result.figures:
+        print(printable(f"Its {len(result.figures)} figures are in {figures}"))
 
 
 def export(

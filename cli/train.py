@@ -1,18 +1,20 @@
 """`plyground train`."""
 
 import collections
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
+from ..core.advice import command
 from ..core.errors import PlygroundError, quote
 from ..core.text import printable
+from ..core.user_code import names_code
 from ..training.defaults import help_line, shown
 from ..training.settings import SETTINGS, as_dict
-from .common import Command, GameName, Json, print_json, quiet_stdout
-from .evaluate import print_matches
+from .common import Command, GameName, Json, print_blocks, print_json, quiet_stdout
 
 
 class ListsSettings(Command):
@@ -49,6 +51,20 @@ def _print_settings(planned: Any) -> None:
     for name, value in values.items():
         print(printable(f"{name:<17}{value:<{width}}  {planned.origins[name]}"))
     print(f"Not used by this run: {', '.join(name for name in SETTINGS if name in planned.unused)}")
+
+
+def _print_next_steps(game: str, run: str, network: str | None) -> None:
+    own_network = ["--network", network] if network and names_code(network) else []
+    own_game = ["--game", game] if names_code(game) else []
+    steps = {
+        "See what it has learned": ["report", run, *own_game],
+        "Play against it": ["play", game, "human", run],
+        "Train it further": ["train", game, "--init", run],
+    }
+    print()
+    print(printable(f"Its learning curves are in {Path(run, 'curves.png')}. What to do next:"))
+    for purpose, words in steps.items():
+        print(printable(f"  {purpose + ':':<25}{command([*words, *own_network])}"))
 
 
 def train(
@@ -115,7 +131,7 @@ def train(
     except trainer.TrainingInterrupted as stop:
         print(printable(str(stop)), file=sys.stderr)
         if json:
-            print_json({**vars(stop.result), "interrupted": True})
+            print_json({**dataclasses.asdict(stop.result), "interrupted": True})
         raise Exit(130) from None
     if not json:
         print(
@@ -129,7 +145,8 @@ def train(
                 game, Path(result.checkpoint), jobs=0, progress=True, network=given.get("network")
             )
     if json:
-        print_json({**vars(result), **({"results": evaluation.results} if evaluation else {})})
-    elif evaluation:
+        return print_json(dataclasses.asdict(result) | ({"results": evaluation.results} if evaluation else {}))
+    if evaluation:
         print()
-        print_matches(evaluation.results)
+        print_blocks(*matches.match_blocks(evaluation.results))
+    _print_next_steps(game, result.run, given.get("network"))

@@ -1,18 +1,32 @@
 """What a machine has: its cores, the limit of its memory, and its copy of Plyground."""
 
+import contextlib
+import contextvars
 import functools
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
 
 _ROOT = Path(__file__).parent.parent
 _FOLDERS = ("core", "games", "agents", "envs", "evaluation", "training", "experiments")
+_has_one_core = contextvars.ContextVar("has_one_core", default=False)
 
 
 def core_count() -> int:
     """The cores that this process may use, within its affinity and its container's quota."""
     import loky
 
-    return int(loky.cpu_count())
+    return 1 if _has_one_core.get() else int(loky.cpu_count())
+
+
+@contextlib.contextmanager
+def one_core() -> Iterator[None]:
+    """Within the block, work that would take every core takes one."""
+    token = _has_one_core.set(True)
+    try:
+        yield
+    finally:
+        _has_one_core.reset(token)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

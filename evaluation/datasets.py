@@ -20,6 +20,8 @@ from ..agents.engine.player import Engine
 from ..agents.player import Analyst, check_gives_values, is_batched, reset_player
 from ..agents.search.solver import SolverPlayer
 from ..agents.specs import PlayerLike, check_network_is_used
+from ..core.advice import argument, in_callers_terms
+from ..core.documents import Shown
 from ..core.errors import OutOfReachError, PlygroundError, check_seed, whole_number
 from ..core.files import File, check_output
 from ..core.kernels.bits import derive_seed
@@ -70,6 +72,7 @@ class _RowsTask:
     seed: int
     label: str | None
     max_empty: int | None
+    limit_name: str  # what the caller calls that, which a worker cannot know
 
 
 def _make_rows(task: _RowsTask, roster: Roster) -> tuple[int, Rows]:
@@ -91,7 +94,9 @@ def _make_rows(task: _RowsTask, roster: Roster) -> tuple[int, Rows]:
         try:
             values = _labels(game, judge, histories, plies, kept, derive_seeds(seeds, _LABELS))
         except OutOfReachError as error:
-            raise OutOfReachError(f"{error}; --max-empty N keeps only the plies with at most N empty squares") from None
+            raise OutOfReachError(
+                f"{error}; {task.limit_name} keeps only the plies with at most N empty squares"
+            ) from None
     games = plies.games[kept]
     seats = plies.seats[kept].astype(np.int8)
     results = histories.results[games] * (1 - 2 * seats) + 0.0  # A draw is 0, never -0.
@@ -191,7 +196,7 @@ def _labels(
 
 
 @dataclass(frozen=True)
-class DatasetResult:
+class DatasetResult(Shown):
     path: str
     game: str
     games: int
@@ -233,7 +238,10 @@ def dataset(
         games = games or DEFAULT_GAMES
         whole_number("the number of players", len(players), 1, MAX_PLAYERS)
     elif any(given is not None for given in (player, opening_plies, openings)):
-        raise PlygroundError("games from files are already played: drop --player, --opening-plies and --openings")
+        raise PlygroundError(
+            f"games from files are already played: drop {argument('player')}, {argument('opening_plies')} and "
+            f"{argument('openings')}"
+        )
     else:
         players = []
         sources = checked_files(files)
@@ -256,7 +264,8 @@ def dataset(
         else:
             batches = _stored(game, sources, games, most)
             total = None
-        tasks = (_RowsTask(game, first, batch, seed, judge, max_empty) for first, batch in batches)
+        limit_name = in_callers_terms("--max-empty N", "max_empty=N")
+        tasks = (_RowsTask(game, first, batch, seed, judge, max_empty, limit_name) for first, batch in batches)
         done = 0
         tally = _Tally()
         with (
@@ -282,7 +291,7 @@ def _check_path(path: Path, force: bool) -> None:
     if path.suffix.lower() != SUFFIX:
         raise PlygroundError(f"{path} must end in {SUFFIX}, as NumPy's files of several arrays do")
     if os.path.lexists(path) and not force:
-        raise PlygroundError(f"{path} exists: choose another name, or replace it with --force")
+        raise PlygroundError(f"{path} exists: choose another name, or replace it with {argument('force', True)}")
     check_output(path, "a dataset", lambda head: True)
 
 
@@ -332,8 +341,9 @@ class _Tally:
             _log.warning("Unfinished games, whose results are NaN: %s", f"{self._unfinished:,}")
         if were_played and 2 * len(self._distinct) < self._compared:
             _log.warning(
-                "Only %s of the first %s games differ. More --opening-plies would vary them, and so would a player "
+                "Only %s of the first %s games differ. More %s would vary them, and so would a player "
                 "that makes mistakes, such as dqn:level=8.",
                 f"{len(self._distinct):,}",
                 f"{self._compared:,}",
+                argument("opening_plies"),
             )

@@ -12,6 +12,8 @@ import numpy as np
 
 from ..agents.player import ForfeitError
 from ..agents.specs import PlayerLike, check_network_is_used, is_spec, public_name
+from ..core.advice import argument
+from ..core.documents import Block, Shown, Table
 from ..core.errors import PlygroundError, check_seed, whole_number
 from ..core.files import File
 from ..core.kernels.bits import derive_seed
@@ -47,7 +49,7 @@ class MatchOptions:
 
 
 @dataclass(frozen=True)
-class MatchResult:
+class MatchResult(Shown):
     """From `player`'s side. A score is (wins + draws / 2) / games."""
 
     game: str
@@ -65,12 +67,48 @@ class MatchResult:
     effective_games: float = field(repr=False)  # what the interval rests on
     sprt: SprtResult | None = field(default=None, repr=False)
 
+    def _blocks(self) -> list[Block]:
+        return match_blocks([self])
+
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Shown):
     game: str
     player: str
     results: list[MatchResult]
+
+    def _blocks(self) -> list[Block]:
+        return match_blocks(self.results)
+
+
+def match_blocks(results: Sequence[MatchResult]) -> list[Block]:
+    """One player's matches as a table, with what a reader must know of them."""
+    first = results[0]
+    headers = ["Against", "Win", "Draw", "Loss", "Score", "95% interval", "First", "Second", "Distinct"]
+    rows = [
+        [
+            *(one.opponent, one.wins, one.draws, one.losses),
+            f"{one.score:.3f}",
+            "{:.3f}-{:.3f}".format(*one.interval),
+            f"{one.score_first:.3f}",
+            f"{one.score_second:.3f}",
+            one.distinct_games,
+        ]
+        for one in results
+    ]
+    blocks: list[Block] = [f"{first.player} at {first.game}, {first.games:,} games a match", Table(headers, rows)]
+    if (test := first.sprt) is not None:
+        games = argument("games")
+        verdict = {
+            "high": f"Decided: the player leads by more than {test.low:g} Elo.",
+            "low": f"Decided: the player does not lead by as much as {test.high:g} Elo.",
+            "undecided": f"Undecided between leads of {test.low:g} and {test.high:g} Elo: allow more {games}.",
+        }
+        blocks.append(f"{verdict[test.decision]} (log-likelihood ratio {test.llr:+.2f})")
+    if any(2 * result.distinct_games < result.games for result in results):
+        more = argument("opening_plies")
+        blocks.append(f"Many games were repeats, which do not narrow the interval. More {more} would vary them.")
+    return blocks
 
 
 def _tasks(openings: Openings, a: str, b: str, pairs: int, seed: int) -> Iterator[GameTask]:
@@ -178,7 +216,7 @@ def play_matches(
     return results
 
 
-def _usual_opponents(game: Game) -> Sequence[str]:
+def usual_opponents(game: Game) -> Sequence[str]:
     """A game that is not a standard one may have too many moves for a deep search, or have no evaluation function."""
     if game.name in GAMES:
         return DEFAULT_OPPONENTS
@@ -202,7 +240,7 @@ def evaluate(
 ) -> Evaluation:
     """One match against each opponent, on the same openings. The default is random, and alpha-beta at 1, 2, 4 and 6."""
     game = make_game(game)
-    against = _usual_opponents(game) if against is None else against
+    against = usual_opponents(game) if against is None else against
     opponents: list[PlayerLike] = list(against) if isinstance(against, Sequence) and not is_spec(against) else [against]  # type: ignore[list-item]
     if not opponents:
         raise PlygroundError("the list of opponents is empty")

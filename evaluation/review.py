@@ -1,19 +1,33 @@
-"""Judging a game's moves: what each lost against the best move in the same position."""
+"""`review`: judging a game's moves by what each lost against the best move in the same position."""
 
+import contextlib
 import functools
 import heapq
 import math
+import numbers
+import os
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from ..agents.player import Analysis, Analyst, analysis_of, reset_player
-from ..agents.search.values import plies_to_end
-from ..agents.specs import load_player
-from ..games.formats.game_files import StoredGame
+from ..agents.search.values import plies_to_end, value_text
+from ..agents.specs import PlayerLike, load_player, loaded_analyst, usual_player
+from ..core.advice import argument
+from ..core.documents import Block, Shown, Table
+from ..core.errors import PlygroundError, check_seed, quote, whole_number
+from ..core.options import as_list
+from ..games.formats.game_files import StoredGame, games_in_text, read_files
+from ..games.formats.records import result_text
+from ..games.game import Game
 from ..games.position import Position, empty_squares, rewind, state_of, turn_sign
+from ..games.registry import make_game
 
 _NEAR_END = 18  # empty squares
 _LEAST_LOSS = 0.05  # A smaller one is within a judge's own noise, and marks no move.
+_MOST_SHOWN = 20  # games, in a notebook
 _solver = functools.cache(functools.partial(load_player, "solver"))
 
 
@@ -78,18 +92,127 @@ def best_action(view: Analysis, scaled: dict[int, float]) -> int:
     return max(scaled, key=lambda action: (scaled[action], view.action_values[action], action == view.action))
 
 
-def summary(stored: StoredGame, judged: list[MarkedMove], count: int) -> dict[str, Any]:
-    """`worst` holds up to `count` of the moves that lost the most, and enough to matter, in the order of play."""
-    final = stored.final
-    worst = heapq.nlargest(count, (move for move in judged if move.loss >= _LEAST_LOSS), key=lambda move: move.loss)
-    board = final.board()
-    return {
-        "file": stored.file,
-        "place": stored.place,
-        "players": list(stored.players),
-        "moves": [final.game.action_names[action] for action in final.moves],
-        "result": stored.result,
-        "discs": [int((board > 0).sum()), int((board < 0).sum())],
-        "worst": [vars(move) for move in sorted(worst, key=lambda move: move.ply)],
-        "judged": [vars(move) for move in judged],
-    }
+@dataclass(frozen=True)
+class ReviewedGame:
+    file: str
+    place: str
+    players: list[str]
+    moves: list[str]
+    result: str
+    discs: list[int]
+    worst: list[MarkedMove]  # those that lost the most, and enough to matter, in the order of play
+    judged: list[MarkedMove]
+
+    @classmethod
+    def of(cls, stored: StoredGame, judged: list[MarkedMove], count: int) -> "ReviewedGame":
+        final = stored.final
+        board = final.board()
+        worst = heapq.nlargest(count, (move for move in judged if move.loss >= _LEAST_LOSS), key=lambda move: move.loss)
+        return cls(
+            file=stored.file,
+            place=stored.place,
+            players=list(stored.players),
+            moves=[final.game.action_names[action] for action in final.moves],
+            result=stored.result,
+            discs=[int((board > 0).sum()), int((board < 0).sum())],
+            worst=sorted(worst, key=lambda move: move.ply),
+            judged=judged,
+        )
+
+
+def marked_moves(reviewed: ReviewedGame) -> str:
+    marked = {move.ply for move in reviewed.worst}
+    return " ".join(f"{name}?" if ply in marked else name for ply, name in enumerate(reviewed.moves, start=1))
+
+
+@dataclass(frozen=True)
+class Review(Shown):
+    games: int
+    reviews: list[ReviewedGame]
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = []
+        for one in self.reviews[:_MOST_SHOWN]:
+            blocks += [f"{one.file}, {one.place}: {' - '.join(one.players)}, {one.result}", marked_moves(one)]
+            rows = [
+                [
+                    *(move.ply, one.players[move.seat], move.action, value_text(move.value)),
+                    *(move.best_action, value_text(move.best_value), f"{move.loss:.2f}"),
+                ]
+                for move in one.worst
+            ]
+            if rows:
+                blocks.append(Table(["Ply", "By", "Played", "Value", "Best", "Value", "Lost"], rows, (1, 2, 4)))
+        if self.games > _MOST_SHOWN:
+            blocks.append(f"These are the first {_MOST_SHOWN} of the {self.games:,} games in its reviews.")
+        return blocks
+
+
+def names_a_file(given: object) -> bool:
+    if not isinstance(given, str):
+        return isinstance(given, os.PathLike)
+    return os.path.exists(given) or bool(re.search(r"[a-z_][/\\]|^[.~]*[/\\]|\.[a-z]{3,}$", given.lower()))
+
+
+def given_games(game: Game, given: Any) -> Iterator[StoredGame]:
+    """From a file, a move list, a position or a sequence of actions, or from a list of the first three."""
+    listed = as_list(given)
+    if all(isinstance(one, numbers.Integral) for one in listed):
+        listed = [functools.reduce(Position.play, listed, game.start())]
+    if all(isinstance(one, str | os.PathLike) for one in listed) and any(map(names_a_file, listed)):
+        yield from read_files(game, list(map(Path, listed)))
+        return
+    for number, one in enumerate(listed, start=1):
+        if isinstance(one, Position) and one.game is game:
+            yield StoredGame("moves", f"game {number}", one, game.seat_names, result_text(one))
+        elif isinstance(one, str):
+            yield from _typed_games(game, one)
+        else:
+            found = f"a position of {one.game.name}" if isinstance(one, Position) else quote(one)
+            raise PlygroundError(f"give files, or else move lists or positions of {game.name}, and not {found}")
+
+
+def _typed_games(game: Game, text: str) -> Iterator[StoredGame]:
+    try:
+        return games_in_text(game, "moves", text)
+    except PlygroundError as error:
+        word = next(iter(text.split()), text)
+        raise PlygroundError(f"there is no file {quote(word)}, and it is not a list of moves: {error}") from None
+
+
+def reviews(
+    game: Game, games: Any, player: PlayerLike | None, worst: int, seed: int, network: Any, every: bool = False
+) -> Iterator[ReviewedGame]:
+    """One at a time, so that a large archive needs no more memory. `every` judges moves even if none is marked."""
+    count = whole_number("worst", worst, 0, 1000)
+    stream = check_seed(seed)
+    if not (count or every) and (player or network):
+        raise PlygroundError(
+            f"{argument('worst', 0)} only replays the games, so it has no use for {argument('player')} or "
+            + argument("network")
+        )
+    with contextlib.ExitStack() as stack:
+        judge = None
+        if count or every:
+            spec = usual_player(game, "dqn:depth=2") if player is None else player
+            judge = stack.enter_context(loaded_analyst(spec, game, seed, network))
+        for stored in given_games(game, games):
+            judged = [] if judge is None else judged_moves(stored.final, judge, stream)
+            yield ReviewedGame.of(stored, judged, count)
+
+
+def review(
+    game: Game | str,
+    games: Any,
+    *,
+    player: PlayerLike | None = None,
+    worst: int = 3,
+    seed: int = 0,
+    network: Any = None,
+) -> Review:
+    """Judge each move of some games, and mark the `worst` in each.
+
+    `games` is a file of games, a move list or a position, or a list of those.
+    """
+    found = list(reviews(make_game(game), games, player, worst, seed, network))
+    return Review(len(found), found)

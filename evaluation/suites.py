@@ -11,6 +11,7 @@ from typing import Any
 
 from ..agents.player import ForfeitError, ask, reset_player
 from ..agents.specs import PlayerLike, check_network_is_used
+from ..core.documents import Block, Shown, Table
 from ..core.errors import PlygroundError, ResignedError, check_seed, whole_number
 from ..core.files import MAX_FILES, File
 from ..core.kernels.bits import derive_seed
@@ -47,7 +48,7 @@ class FileResult:
 
 
 @dataclass(frozen=True)
-class SuiteResult:
+class SuiteResult(Shown):
     game: str
     player: str
     positions: int
@@ -55,6 +56,22 @@ class SuiteResult:
     rate: float
     files: list[FileResult]
     worst: list[Mistake]
+
+    def _blocks(self) -> list[Block]:
+        return suite_blocks(self)
+
+
+def suite_blocks(result: SuiteResult) -> list[Block]:
+    parts = [*result.files, FileResult("Total", result.positions, result.mistakes, result.rate)]
+    rates = [[part.file, part.positions, part.mistakes, f"{part.rate:.2%}"] for part in parts]
+    blocks: list[Block] = [Table(["File", "Positions", "Mistakes", "Rate"], rates)]
+    if result.worst:
+        rows = [
+            [f"{Path(one.file).name}:{one.line}", one.action, f"{one.score:+}", f"{one.best_score:+}", one.position]
+            for one in result.worst
+        ]
+        blocks.append(Table(["Worst mistakes", "Played", "Score", "Best", "Position"], rows, text_columns=(0, 4)))
+    return blocks
 
 
 @dataclass(frozen=True)

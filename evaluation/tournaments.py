@@ -1,6 +1,5 @@
 """Round robins, rated, and the picture of their ratings."""
 
-import io
 import itertools
 import re
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..agents.specs import PlayerLike, is_spec
+from ..core.documents import Block, Picture, Shown, Table
 from ..core.errors import PlygroundError, whole_number
 from ..core.files import check_output, write_whole
 from ..core.options import keywords_of
@@ -44,10 +44,31 @@ class Rating:
 
 
 @dataclass(frozen=True)
-class Tournament:
+class Tournament(Shown):
     game: str
     ratings: list[Rating]  # strongest first
     matches: list[MatchResult]
+
+    def _blocks(self) -> list[Block]:
+        return [*rating_blocks(self), _ratings_picture(self, {}, ".png")]
+
+
+def rating_blocks(result: Tournament) -> list[Block]:
+    ranks = range(1, len(result.ratings) + 1)
+    rows = [
+        [
+            rank,
+            rating.player,
+            f"{rating.elo:+.0f}",
+            "{:+.0f} to {:+.0f}".format(*rating.interval),
+            f"{rating.score:.3f}",
+            *("-" if score is None else f"{score:.2f}" for score in rating.scores),
+        ]
+        for rank, rating in zip(ranks, result.ratings, strict=True)
+    ]
+    headers = ["#", "Player", "Elo", "95% interval", "Score", *(f"vs {rank}" for rank in ranks)]
+    title = f"{result.game}, {result.matches[0].games:,} games a match; the mean rating is 0"
+    return [title, Table(headers, rows, text_columns=(1,))]
 
 
 @keywords_of(MatchOptions)
@@ -137,7 +158,7 @@ def _draw_curve(axes: Any, ratings: list[Rating], runs: Runs) -> None:
     axes.set(xlabel="Millions of moves learned from", ylabel="Elo, with its 95% interval", xlim=(0, None))
 
 
-def plot_ratings(result: Tournament, runs: Runs, path: Path) -> None:
+def _ratings_picture(result: Tournament, runs: Runs, suffix: str) -> Picture:
     """A ladder; or, where some players are the snapshots of runs, a learning curve for each run."""
     from matplotlib.figure import Figure  # It is slow to import, and most tournaments draw nothing.
 
@@ -151,7 +172,10 @@ def plot_ratings(result: Tournament, runs: Runs, path: Path) -> None:
     axes.set_title(f"{result.game}, {result.matches[0].games:,} games a match")
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
-    image = io.BytesIO()
-    figure.savefig(image, format=path.suffix[1:].lower())
+    return Picture.of_figure(f"ratings{suffix}", figure, "Each player's rating, with its 95% interval")
+
+
+def plot_ratings(result: Tournament, runs: Runs, path: Path) -> None:
+    picture = _ratings_picture(result, runs, path.suffix.lower())
     check_plot(path)
-    write_whole(path, image.getvalue())
+    write_whole(path, picture.data)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ..agents.specs import is_spec, parse_spec, spec_text
+from ..core.advice import argument
 from ..core.errors import PlygroundError, quote
-from ..core.files import File, write_csv, write_whole
+from ..core.files import File
 from ..core.machine import core_count
 from ..core.options import as_list
 from ..core.progress import Bar
@@ -22,8 +23,8 @@ from ..games.registry import make_game
 from ..training.run.folder import claim_new_path
 from ..training.settings import USERS_OWN, setting_name
 from ..training.sizes import yardstick
-from .files import curve_rows, curves_picture, public_names, public_result, result_rows
-from .folder import CURVES_FILE, PLOT_FILE, RESULTS_FILE, ExperimentFolder
+from .files import write_summaries
+from .folder import ExperimentFolder
 from .plan import Base, CodeDigests, Plan, make_plan
 from .results import Experiment, summarise
 from .runs import RunResult, RunTask, begun_files, do_run, is_done, read_metrics, read_result, store
@@ -71,8 +72,8 @@ def experiment(
         folder = ExperimentFolder(claim_new_path(f"{game.name}-experiment") if out is None else Path(out))
         plan = stack.enter_context(folder.holding(plan))
         _do_missing_runs(plan, folder, workers, progress)
-        result = summarise(plan, folder)
-        _write_report(result, plan, folder.path)
+        result = summarise(plan.outline(), plan.seeds, folder)
+        write_summaries(result, plan, folder.path)
     return result
 
 
@@ -81,17 +82,6 @@ def _default_opponent(game: Game, out: File | None) -> str:
     stored = [] if out is None else ExperimentFolder(Path(out)).opponents()
     counts_plies = stored in (["alphabeta:depth=2"], ["alphabeta:depth=4"])
     return stored[0] if counts_plies and isinstance(game.opening_plies, WholeTurns) else yardstick(game)
-
-
-def _write_report(result: Experiment, plan: Plan, folder: Path) -> None:
-    """These files are handed on, so they name no folder and no command."""
-    public = public_result(result, plan)
-    scored = list(dict.fromkeys(spec for arm in plan.arms for spec in arm.settings["score_against"]))
-    names = public_names([*plan.against, *scored])
-    along = "seconds" if any("minutes" in arm.settings for arm in plan.arms) else "steps"
-    write_csv(folder / RESULTS_FILE, result_rows(public, names))
-    write_csv(folder / CURVES_FILE, curve_rows(public, {spec: names[spec] for spec in scored}))
-    write_whole(folder / PLOT_FILE, curves_picture(public, names, along))
 
 
 def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, shown: bool) -> None:
@@ -107,7 +97,7 @@ def _do_missing_runs(plan: Plan, folder: ExperimentFolder, workers: Workers, sho
         total = len(plan.arms) * plan.seeds
         bar.note(
             f"Experiment in {folder.path}: {len(missing)} of {total} runs to do, {where}. "
-            f"To continue it later, repeat it with --out {folder.path}"
+            f"To continue it later, repeat it with {argument('out', str(folder.path))}"
         )
 
         def tasks() -> Iterator[RunTask]:

@@ -4,9 +4,7 @@ The tables are written a run at a time, so that a large experiment needs no more
 each opponent, with each arm's mean score over training and a band across seeds.
 """
 
-import collections
 import dataclasses
-import io
 import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,59 +17,58 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from ..agents.specs import public_name
-from ..core.files import file_name
+from ..core.documents import Block, Heading, Picture
+from ..core.files import write_csv, write_whole
 from ..core.text import printable
-from ..core.user_code import names_code
 from ..training.run.monitor import COLUMNS, Metrics, score_column
-from ..training.run.run import public_settings
-from ..training.settings import LISTS, Config
-from .plan import Arm, Plan, label
-from .results import ArmResult, Experiment, Sample, margin
+from .folder import CURVES_FILE, PLOT_FILE, RESULTS_FILE
+from .plan import Plan, told_apart
+from .results import ArmResult, Experiment, Sample, margin, remarks, score_blocks
 from .runs import read_metrics, read_result
 
 MAX_ARMS = 20  # More could not be told apart, so only the first and the strongest are drawn.
 _PANELS_A_ROW = 3
 
 
-def public_names(specs: Iterable[str]) -> dict[str, str]:
+def _public_names(specs: Iterable[str]) -> dict[str, str]:
     """What each opponent is called in a file that is handed on."""
     distinct = list(dict.fromkeys(specs))
-    return dict(zip(distinct, _told_apart(map(public_name, distinct)), strict=True))
+    return dict(zip(distinct, told_apart(map(public_name, distinct)), strict=True))
 
 
-def public_result(result: Experiment, plan: Plan) -> Experiment:
-    """With no folder and no command in its arms' names and settings."""
-    settings = list(map(_public_settings, plan.arms))
-    names = _told_apart(
-        arm.name if public == arm.shown else " ".join(f"{key}={value}" for key, value in public.items())
-        for arm, public in zip(plan.arms, settings, strict=True)
-    )
+def write_summaries(result: Experiment, plan: Plan, folder: Path) -> None:
+    """These files are handed on, so they name no folder and no command."""
     arms = [
-        dataclasses.replace(arm, name=name, settings=public)
-        for arm, name, public in zip(result.arms, names, settings, strict=True)
+        dataclasses.replace(arm, name=name, settings=shown)
+        for arm, (name, shown) in zip(result.arms, plan.public_arms().items(), strict=True)
     ]
-    return dataclasses.replace(result, arms=arms)
+    public = dataclasses.replace(result, arms=arms)
+    settings = [arm.settings for arm in plan.arms]
+    scored = _scored_against(settings)
+    names = _public_names([*plan.against, *scored])
+    write_csv(folder / RESULTS_FILE, result_rows(public, names))
+    write_csv(folder / CURVES_FILE, curve_rows(public, {spec: names[spec] for spec in scored}))
+    write_whole(folder / PLOT_FILE, curves_picture(public, names, _along(settings)).data)
 
 
-def _told_apart(names: Iterable[str]) -> Iterator[str]:
-    counts: collections.Counter[str] = collections.Counter()
-    for name in names:
-        counts[name] += 1
-        yield name if counts[name] == 1 else f"{name} ({counts[name]})"
+def public_blocks(result: Experiment, settings: Sequence[Mapping[str, Any]]) -> list[Block]:
+    """For a report. `settings` are each arm's, and the arms have their public names already."""
+    names = _public_names([*result.against, *_scored_against(settings)])
+    return [
+        Heading("The arms"),
+        *score_blocks(result, names),
+        *remarks(result, names),
+        Heading("Learning curves"),
+        curves_picture(result, names, _along(settings)),
+    ]
 
 
-def _public_settings(arm: Arm) -> dict[str, Any]:
-    settings: dict[str, Any] = {"opponent": ()} | arm.settings  # A user's own algorithm has no training opponents.
-    stored = public_settings(Config(**settings))
-    public = {}
-    for key, value in arm.shown.items():
-        if key == "config":
-            public[key] = file_name(value)
-        elif value is not None and key in ("init", *LISTS):
-            public[key] = label(stored[key])
-        else:
-            public[key] = public_name(value) if names_code(value) else value
-    return public
+def _scored_against(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(spec for one in settings for spec in one["score_against"]))
+
+
+def _along(settings: Sequence[Mapping[str, Any]]) -> str:
+    return "seconds" if any("minutes" in one for one in settings) else "steps"
 
 
 def _runs(result: Experiment) -> Iterator[tuple[list[object], Path]]:
@@ -212,7 +209,5 @@ def _legend_entry(arm: ArmResult) -> str:
     return f"{name} ({len(arm.diverged)} diverged)" if arm.diverged else name
 
 
-def curves_picture(result: Experiment, names: Mapping[str, str], along: str) -> bytes:
-    image = io.BytesIO()
-    curves_figure(result, names, along).savefig(image, format="png")
-    return image.getvalue()
+def curves_picture(result: Experiment, names: Mapping[str, str], along: str) -> Picture:
+    return Picture.of_figure(PLOT_FILE, curves_figure(result, names, along), "Each arm's score over training")

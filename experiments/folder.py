@@ -18,6 +18,7 @@ import filelock
 from ..agents.networks.checkpoint import read_checkpoint
 from ..agents.networks.storage import peek
 from ..agents.specs import parse_spec
+from ..core.advice import argument, in_callers_terms
 from ..core.digests import digest
 from ..core.errors import PlygroundError, os_errors
 from ..core.files import write_whole
@@ -25,9 +26,10 @@ from ..core.text import reading_json
 from ..core.user_code import import_named
 from ..games.openings import WholeTurns
 from ..training.opponents import check_repeated
+from ..training.run.run import public_stored
 from ..training.run.state import FIRST_RELEASE
 from ..training.settings import checked_settings
-from .plan import Arm, Plan, is_module, label
+from .plan import Arm, ArmOutline, Outline, Plan, is_module, label, told_apart
 
 VERSION = 2
 _FORMAT = "plyground-experiment"
@@ -67,9 +69,27 @@ class ExperimentFolder:
     def run_path(self, arm: int, seed: int) -> Path:
         return self.path / f"arm-{arm + 1}" / f"seed-{seed}"
 
+    def holds_a_plan(self) -> bool:
+        return os.path.isfile(self.path / _PLAN_FILE)
+
+    def outline(self) -> Outline:
+        """The stored plan's, with the arms' public names."""
+        with reading_json(self.path / _PLAN_FILE, _FORMAT, VERSION) as stored:
+            plan = stored["plan"]
+            names = stored.get("names") or _names_from(plan["arms"])
+            arms = [
+                ArmOutline(str(name), {}, checked_settings(settings), {})
+                for name, settings in zip(names, stored["settings"], strict=True)
+            ]
+            if not arms or not all("score_against" in arm.settings for arm in arms):
+                raise KeyError("score_against")
+            opening = _stored_opening(stored) if stored["version"] > 1 else None
+            games = operator.index(plan["number of games"])
+            return Outline(str(plan["game"]), list(map(str, plan["opponents"])), games, opening, arms)
+
     def opponents(self) -> list[str]:
         """Those of the stored plan, if there is one."""
-        if not os.path.isfile(self.path / _PLAN_FILE):
+        if not self.holds_a_plan():
             return []
         with reading_json(self.path / _PLAN_FILE, _FORMAT, VERSION) as stored:
             return list(map(str, stored["plan"]["opponents"]))
@@ -97,6 +117,7 @@ class ExperimentFolder:
             "version": VERSION,
             "plan": _described(plan),
             "opening_turns" if isinstance(plan.opening_plies, WholeTurns) else "opening_plies": plan.opening_plies,
+            "names": list(plan.public_arms()),
             "settings": [arm.settings for arm in plan.arms],
             "weights": [arm.weights for arm in plan.arms],
         }
@@ -141,8 +162,18 @@ class ExperimentFolder:
             part += " (the code, or a value that the code uses)"
         raise PlygroundError(
             f"{self.path} holds an experiment whose plan differs in its {part}: only the number of seeds may change, "
-            "so repeat the earlier command or choose another --out"
+            f"so repeat the earlier {in_callers_terms('command', 'call')} or choose another {argument('out')}"
         )
+
+
+def _names_from(given: list[dict[str, Any]]) -> list[str]:
+    """Earlier releases stored no names. These are made of the given settings in which the arms differ."""
+    public = list(map(public_stored, given))
+    names = []
+    for settings in public:
+        differing = [key for key, value in settings.items() if any(other.get(key) != value for other in public)]
+        names.append(" ".join(f"{key}={label(settings[key])}" for key in differing) or "defaults")
+    return list(told_apart(names))
 
 
 def _stored_opening(stored: dict[str, Any]) -> int:

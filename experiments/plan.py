@@ -9,19 +9,19 @@ import dataclasses
 import itertools
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..agents.networks.checkpoint import init_path
 from ..agents.player import Bot, close_player
 from ..agents.programs import submission_source
-from ..agents.specs import load_one_of, parse_spec
+from ..agents.specs import load_one_of, parse_spec, public_name
 from ..core.digests import digest
 from ..core.errors import PlygroundError, quote, whole_number
-from ..core.files import File
+from ..core.files import File, file_name
 from ..core.kernels.bits import derive_seed
 from ..core.user_code import import_named, names_code
 from ..evaluation.matches import MAX_GAMES
@@ -31,7 +31,8 @@ from ..games.position import Position
 from ..training.opponents import CURRICULUM, POOL, SELF, is_object, split_weight
 from ..training.request import Request, check_used
 from ..training.run.judging import can_score_against
-from ..training.settings import SETTINGS, as_dict, setting_name
+from ..training.run.run import public_stored
+from ..training.settings import LISTS, SETTINGS, as_dict, setting_name
 from ..training.sizes import yardstick
 from ..training.train import checked_config
 from .own_algorithm import own_settings
@@ -93,6 +94,23 @@ class Arm:
     weights: str | None  # a digest that also covers the first weights, if the network was given as a module
 
 
+class ArmOutline(NamedTuple):
+    name: str
+    shown: dict[str, Any]
+    settings: dict[str, Any]
+    defaults: dict[str, Any]  # those in which the arms differ
+
+
+class Outline(NamedTuple):
+    """What a summary needs of a plan. It holds no code, so a stored plan gives it too."""
+
+    game: str
+    against: list[str]
+    games: int
+    opening_plies: int | None
+    arms: list[ArmOutline]
+
+
 @dataclass(frozen=True)
 class Plan:
     game: Game
@@ -121,6 +139,22 @@ class Plan:
             listed.append({name: label(arm.settings[name]) for name in differing if name in used})
         return listed
 
+    def public_arms(self) -> dict[str, dict[str, Any]]:
+        """Each arm's name and `shown`, with no folder and no command."""
+        settings = list(map(_public_settings, self.arms))
+        names = told_apart(
+            arm.name if public == arm.shown else " ".join(f"{key}={value}" for key, value in public.items())
+            for arm, public in zip(self.arms, settings, strict=True)
+        )
+        return dict(zip(names, settings, strict=True))
+
+    def outline(self) -> Outline:
+        arms = [
+            ArmOutline(arm.name, arm.shown, arm.settings, defaults)
+            for arm, defaults in zip(self.arms, self.differing_defaults(), strict=True)
+        ]
+        return Outline(self.game.name, list(self.against), self.games, self.opening_plies, arms)
+
     def specs(self) -> set[str]:
         """Every player, checkpoint, and py: network or algorithm that a run may load."""
         found = set(self.against)
@@ -148,6 +182,26 @@ def label(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return "+".join(str(label(part)) for part in value)
     return getattr(getattr(value, "func", value), "__name__", type(value).__name__)
+
+
+def told_apart(names: Iterable[str]) -> Iterator[str]:
+    counts: collections.Counter[str] = collections.Counter()
+    for name in names:
+        counts[name] += 1
+        yield name if counts[name] == 1 else f"{name} ({counts[name]})"
+
+
+def _public_settings(arm: Arm) -> dict[str, Any]:
+    stored = public_stored(arm.settings)
+    public = {}
+    for key, value in arm.shown.items():
+        if key == "config":
+            public[key] = file_name(value)
+        elif value is not None and key in ("init", *LISTS) and key in stored:
+            public[key] = label(stored[key])
+        else:
+            public[key] = public_name(value) if names_code(value) else value
+    return public
 
 
 def _checked_choices(vary: Mapping[str, Any]) -> dict[str, list[Any]]:

@@ -14,14 +14,16 @@ from ..agents.specs import is_spec
 from ..core.errors import PlygroundError, os_errors
 from ..core.files import write_whole
 from ..core.text import numbered_lines, reading_json
+from ..evaluation.curves import Curve, Point
 from ..evaluation.matches import evaluate
 from ..evaluation.parallel.pools import Roster
 from ..evaluation.statistics import Z
 from ..games.game import Game
 from ..training.run.folder import METRICS_FILE, holds_a_run, state_header
-from ..training.run.monitor import Metrics
+from ..training.run.monitor import Metrics, curves_of
 from ..training.run.run import DivergedError
 from ..training.train import TrainingInterrupted, train
+from .folder import ExperimentFolder
 from .own_algorithm import Trained, own_run
 from .plan import Arm
 
@@ -132,6 +134,14 @@ def is_done(folder: Path) -> bool:
     return (folder / _RESULT_FILE).exists()
 
 
+def finished_seeds(folder: ExperimentFolder, arms: int) -> int:
+    """How many seeds, from the first on, every arm has finished."""
+    seeds = 0
+    while all(is_done(folder.run_path(arm, seeds + 1)) for arm in range(arms)):
+        seeds += 1
+    return seeds
+
+
 def read_result(folder: Path) -> RunResult:
     with reading_json(folder / _RESULT_FILE, _FORMAT, _VERSION) as fields:
         stored = _upgraded(fields)
@@ -157,6 +167,17 @@ def read_metrics(folder: Path) -> list[Metrics]:
         raise PlygroundError(
             f"{folder / METRICS_FILE} has been altered: delete the run's {_RESULT_FILE} to remake it"
         ) from None
+
+
+def run_curves(folder: Path) -> list[Curve]:
+    """From the training state, which has the intervals too. A user's own algorithm has only its metrics.csv."""
+    header = state_header(folder)
+    try:
+        rows = header.get("metrics", []) if header else read_metrics(folder)
+        curves = curves_of(rows, header.get("judging", {}).get("intervals", {}))
+        return [curve._replace(points=[Point(*map(float, point)) for point in curve.points]) for curve in curves]
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise PlygroundError(f"the metrics in {folder} are altered or damaged, so its curves cannot be drawn") from None
 
 
 def _cell_value(cell: str) -> float | None:

@@ -18,7 +18,8 @@ from ..agents.networks.checkpoint import (
     shipped_path,
 )
 from ..agents.networks.storage import peek
-from ..agents.specs import check_network_is_used
+from ..agents.specs import check_network_is_used, network_brought_by
+from ..core.advice import argument
 from ..core.errors import PlygroundError, import_extra
 from ..core.files import check_output, write_whole
 from ..games.formats.records import holds_records
@@ -48,7 +49,7 @@ def export(
     if search and suffix != ".py":
         raise PlygroundError("only a Kaggle agent can search: a page or an ONNX file holds the network alone")
     if os.path.lexists(path) and not force:
-        raise PlygroundError(f"{path} exists: choose another name, or replace it with --force")
+        raise PlygroundError(f"{path} exists: choose another name, or replace it with {argument('force', True)}")
     check_output(path, "an export", lambda head: not holds_records(head) and not peek(path))
     if isinstance(checkpoint, Game):
         checkpoint = shipped_path(checkpoint)
@@ -57,6 +58,7 @@ def export(
     ):
         checkpoint = checkpoint_path(checkpoint)
     found = read_checkpoint(checkpoint)
+    network = network_brought_by(checkpoint) if network is None else network
     if suffix in _PAGES:
         from .html import check_html_export, html_source
 

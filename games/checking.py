@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..core.documents import Shown
 from ..core.errors import RulesError, check_seed, whole_number
 from .game import Game
 from .geometry import square_names
@@ -21,7 +22,7 @@ _LINES_PER_GAME = 5_000
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Shown):
     game: str
     games: int
     plies: int

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.advice import in_callers_terms
 from ..core.errors import PlygroundError, RulesError, quote
 from ..core.kernels.jit import kernel
 from .batches import Turns, watch_random_games
@@ -102,7 +103,8 @@ def read_observations(game: Game, given: np.ndarray, to_move: np.ndarray | None 
     elif is_lost.any():
         refuse(
             is_lost & _telling_planes(game) & is_ongoing[:, None],
-            "has its memory clipped to a byte, which hides the legal moves: make the dataset again with dataset --from",
+            "has its memory clipped to a byte, which hides the legal moves: make the dataset again with "
+            + in_callers_terms("dataset --from", "dataset(..., files=...)"),
         )
     return Seen(states, seats, is_ongoing)
 

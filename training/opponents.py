@@ -6,6 +6,7 @@ Each opponent keeps a share of the game slots, and its seat is drawn anew for ea
 import contextlib
 import logging
 import numbers
+import os
 import re
 import time
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from ..agents.networks.players import NetworkPlayer
 from ..agents.networks.storage import section
 from ..agents.player import Bot, ForfeitError, Player, close_player, is_batched
 from ..agents.specs import is_spec, label_of, load_one_of, load_player, public_name, seconds_a_move
+from ..core.advice import argument
 from ..core.errors import PlygroundError, ResignedError, as_number, quote, real_number
 from ..core.options import as_list
 from ..core.threads import TimeCapError, check_time_cap
@@ -58,7 +60,7 @@ def as_text(opponent: Any) -> tuple[list[str], dict[str, Any]]:
     objects: dict[str, Any] = {}
     for one in [opponent] if is_pair(opponent) else as_list(opponent):
         player, weight = (one[0], f"@{one[1]}") if is_pair(one) else (one, "")
-        name = str(player) if is_spec(player) else f"<{label_of(player)}>"
+        name = os.fspath(player) if is_spec(player) else f"<{label_of(player)}>"
         while not is_spec(player) and objects.setdefault(name, player) is not player:
             name = f"{name[:-1]}'>"
         entries.append(name + weight)
@@ -73,9 +75,9 @@ def check_repeated(stored: Sequence[str], repeated: Sequence[str], source: objec
     """A stored file may name an opponent that runs code only if the caller names it too."""
     for spec, _ in map(split_weight, stored):
         if runs_code(spec) and spec not in repeated:
-            remedy = (
-                "is an object: repeat it in Python" if is_object(spec) else "runs a program: repeat it with --opponent"
-            )
+            remedy = f"runs a program: repeat it with {argument('opponent')}"
+            if is_object(spec):
+                remedy = "is an object: repeat it in Python"
             raise PlygroundError(f"{source} names the opponent {quote(spec)}, which {remedy}")
 
 

@@ -47,6 +47,14 @@ class LearnedPlayer(NetworkPlayer):
         steps = self._steps if steps is None else steps
         return checkpoint_bytes(self.network, self._settings, steps, self._settings["seed"], self._init_steps)
 
+    def save(self, path: File) -> None:
+        """Write an ordinary checkpoint. It replaces another checkpoint, and no other kind of file."""
+        if not isinstance(path, str | os.PathLike):
+            raise PlygroundError(f"a checkpoint's path must be text or a Path, not {quote(path)}")
+        file = Path(path).expanduser()
+        check_output(file, "a checkpoint", lambda head: peek(file).get("format") == "checkpoint")
+        write_whole(file, self.checkpoint())
+
 
 class Learner:
     """A network with its optimiser. You choose the samples and their targets, and it takes the steps.
@@ -126,11 +134,7 @@ class Learner:
 
     def save(self, path: File) -> None:
         """Write an ordinary checkpoint. It replaces another checkpoint, and no other kind of file."""
-        if not isinstance(path, str | os.PathLike):
-            raise PlygroundError(f"a checkpoint's path must be text or a Path, not {quote(path)}")
-        file = Path(path).expanduser()
-        check_output(file, "a checkpoint", lambda head: peek(file).get("format") == "checkpoint")
-        write_whole(file, self.player().checkpoint())
+        self.player().save(path)
 
     def _checked_actions(self, actions: Any, states: np.ndarray) -> np.ndarray:
         if self._head is Head.VALUE:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..agents.networks.checkpoint import Checkpoint, changed_part, init_path, read_checkpoint
 from ..agents.networks.kinds import KINDS, kind_of
 from ..agents.networks.network import Head, Network
+from ..core.advice import argument, in_callers_terms
 from ..core.errors import PlygroundError, quote, unknown, whole_number
 from ..core.files import File
 from ..core.user_code import names_code
@@ -81,7 +82,7 @@ class Request:
         for name in ("network", "algorithm"):
             if names_code(stored.get(name)):
                 raise PlygroundError(
-                    f"{file} names the {name} {quote(stored[name])}, which runs code: repeat it with --{name}"
+                    f"{file} names the {name} {quote(stored[name])}, which runs code: repeat it with {argument(name)}"
                 )
         return dataclasses.replace(self, settings=stored | self.settings, files=dict.fromkeys(stored, str(file)))
 
@@ -254,12 +255,13 @@ def _check_head(network: Network, config: Config) -> None:
     whose = config.init or ("this module" if kind_of(network).is_users else f"the {config.network} network")
     if network.head is Head.POLICY and config.algorithm != "alphazero":
         raise PlygroundError(
-            f"{whose} gives a policy and a value, which {config.algorithm} cannot train: use --algorithm alphazero"
+            f"{whose} gives a policy and a value, which {config.algorithm} cannot train: use "
+            + argument("algorithm", "alphazero")
         )
     if network.head is not Head.POLICY and config.algorithm == "alphazero":
         raise PlygroundError(
             f"alphazero needs a network that gives a policy and a value, such as policy-mlp or resnet, and {whose} has "
-            "no policy: choose one of those, or --algorithm dqn"
+            f"no policy: choose one of those, or {argument('algorithm', 'dqn')}"
         )
 
 
@@ -267,9 +269,8 @@ def _from_nothing(game: Game, given: dict[str, Any], user_network: Any) -> Netwo
     case = case_of(game, given)
     kind = KINDS[case.network]
     if kind.is_users and user_network is None:
-        raise PlygroundError(
-            "these settings are for your own network: add --network py:MODULE:NAME, or in Python network=..."
-        )
+        how = in_callers_terms("--network py:MODULE:NAME", "network=...")
+        raise PlygroundError(f"these settings are for your own network: add {how}")
     settings = {name: default.value for name, default in defaults_for(case).items()} | given
     _check_width(case.network, settings["width"])
     variant = {name: settings[name] for name in kind.variants}
@@ -338,7 +339,8 @@ def resumed_config(game: Game, header: dict[str, Any], given: dict[str, Any], he
         is_same = _repeats_mix(given[name], stored[name]) if name == "opponent" else given[name] == stored.get(name)
         if not is_same:
             raise PlygroundError(
-                f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with --init"
+                f"a resumed run keeps its {name}, {quote(stored.get(name))}: to change it, start one with "
+                + argument("init")
             )
     budget = {name: given[name] for name in given.keys() & BUDGET}
     has_fewer_steps = budget.get("steps", math.inf) < header["steps"]

@@ -13,6 +13,7 @@ from typing import Any
 
 import tomli_w
 
+from ..core.advice import argument
 from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
 from ..core.files import MAX_FILES, File
 from ..core.text import read_text
@@ -222,7 +223,7 @@ def unused_settings(algorithm: str, network: str, has_data: bool) -> dict[str, s
             is_for_networks = {"pattern", "torch", "mlp"} & set(users)
             reasons[name] = f"{whose if is_for_networks else algorithm} has no use for it"
     if not has_data or algorithm != "dqn":
-        reasons["imitation"] = "it is for a DQN that learns from --data"
+        reasons["imitation"] = f"it is for a DQN that learns from {argument('data')}"
     return reasons
 
 
@@ -277,14 +278,14 @@ def _checked_list(name: str, value: Any) -> tuple[str, ...]:
     if not isinstance(entries, list | tuple) or not all(isinstance(entry, str | os.PathLike) for entry in entries):
         raise PlygroundError(f"{name} must be a {kind} or a list of {kind}s, not {quote(value)}")
     whole_number(f"the number of {kind}s in {name}", len(entries), 1, MAX_FILES if name == "data" else MAX_OPPONENTS)
-    return tuple(_storable(name, str(entry)) for entry in entries)
+    return tuple(_storable(name, os.fspath(entry)) for entry in entries)
 
 
 def _checked_text(name: str, value: Any) -> str:
     if not isinstance(value, str | os.PathLike):
         raise PlygroundError(f"{name} must be text, not {quote(value)}")
     if name == "init" or names_code(value):
-        return _storable(name, str(value))
+        return _storable(name, os.fspath(value))
     if name in CHOICES:
         if setting_name(str(value)) not in CHOICES[name]:
             raise unknown(name, value, CHOICES[name])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.networks.network import LegalValues
+from ..core.advice import argument, in_callers_terms
 from ..core.errors import PlygroundError
 from ..core.progress import Bar
 from ..games.formats.dataset_files import LABELS, SCALES, SUFFIX, array_names, read_labelled
@@ -59,9 +60,11 @@ def _with_usable_labels(game: Game, paths: Sequence[Path]) -> Iterator[Path]:
         elif LABELS in names:
             logging.getLogger("plyground").warning(
                 "The scale of the labels in %s is unknown, as it is in a dataset of version 1 or for a player of your "
-                "own, so the run learns from its moves and results. To label it again, give it to dataset --from with "
-                "a built-in --label.",
+                "own, so the run learns from its moves and results. To label it again, give it to %s with "
+                "a built-in %s.",
                 path.name,
+                in_callers_terms("dataset --from", "dataset(..., files=...)"),
+                argument("label"),
             )
 
 
@@ -113,13 +116,15 @@ def same_sources(stored: list[Source], named: Sequence[str], given: Sequence[str
     try:
         sources = sources_of(given or (paths if all(Path(path).exists() for path in paths) else named))
     except PlygroundError as error:
-        raise PlygroundError(f"{error}; if the run's games have moved, say where with --data") from None
+        raise PlygroundError(f"{error}; if the run's games have moved, say where with {argument('data')}") from None
     if len(sources) != len(stored):
-        raise PlygroundError(f"this run learns from {len(stored)} files, not {len(sources)}: give the same --data")
+        raise PlygroundError(
+            f"this run learns from {len(stored)} files, not {len(sources)}: give the same {argument('data')}"
+        )
     for new, old in zip(sources, stored, strict=True):
         if new.digest != old.digest:
             how = "has changed since the run began" if new.path == old.path else f"differs from the run's {old.path}"
-            raise PlygroundError(f"{new.path} {how}: restore that file, or start a new run with --init")
+            raise PlygroundError(f"{new.path} {how}: restore that file, or start a new run with {argument('init')}")
     return sources
 
 

@@ -4,13 +4,10 @@ import contextlib
 import dataclasses
 import functools
 import logging
-import os
-import shlex
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -18,18 +15,23 @@ from ..agents.networks.checkpoint import Checkpoint
 from ..agents.networks.network import Network
 from ..agents.networks.players import NetworkPlayer
 from ..agents.networks.storage import section
+from ..agents.player import Analysis
 from ..agents.specs import load_player
-from ..core.errors import PlygroundError, whole_number
+from ..core.advice import argument, command, in_callers_terms, setting
+from ..core.documents import Block, Picture, Shown
+from ..core.errors import PlygroundError, quote, whole_number
 from ..core.files import File
 from ..core.kernels.ahead import compiling_ahead
 from ..core.machine import core_count
+from ..core.progress import Bar
 from ..core.threads import ALONE, Team
+from ..evaluation.curves import CURVES_FILE
 from ..evaluation.parallel.cluster import cluster_pool
 from ..evaluation.parallel.pools import Pool, Roster
 from ..games.checking import check
 from ..games.game import Game
 from ..games.histories import Histories
-from ..games.position import state_of
+from ..games.position import Position, state_of
 from ..games.registry import make_game
 from .alphazero import AlphaZero
 from .defaults import IN_WORDS
@@ -51,15 +53,44 @@ from .stored import FromGames
 from .stored_games import load_games, same_sources, sources_of
 
 _log = logging.getLogger("plyground")
+_NEXT_IN_PYTHON = "The result is a player: next, give it to plyground.report, plyground.evaluate or plyground.match."
 
 
 @dataclass(frozen=True)
-class TrainResult:
+class TrainResult(Shown):
+    """It stands for its checkpoint wherever a player or a path is taken."""
+
     checkpoint: str  # the path of the best network
     steps: int  # new plies played into the replay buffer, over the whole run
     seconds: float  # wall time of training, over the whole run
     run: str
     seed: int
+    _user_network: ClassVar[Any] = None  # A result has one of its own if the user gave the network.
+
+    def __fspath__(self) -> str:
+        return self.checkpoint
+
+    def act(self, position: Position) -> int:
+        return int(self._player_for(position).act(position))
+
+    def analyze(self, position: Position) -> Analysis:
+        analysis: Analysis = self._player_for(position).analyze(position)
+        return analysis
+
+    def _player_for(self, position: Position) -> Any:
+        if not isinstance(position, Position):
+            raise PlygroundError(f"a player needs a Position, not {quote(position)}")
+        if "_player" not in vars(self):
+            vars(self)["_player"] = load_player(self, position.game)
+        return vars(self)["_player"]
+
+    def _blocks(self) -> list[Block]:
+        blocks: list[Block] = [
+            f"{self.run} learned from {self.steps:,} plies in {self.seconds:.0f} s, seed {self.seed}."
+        ]
+        with contextlib.suppress(OSError):  # The folder may have been moved since.
+            blocks.append(Picture(CURVES_FILE, Path(self.run, CURVES_FILE).read_bytes(), "Its learning curves"))
+        return blocks
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -90,7 +121,7 @@ def train(
     progress: bool = False,
     callback: Callable[[dict[str, Any], Any], object] | None = None,
     optimizer: Callable[..., Any] | str | None = None,
-    loss: Callable[[Any, Any], Any] | None = None,
+    loss: Callable[[Any, Any], Any] | str | None = None,
     reward: Callable[[Any], Any] | None = None,
     **settings: Any,
 ) -> TrainResult:
@@ -120,9 +151,15 @@ def train(
     request = Request.of([*settings.items(), *named.items()])
     machine = _Machine(None if threads is None else whole_number("threads", threads, 1, 1024), cluster, progress)
     if resume is None:
-        return _train_fresh(game, request, config, out, device, machine)
-    _check_resume_alone(resume, config, out)
-    return _train_resumed(game, request, Path(resume), device, machine)
+        result = _train_fresh(game, request, config, out, device, machine)
+    else:
+        resume = resume.run if isinstance(resume, TrainResult) else resume
+        _check_resume_alone(resume, config, out)
+        result = _train_resumed(game, request, Path(resume), device, machine)
+    # The command line gives advice of its own, after its table.
+    if advice := in_callers_terms("", f"The curves are in {Path(result.run, CURVES_FILE)}. {_NEXT_IN_PYTHON}"):
+        Bar("", None, progress).note(advice)
+    return result
 
 
 class _Machine(NamedTuple):
@@ -161,7 +198,8 @@ def _train_resumed(game: Game, request: Request, path: Path, device: str | None,
 def _check_resume_alone(resume: File, file: File | None, out: File | None) -> None:
     if file is not None or (out is not None and Path(out).resolve() != Path(resume).resolve()):
         raise PlygroundError(
-            "--resume continues a run in its own folder with its own settings: drop --out and --config"
+            f"{argument('resume')} continues a run in its own folder with its own settings: drop {argument('out')} and "
+            + argument("config")
         )
 
 
@@ -272,20 +310,20 @@ def _opponents(game: Game, config: Config, request: Request) -> Opponents:
 @contextlib.contextmanager
 def _pool_for(config: Config, cluster: Any) -> Iterator[Pool]:
     if config.data:
-        raise PlygroundError("a run on stored games has no self-play to give to a cluster: drop --cluster")
+        raise PlygroundError(f"a run on stored games has no self-play to give to a cluster: drop {argument('cluster')}")
     if config.algorithm != "alphazero":
         raise PlygroundError(
-            f"{config.algorithm} trains on one machine, so it has no use for a cluster: use --algorithm alphazero, or "
-            "give the cluster to an experiment"
+            f"{config.algorithm} trains on one machine, so it has no use for a cluster: use "
+            f"{argument('algorithm', 'alphazero')}, or give the cluster to an experiment"
         )
     with cluster_pool(cluster, Roster()) as pool:
         threads = pool.size()
         if threads > config.workers:
             _log.warning(
-                "The cluster has %d threads, and self-play has %d shares. --set workers=%d would use more of it.",
+                "The cluster has %d threads, and self-play has %d shares. %s would use more of it.",
                 threads,
                 config.workers,
-                min(threads, MAX_WORKERS),
+                setting("workers", min(threads, MAX_WORKERS)),
             )
         yield pool
 
@@ -325,6 +363,9 @@ def _use_network(network: Network, config: Config) -> None:
 def _result_of(run: Run, folder: RunFolder, request: Request) -> TrainResult:
     config = run.loop.config
     result = TrainResult(str(folder.model), run.loop.steps, run.seconds, str(folder.path), config.seed)
+    if request.user_network is not None:
+        vars(result)["_user_network"] = request.user_network
+    run.draw_curves()
     if run.interrupted:
         raise TrainingInterrupted(result, _how_to_resume(run.loop.network.game, config, folder.path, request))
     return result
@@ -332,15 +373,16 @@ def _result_of(run: Run, folder: RunFolder, request: Request) -> TrainResult:
 
 def _how_to_resume(game: Game, config: Config, folder: Path, request: Request) -> str:
     """With the opponents and the network that run code, since only the caller may name those."""
-    if request.hooks.names or request.opponents or not isinstance(request.user_network, str | None):
-        return f"train(..., resume={str(folder)!r}), with the same network, hooks and opponents"
-    words = ["plyground", "train", game.spec, "--resume", str(folder)]
+    words = ["train", game.spec, "--resume", str(folder)]
     for spec, _ in map(split_weight, config.opponent):
         if runs_code(spec):
             words += ["--opponent", spec]
-    if request.user_network is not None:
+    if isinstance(request.user_network, str):
         words += ["--network", request.user_network]
-    return shlex.join(words) if os.name == "posix" else subprocess.list2cmdline(words)
+    call = f"train(..., resume={str(folder)!r})"
+    if len(words) > 4 or request.hooks.names or request.user_network is not None:
+        call += ", with the same network, hooks and opponents"
+    return in_callers_terms(command(words), call)
 
 
 def checked_config(game: Game, request: Request) -> Config:

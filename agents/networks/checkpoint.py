@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.advice import in_callers_terms
 from ...core.errors import CheckpointError, NotANumberError, PlygroundError, quote
 from ...core.options import as_list
 from ...core.user_code import stand_in
@@ -91,9 +92,12 @@ class Checkpoint:
     def network(self, game: Game, user_network: Any = None) -> Network:
         """The network, for `game`. `user_network` is the caller's module, class or py: spec, or a list of them."""
         if self.header["game"] == game.name and (part := changed_part(game, self.header)):
+            how = in_callers_terms(
+                f"plyground train {game.spec} --init {self.path}", f"train(game, init={str(self.path)!r})"
+            )
             raise CheckpointError(
                 f"the {part} have changed since {self.path} was trained: restore them, or carry its weights over to a "
-                f"new run with plyground train {game.spec} --init {self.path}"
+                f"new run with {how}"
             )
         return self.weights_for(game, user_network)
 
@@ -107,7 +111,7 @@ class Checkpoint:
         if kind.is_users and not candidates:
             raise CheckpointError(
                 f"{self.path} holds the weights of your own class {quote(description.get('class'))}: add "
-                f"--network py:MODULE:{_maker(description)}, or in Python network=..."
+                + in_callers_terms(f"--network py:MODULE:{_maker(description)}", f"network={_maker(description)}")
             )
         try:
             return kind.load(game, self.tensors, description, candidates)
@@ -149,9 +153,8 @@ def checkpoint_bytes(network: Network, config: dict[str, Any], steps: int, seed:
 
 def shipped_path(game: Game) -> Path:
     if game.name not in GAMES:
-        raise CheckpointError(
-            f"no network is shipped for {game.name}: make one with plyground train {game.spec}, and give its path"
-        )
+        how = in_callers_terms(f"plyground train {game.spec}", "train(game)")
+        raise CheckpointError(f"no network is shipped for {game.name}: make one with {how}, and give its path")
     return SHIPPED / f"{game.name}.safetensors"
 
 

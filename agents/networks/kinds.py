@@ -70,7 +70,9 @@ class TorchKind(Kind):
     ) -> Network:
         from .torch.network import TorchNetwork
 
-        return TorchNetwork.fresh(game, user_network if self.is_users else self._module, width, seed, self._unusual(variant))
+        return TorchNetwork.fresh(
+            game, user_network if self.is_users else self._module, width, seed, self._unusual(variant)
+        )
 
     def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network:
         from .torch.network import load_fitting

@@ -11,7 +11,7 @@ from ...core.errors import CheckpointError, PlygroundError
 from ...games.game import Game
 from ...games.observations import checked_observations, checked_seats, read_observations
 from ...games.registry import built_in_named, make_game
-from ..specs import check_network_is_used
+from ..specs import check_network_is_used, network_brought_by
 from .checkpoint import MODEL_FILE, checkpoint_path, read_checkpoint, shipped_path
 from .pattern.module import PatternModule
 from .pattern.network import PatternNetwork
@@ -36,7 +36,7 @@ def load_network(
     if game is None:
         raise CheckpointError(f"{found.path} is for a game of your own, {found.header['game']}: give it as game=")
     check_network_is_used([found.path], game, network)
-    loaded: Any = found.network(game, network)
+    loaded: Any = found.network(game, network_brought_by(checkpoint) if network is None else network)
     if isinstance(loaded, PatternNetwork):
         return PatternOnObservations(loaded).eval()
     module: nn.Module = loaded.module

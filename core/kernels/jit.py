@@ -137,7 +137,9 @@ class _CompileWatch(event.Listener, logging.Handler):
 
     def __init__(self) -> None:
         logging.Handler.__init__(self)
+        self.seconds = 0.0  # of loading and compiling, so far
         self._holders = 0
+        self._held_since = 0.0
         self._has_missed = False
         self._ended = -math.inf
         self._counting = threading.Lock()
@@ -152,9 +154,13 @@ class _CompileWatch(event.Listener, logging.Handler):
     def on_start(self, _: Any) -> None:
         with self._counting:
             self._holders += 1
+            if self._holders == 1:
+                self._held_since = time.perf_counter()
 
     def on_end(self, _: Any) -> None:
         with self._counting:
+            if self._holders == 1:
+                self.seconds += time.perf_counter() - self._held_since
             self._holders = max(0, self._holders - 1)
             if self._has_missed and not self._holders:
                 self._ended = time.perf_counter()

@@ -19,7 +19,16 @@ from typing import Any, NamedTuple
 from ...agents.builders import RUNS_PROGRAMS
 from ...agents.lineup import Forfeits, call_away, close_copy, copy_player
 from ...agents.player import Player, close_player, is_batched
-from ...agents.specs import PlayerLike, is_spec, label_of, load_one_of, load_player, parse_spec, spec_text
+from ...agents.specs import (
+    PlayerLike,
+    is_spec,
+    label_of,
+    load_one_of,
+    load_player,
+    network_brought_by,
+    parse_spec,
+    spec_text,
+)
 from ...core.errors import PlayerError, PlygroundError
 from ...core.options import as_list
 from ...core.user_code import names_code
@@ -59,6 +68,8 @@ class Roster:
         """Load a player now, so that a bad one fails before any work is done. Returns its key."""
         if is_spec(player):
             key = spec_text(player)  # type: ignore[arg-type]
+            if (network := network_brought_by(player)) is not None and network not in as_list(self._network):
+                self._network = [*as_list(self._network), network]
             self._kinds.add(parse_spec(key).name)
             self.specs.add(key)
             self.get(game, key)

@@ -11,6 +11,7 @@ import psutil
 
 from ...agents.networks.network import Head, Network
 from ...agents.networks.pattern.network import PatternNetwork
+from ...core.advice import argument
 from ...core.errors import PlygroundError
 from ...games.game import Game
 from ..replay import open_ply_type, ply_type
@@ -129,7 +130,7 @@ def check_room(network: Network, budget: Budget, folder: Path, passed: int = 0) 
     if disk > free:
         raise PlygroundError(
             f"this run needs at least {_size(disk)} in {folder}, with its {snapshots:,} snapshots, and the disk has "
-            f"{_size(free)} free: make room, choose another --out, or lower milestones or width"
+            f"{_size(free)} free: make room, choose another {argument('out')}, or lower milestones or width"
         )
 
 

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ import filelock
 from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name
 from ...agents.networks.network import Tensors
 from ...agents.networks.storage import pack, peek
+from ...core.advice import argument
 from ...core.errors import PlygroundError, os_errors
 from ...core.files import write_csv, write_whole
+from ...evaluation.curves import CURVES_FILE, Curve, curves_picture
 from ..settings import Config, as_toml
 from .monitor import Metrics
 
@@ -55,10 +58,25 @@ def state_header(path: Path) -> dict[str, Any]:
 
 def check_free(path: Path) -> None:
     if holds_a_run(path):
-        raise PlygroundError(f"{path} already holds a run: continue it with --resume, or choose another --out")
-    for name in (MODEL_FILE, _CONFIG_FILE, METRICS_FILE, SNAPSHOT_FOLDER):
+        raise PlygroundError(
+            f"{path} already holds a run: continue it with {argument('resume')}, or choose another {argument('out')}"
+        )
+    for name in (MODEL_FILE, _CONFIG_FILE, METRICS_FILE, CURVES_FILE, SNAPSHOT_FOLDER):
         if os.path.exists(path / name):
-            raise PlygroundError(f"{path} already holds {name}, which a run would overwrite: choose another --out")
+            raise PlygroundError(
+                f"{path} already holds {name}, which a run would overwrite: choose another {argument('out')}"
+            )
+
+
+@contextlib.contextmanager
+def _unless_it_is_open() -> Iterator[None]:
+    """For a file that follows from the training state, and so is not worth stopping a run for."""
+    try:
+        yield
+    except PlygroundError as error:
+        if not isinstance(error.__cause__, PermissionError):
+            raise
+        logging.getLogger("plyground").warning("%s", error)
 
 
 class RunFolder:
@@ -98,12 +116,12 @@ class RunFolder:
 
     def write_metrics(self, columns: list[str], rows: list[Metrics]) -> None:
         """The state holds the rows too. So if a spreadsheet on Windows has the file open, the next save catches up."""
-        try:
+        with _unless_it_is_open():
             write_csv(self.path / METRICS_FILE, [columns, *([row.get(name) for name in columns] for row in rows)])
-        except PlygroundError as error:
-            if not isinstance(error.__cause__, PermissionError):
-                raise
-            logging.getLogger("plyground").warning("%s", error)
+
+    def write_curves(self, curves: list[Curve]) -> None:
+        with _unless_it_is_open():
+            write_whole(self.path / CURVES_FILE, curves_picture(curves).data)
 
     def write_model(self, checkpoint: bytes) -> None:
         write_whole(self.model, checkpoint)

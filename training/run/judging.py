@@ -97,6 +97,9 @@ def can_score_against(spec: str) -> bool:
     return parse_spec(spec).name not in (*RUNS_PROGRAMS, "human")
 
 
+Intervals = dict[str, dict[str, tuple[float, float]]]  # of the milestones' scores, by their steps and their opponents
+
+
 class Best(NamedTuple):
     network: Network
     steps: int
@@ -115,6 +118,7 @@ class Judge:
         self._first: int | None = None  # Networks are known by their steps, and the one that a run starts from has 0.
         self._references: list[int] = []  # the anchor of the rating, and then each stronger one
         self._matches: list[Match] = []
+        self.intervals: Intervals = {}
         self._kept: dict[int, Network] = {}  # those that later snapshots will play
 
     @property
@@ -131,10 +135,12 @@ class Judge:
         player = NetworkPlayer(snapshot, "snapshot")
         plies = self._game.opening_plies
         seed = self._seed(steps)
-        return {
-            spec: float(pair_scores(player, bot, self._pairs[spec], plies, seed, self._team.threads).mean())
+        pairs = {
+            spec: pair_scores(player, bot, self._pairs[spec], plies, seed, self._team.threads)
             for spec, bot in bots.items()
         }
+        self.intervals[str(steps)] = {spec: score_interval(scores) for spec, scores in pairs.items()}
+        return {spec: float(scores.mean()) for spec, scores in pairs.items()}
 
     def challenge(self, snapshot: Network, steps: int, best: Best) -> Best:
         """The new best. Later weights are usually better, so only a clear loss counts."""
@@ -167,7 +173,12 @@ class Judge:
         return rating
 
     def header(self) -> dict[str, Any]:
-        return {"first": self._first, "references": list(self._references), "matches": list(self._matches)}
+        return {
+            "first": self._first,
+            "references": list(self._references),
+            "matches": list(self._matches),
+            "intervals": dict(self.intervals),
+        }
 
     def tensors(self) -> Tensors:
         return {
@@ -177,6 +188,7 @@ class Judge:
     def restore(self, header: dict[str, Any], tensors: Tensors, like: Network) -> None:
         self._first = header["first"]
         self._references = header["references"]
+        self.intervals = header["intervals"]
         self._matches = [Match(*match) for match in header["matches"]]
         kept = {self._first, *self._opposed()} - {None}
         self._kept = {steps: like.with_tensors(section(tensors, str(steps))) for steps in kept}

@@ -1,8 +1,11 @@
-"""What a run shows as it goes: the rows of metrics.csv, TensorBoard events, and the progress bar."""
+"""What a run shows as it goes: the rows of metrics.csv and their curves, TensorBoard events, and the progress bar."""
 
 import contextlib
+import functools
+import math
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +14,13 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from ...agents.specs import public_name
 from ...core.errors import os_errors
 from ...core.progress import Bar
+from ...evaluation.curves import Curve, Point
 from ..loop import RoundReport
 from ..settings import Config
-from .judging import Rating
+from .judging import Intervals, Rating
 
 Metrics = dict[str, float | None]  # a row of metrics.csv, which is also what a callback gets
 
@@ -31,6 +36,32 @@ def metrics_row(steps: int, seconds: float, report: RoundReport, rating: Rating,
     values = (steps, seconds, report.loss, report.explored, float(lengths.mean()) if len(lengths) else None, *rating)
     row = dict(zip(COLUMNS, values, strict=True)) | {score_column(spec): score for spec, score in scores.items()}
     return {name: None if value is None else round(value, 5) for name, value in row.items()}
+
+
+def curves_of(rows: list[Metrics], intervals: Intervals) -> list[Curve]:
+    """The scores against each opponent and the rating, as far as the rows have them."""
+
+    def points(column: str, interval_of: Callable[[Metrics], Any]) -> list[Point]:
+        found = []
+        for row in rows:
+            steps = row["steps"]
+            value = row.get(column)
+            if steps is not None and value is not None:
+                bounds = (math.nan if bound is None else bound for bound in interval_of(row))
+                found.append(Point(steps, value, *bounds))
+        return found
+
+    def score_interval(spec: str, row: Metrics) -> Any:
+        return intervals.get(str(row["steps"]), {}).get(spec, (None, None))
+
+    specs = dict.fromkeys(name.removeprefix("score_") for row in rows for name in row if name.startswith("score_"))
+    curves = []
+    for spec in specs:
+        scores = points(score_column(spec), functools.partial(score_interval, spec))
+        curves.append(Curve(f"Score against {public_name(spec)}", scores, is_score=True))
+    ratings = points("elo", lambda row: (row.get("elo_low"), row.get("elo_high")))
+    curves.append(Curve("Rating, in Elo", ratings, is_score=False))
+    return [curve for curve in curves if curve.points]
 
 
 _POINTS = 500  # on each curve

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...agents.networks.checkpoint import all_finite, checkpoint_bytes
@@ -13,6 +13,7 @@ from ...agents.networks.storage import prefixed, section
 from ...agents.specs import public_name
 from ...core.errors import NotANumberError, PlygroundError
 from ...core.files import file_name
+from ...core.options import as_list
 from ...core.progress import Bar
 from ...core.signals import on_interrupt
 from ...core.threads import Team, TimeCap, time_cap
@@ -22,7 +23,7 @@ from ..opponents import OPPONENT_SECONDS, Opponents, public_entry
 from ..settings import Config, as_dict
 from .folder import RunFolder
 from .judging import Judge
-from .monitor import COLUMNS, Monitor, metrics_row, score_column
+from .monitor import COLUMNS, Monitor, curves_of, metrics_row, score_column
 from .state import RunState, SavedState
 
 _SAVE_SECONDS = 55 - OPPONENT_SECONDS  # so that a kill costs at most a minute
@@ -35,16 +36,18 @@ class DivergedError(PlygroundError):
 
 
 def public_settings(config: Config) -> dict[str, Any]:
+    return public_stored(as_dict(config))
+
+
+def public_stored(settings: Mapping[str, Any]) -> dict[str, Any]:
     """As a checkpoint holds them. People hand it on, so they name no folder and no command."""
-    settings = as_dict(config)
-    settings["opponent"] = [public_entry(entry) for entry in config.opponent]
-    if config.init:
-        settings["init"] = file_name(config.init)
-    if config.data:
-        settings["data"] = [file_name(path) for path in config.data]
-    if config.score_against:
-        settings["score_against"] = [public_name(spec) for spec in config.score_against]
-    return settings
+    public = dict(settings)
+    for name, shorten in (("opponent", public_entry), ("data", file_name), ("score_against", public_name)):
+        if name in settings:
+            public[name] = [shorten(str(entry)) for entry in as_list(settings[name])]
+    if "init" in settings:
+        public["init"] = file_name(str(settings["init"]))
+    return public
 
 
 class Run:
@@ -97,6 +100,10 @@ class Run:
                 ) from None
             finally:
                 self._finish_save()
+
+    def draw_curves(self) -> None:
+        if curves := curves_of(self._state.metrics, self.judge.intervals):
+            self._folder.write_curves(curves)
 
     def _introduce(self, bar: Bar) -> None:
         *others, last = self.judge.names

@@ -13,6 +13,7 @@ import numpy as np
 from ...agents.networks.checkpoint import network_header, read_checkpoint, snapshots_of
 from ...agents.networks.network import Network, Tensors
 from ...agents.networks.storage import prefixed, section, unpack
+from ...core.advice import argument
 from ...core.errors import CheckpointError, PlygroundError, quote
 from ...games.formats.records import had_another_draw
 from ...games.game import Game
@@ -110,7 +111,7 @@ def reading_state(saved: SavedState, game: Game) -> Iterator[None]:
         if game.is_users and "rules" not in saved.header:  # An older state can tell only by its games in progress.
             raise CheckpointError(
                 f"the games in {saved.path} do not fit {game.name}, so the rules have changed since it was trained: "
-                "restore them, or carry its weights over to a new run with --init"
+                f"restore them, or carry its weights over to a new run with {argument('init')}"
             ) from None
         raise CheckpointError(f"the training state in {saved.path} does not fit its settings: {quote(error)}") from None
 
@@ -219,5 +220,6 @@ def _add_references(saved: SavedState) -> None:
                 f"{anchor:,}",
             )
     header["judging"] = {"first": first, "references": [] if anchor is None else [anchor], "matches": []}
+    header["judging"]["intervals"] = {}
     for steps, network in networks.items():
         tensors.update(prefixed(f"kept/{steps}", network))

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ....core.advice import setting
 from ....core.errors import CheckpointError, PlygroundError
 from ....core.kernels.lanes import aligned
 from ....games.game import Game
@@ -50,7 +51,7 @@ def make_indexing(game: Game, patterns: Sequence[Pattern]) -> Tensors:
     if sum(tables.values()) > _MOST_ROWS:
         raise PlygroundError(
             f"these patterns need {sum(tables.values()):,} rows, and {_MOST_ROWS:,} is the most: use smaller ones, or "
-            "--set patterns=shared"
+            + setting("patterns", "shared")
         )
     pieces = np.arange(65 if is_dense else game.squares.size + 1)
     phase = np.minimum(pieces * (STAGES // 2) // game.squares.size, STAGES // 2 - 1)

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
+from ....core.advice import argument
 from ....core.errors import CheckpointError, PlygroundError, quote, unknown
 from ....games.game import Game
 from ..inputs import further_planes
@@ -151,7 +152,8 @@ def find_convention(game: Game, module: nn.Module, example: Tensor) -> CallingCo
     if last.endswith("softmax"):
         raise PlygroundError(
             f"the network's values end in a {last}, which makes them shares of a whole, and a value is no such "
-            f"share: remove the {last}. If it is a policy, return a value too, and use --algorithm alphazero"
+            f"share: remove the {last}. If it is a policy, return a value too, and use "
+            + argument("algorithm", "alphazero")
         )
     return convention._replace(value="logit") if convention.value == _UNSEEN else convention
 
