@@ -20,6 +20,7 @@ import pytest
 from helpers import metrics, model, wait_until
 
 import plyground
+from plyground.core.documents import Picture
 from plyground.training.run.run import Run
 
 pytestmark = pytest.mark.slow
@@ -95,7 +96,9 @@ def own_files(trained, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "client_only", raising=False)
-    monkeypatch.setattr("plyground.experiments.experiment.curves_picture", lambda *_: b"")  # It is slow, and unused.
+    monkeypatch.setattr(
+        "plyground.experiments.files.curves_picture", lambda *_: Picture("", b"", "")
+    )  # It is slow, and unused.
     shutil.copy(trained.checkpoint, "net.safetensors")
     (tmp_path / "client_only.py").write_text(BOT)
     return importlib.import_module("client_only")

@@ -3,7 +3,7 @@ import pytest
 from helpers import MUST_PASS, action_values, dqn_actor, make_config, states_of
 
 from plyground import load_player, make_game
-from plyground.agents.networks.network import Frozen, LegalValues
+from plyground.agents.networks.network import Frozen, Head, LegalValues
 from plyground.agents.networks.torch.network import TorchNetwork
 from plyground.games.kernels import play_all
 from plyground.games.position import position_at
@@ -70,13 +70,13 @@ def test_exploration_keeps_to_legal_actions():
 
 
 def test_replay_keeps_the_latest_plies():
-    replay, plies = Replay(5, 2), np.zeros(8, ply_type(2))
+    replay, plies = Replay(5, ply_type(2)), np.zeros(8, ply_type(2))
     plies["action"] = range(8)
     replay.add(plies[:4])
     assert len(replay.plies) == 4
     replay.add(plies[4:])
     assert sorted(replay.plies["action"]) == [3, 4, 5, 6, 7]
-    larger = Replay(7, 2)
+    larger = Replay(7, ply_type(2))
     larger.restore(replay.state())
     larger.add(plies[:3])
     assert sorted(larger.plies["action"]) == [0, 1, 2, 4, 5, 6, 7]
@@ -105,7 +105,9 @@ def test_a_runs_discount_reaches_its_targets():
 
 def test_double_dqn_values_the_acting_networks_choice_with_the_target_network():
     game = make_game("connect4")
-    config = make_config(game, {"seed": 0, "envs": 16, "trace": 0, "discount": 0.9, "opponent": ("self",)})
+    config = make_config(
+        game, {"seed": 0, "envs": 16, "trace": 0, "discount": 0.9, "opponent": ("self",)}, Head.ACTION_VALUES
+    )
     acting, target = (TorchNetwork.fresh(game, "mlp", 16, seed) for seed in (1, 2))
     plies = dqn_actor(game, config, learns_actions=True).collect(Frozen(acting, target), 0).plies
     disagreements = 0

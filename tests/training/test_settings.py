@@ -72,7 +72,7 @@ def test_the_help_and_a_dry_run_give_what_a_real_run_uses(cli, tmp_path, monkeyp
     cli("train", name, "--seed", 1, "--out", "run", status=130)
     used = tomllib.loads(Path("run/config.toml").read_text())
     assert used == planned | {"version": 1}
-    for setting in SETTINGS.keys() - IN_WORDS.keys() - {"game", "sims", "optimizer", "imitation"}:
+    for setting in SETTINGS.keys() - IN_WORDS.keys() - {"game", "sims", "optimizer", "imitation", "dueling", "output"}:
         value = shown(read_settings("run/config.toml").get(setting))
         said = default_in_words(setting).removesuffix(" for every two workers")
         assert said == value or f"{value} at {name}" in said.split(", "), setting

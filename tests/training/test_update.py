@@ -18,25 +18,34 @@ from plyground.agents.networks.checkpoint import read_checkpoint, snapshots_of
 from plyground.agents.networks.inputs import planes_of
 from plyground.agents.networks.network import Frozen
 from plyground.agents.networks.pattern.module import PatternModule
-from plyground.core.threads import ALONE
 from plyground.games.symmetry import turned
 from plyground.training.dqn import Dqn
 from plyground.training.hooks import NO_HOOKS
 from plyground.training.learners import pattern as pattern_learner
 from plyground.training.learners.pattern import PatternLearner, twin_rows
-from plyground.training.learners.pattern_update import Tables, learn_batches, merge_tables
+from plyground.training.learners.pattern_update import LOSSES, Samples, Tables, learn_batches, merge_tables
+from plyground.training.loop import Round
 from plyground.training.opponents import Opponents
 from plyground.training.replay import ply_type
 
 pytestmark = pytest.mark.slow
 
 
-def test_the_compiled_gradient_equals_torchs():
+LOSS_FUNCTIONS = {
+    "cross_entropy": lambda logit, to: torch.nn.functional.binary_cross_entropy_with_logits(2 * logit, (to + 1) / 2),
+    "huber": lambda logit, to: torch.nn.functional.smooth_l1_loss(logit.tanh(), to),
+    "mse": lambda logit, to: torch.nn.functional.mse_loss(logit.tanh(), to),
+}
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize(("target", "weight"), [(0.8, 1), (1, 0.5), (-1, 2)])
+def test_the_compiled_gradient_equals_torchs(name, target, weight):
     game = make_game("connect4")
     network, boards = noisy_network(game), states_of([game.parse("44536")])
     module = PatternModule(network)
     logit = module(*map(torch.tensor, network.inputs(boards)))
-    loss = torch.nn.functional.binary_cross_entropy_with_logits(2 * logit, torch.tensor([0.9]))
+    loss = weight * LOSS_FUNCTIONS[name](logit, torch.tensor([float(target)]))
     loss.backward()
 
     learner = PatternLearner(network, make_config(game, {"workers": 1}))
@@ -44,7 +53,9 @@ def test_the_compiled_gradient_equals_torchs():
     optimiser.rows[:, 0] = 1
     before = arrays.table.copy()
     totals = np.zeros(2)
-    learn_batches(arrays, optimiser, planes_of(game, boards)[None], np.float32([[0.8]]), 0, 0.0, totals)
+    samples = Samples(planes_of(game, boards), *np.float32([[target], [weight], [0]]), LOSSES.index(name))
+    learn_batches(arrays, optimiser, samples, 1, 0, 0.0, totals)
+    assert samples.errors[0] == pytest.approx(logit.tanh().item() - target, abs=1e-4)
     assert totals[0] == pytest.approx(loss.item(), rel=1e-4)
     np.testing.assert_allclose(before - arrays.table, module.table.grad.ravel(), atol=1e-5)
     body = torch.cat([module.body[name].grad.flatten(1) for name in network.body_parts()], dim=1)
@@ -56,7 +67,7 @@ def test_every_ply_is_drawn_once_before_any_is_drawn_twice(monkeypatch, size, wo
     game, drawn = make_game("connect4"), []
     plies = np.zeros(size, ply_type(2))
     plies["target"] = np.arange(size)
-    monkeypatch.setattr(pattern_learner, "learn_batches", lambda *given: drawn.extend(given[3].ravel()))
+    monkeypatch.setattr(pattern_learner, "learn_batches", lambda *given: drawn.extend(given[2].targets))
     learner = PatternLearner(noisy_network(game), make_config(game, {"workers": workers, "batch_size": 16}))
     for _ in range(20):
         learner.update(plies, batches=6, schedule=1.0, seed=0)
@@ -182,6 +193,6 @@ def test_only_self_play_leaves_the_first_group(opponent, envs, sizes):
     config = make_config(game, {"workers": 8, "envs": envs, "opponent": tuple(opponent), "opening_plies": 8})
     opponents, network = Opponents(game, config, groups=4), noisy_network(game)
     groups = Dqn(network, config, opponents, NO_HOOKS)
-    groups.collect(Frozen(network, network), 0, ALONE, None)
+    groups.collect(Round(Frozen(network, network), 0))
     assert opponents.group_sizes == sizes
     assert len(np.unique(groups.state()["actor/states"], axis=0)) > 0.8 * envs  # No group repeats another's games.
