@@ -74,7 +74,7 @@ def preferences(network: Network, met: Met) -> Preferences:
     squares = []
     actions = []
     leads = []
-    with_a_choice = np.flatnonzero(found.counts > 1)
+    with_a_choice = np.flatnonzero(found.counts > 1).tolist()
     for row in with_a_choice:
         position = position_at(game, met.states[row], int(met.seats[row]))
         values = found.by_action(row)

@@ -46,10 +46,11 @@ def lambda_returns(plies):
 
 
 def learn(game, seed, progress):
-    """Yields the plies so far and a player, after every round. `progress()` is the share of the budget that is spent."""
+    """Yields the plies so far and a player, after each round. `progress()` gives the budget's share that is spent."""
     generator = np.random.default_rng(seed)
     learner = plyground.Learner(game, seed=seed)
-    envs = gymnasium.make_vec("plyground/Game-v1", ENVS, game=game, opponent=None, opening_plies=(0, OPENING_PLIES))
+    opening_plies = (0, min(OPENING_PLIES, game.rows * game.columns // 3))
+    envs = gymnasium.make_vec("plyground/Game-v1", ENVS, game=game, opponent=None, opening_plies=opening_plies)
     observations, info = envs.reset(seed=seed * ENVS)
     replay = collections.deque(maxlen=REPLAY_ROUNDS)
     frozen = learner.player()

@@ -76,7 +76,7 @@ class Actor:
         self._rewards = Rewards(network.game, config, hooks.reward)
         self._boards = Boards(network.game, config)
         # With n-step returns, the last plies of a round wait for those that follow them.
-        self._held = np.zeros((config.envs, config.n_step or 1), _held_type(network.game.encoding.words))
+        self._held: np.ndarray = np.zeros((config.envs, config.n_step or 1), _held_type(network.game.encoding.words))
 
     def collect(self, frozen: Frozen, seed: int, progress: float = 0.0) -> Played:
         if self._opponents is not None:
@@ -139,7 +139,7 @@ class Actor:
 
     def open_plies(self, steps: Step) -> np.ndarray:
         """Plies with n-step returns, which the target network completes when they are replayed."""
-        new = np.zeros(steps.played.shape, self._held.dtype)
+        new: np.ndarray = np.zeros(steps.played.shape, self._held.dtype)
         for name in ("states", "actions", "played", "gaps", "rewards", "ended", "signs"):
             new[name] = getattr(steps, name)
         bonuses = self._rewards.bonuses(steps.rewards, steps.ended, steps.waiting, steps.signs)

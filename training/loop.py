@@ -123,7 +123,7 @@ class Loop:
         if not config.target_period and not config.priority:  # Nothing changes between batches.
             return self.learner.update(self.replay.plies, batches_a_round(config), schedule, seed)
         generator = np.random.default_rng(seed % 2**63)
-        parts = []
+        parts: list[Learned] = []
         for refreshes, batches in self._stretches():
             if refreshes:
                 self.target_network = self.learner.network.copy()

@@ -82,11 +82,11 @@ def test_a_run_ends_with_its_curves_and_what_to_do_next(cli):
     assert "plyground report 'my run'" in out and "plyground play tictactoe human 'my run'" in out
     curves = run_curves(Path("my run"))
     assert [curve.title for curve in curves] == [
-        "Score against random",
         "Score against alphabeta:depth=4",
+        "Score against random",
         "Rating, in Elo",
     ]
-    assert [point.value for point in curves[0].points] == [row["score_random"] for row in read_metrics(Path("my run"))]
+    assert [point.value for point in curves[1].points] == [row["score_random"] for row in read_metrics(Path("my run"))]
     assert all(point.low <= point.value <= point.high for curve in curves for point in curve.points)
     assert all(point.high - point.low > 0.05 for point in curves[0].points)
 

@@ -183,7 +183,7 @@ class PatternModuleLearner(_TorchUpdate):
         frozen = self.network.copy()
         return Frozen(frozen, frozen)
 
-    def _learn(self, *arguments: Any) -> Learned:  # type: ignore[override]
+    def _learn(self, *arguments: Any) -> Learned:
         learned = super()._learn(*arguments)
         self._pattern.write_to(self.network)
         return learned

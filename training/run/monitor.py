@@ -54,7 +54,7 @@ def curves_of(rows: list[Metrics], intervals: Intervals) -> list[Curve]:
     def score_interval(spec: str, row: Metrics) -> Any:
         return intervals.get(str(row["steps"]), {}).get(spec, (None, None))
 
-    specs = dict.fromkeys(name.removeprefix("score_") for row in rows for name in row if name.startswith("score_"))
+    specs = sorted({name.removeprefix("score_") for row in rows for name in row if name.startswith("score_")})
     curves = []
     for spec in specs:
         scores = points(score_column(spec), functools.partial(score_interval, spec))
