@@ -27,6 +27,12 @@ def test_a_released_run_resumes_with_its_own_patterns(tmp_path, version, regions
 
 
 @pytest.mark.slow
+def test_a_stored_run_with_a_target_network_and_priorities_resumes(tmp_path):
+    shutil.unpack_archive(DATA / "run-v4-textbook.zip", tmp_path)
+    assert plyground.train("tictactoe", resume=tmp_path, steps=900).steps == 900
+
+
+@pytest.mark.slow
 def test_a_stored_alphazero_run_keeps_its_values_and_resumes(tmp_path):
     shutil.unpack_archive(DATA / "run-v3-alphazero.zip", tmp_path)
     game = plyground.make_game("tictactoe")

@@ -116,14 +116,17 @@ def test_a_checkpoint_plays_in_a_new_process_without_torch(trained):
 def test_each_shipped_network_has_its_config_and_is_strong(game):
     checkpoint = read_checkpoint(shipped_path(game))
     config = make_config(game, read_settings(SHIPPED / f"{game.name}.toml"))
-    assert json.loads(json.dumps(as_dict(config))) == {"workers": 2, "algorithm": "dqn"} | checkpoint.header["config"]
+    unsaid = {"workers": 2, "algorithm": "dqn", "preset": "default", "loss": "cross_entropy", "symmetries": True}
+    unsaid |= {"buffer": 0, "priority": 0, "final_rate": 0, "target_period": 0, "n_step": 1, "double": False}
+    unsaid |= {"epsilon_fraction": 0.1}
+    assert json.loads(json.dumps(as_dict(config))) == unsaid | checkpoint.header["config"]
     assert checkpoint.path.stat().st_size <= 10_000_000
     assert plyground.match(game, "dqn", "alphabeta:depth=2", games=60).score >= (
         0.5 if game.name == "tictactoe" else 0.7
     )
 
 
-@pytest.mark.parametrize("kind", ["v1-pattern", "v1-mlp", "v1-conv", "v2-pattern", "v4-bytes"])
+@pytest.mark.parametrize("kind", ["v1-pattern", "v1-mlp", "v1-conv", "v2-pattern", "v4-bytes", "v5-textbook"])
 def test_released_checkpoints_keep_their_values(kind):
     name = f"checkpoint-{kind}"
     expected = json.loads((DATA / "checkpoint-values.json").read_text())[name]
