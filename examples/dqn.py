@@ -24,6 +24,7 @@ TRACE = 0.8  # the lambda of the returns
 NEAR_GREEDY = 0.05  # A move within this of the best keeps the trace going.
 
 # One ply in every game. Values are for the side that moves, and `signs` is -1 where the turn then changes.
+# `best` is the highest Q, and `chosen` that of the move played. A finished game spends a step on its reset: not live.
 Ply = collections.namedtuple("Ply", "observations to_move is_live best chosen rewards ended signs")
 
 
@@ -35,10 +36,10 @@ def explore(q, generator):
 
 
 def lambda_returns(plies):
-    """Watkins's Q(lambda), backwards through a round: the target for each position's value."""
+    """Watkins's Q(lambda), backwards through a round: each position's target, by the formula in docs/method.md."""
     targets = []
     for ply in reversed(plies):
-        following = ply.signs * targets[-1] if targets else ply.chosen
+        following = ply.signs * targets[-1] if targets else ply.chosen  # At the last ply, the estimate stands.
         outcome = np.where(ply.ended, ply.rewards, following)
         surprise = np.where(ply.best - ply.chosen <= NEAR_GREEDY, outcome - ply.chosen, 0)
         targets.append(np.clip(ply.best + TRACE * surprise, -1, 1))
@@ -49,6 +50,7 @@ def learn(game, seed, progress):
     """Yields the plies so far and a player, after each round. `progress()` gives the budget's share that is spent."""
     generator = np.random.default_rng(seed)
     learner = plyground.Learner(game, seed=seed)
+    # With no opponent, the agent plays both sides.
     opening_plies = (0, min(OPENING_PLIES, game.rows * game.columns // 3))
     envs = gymnasium.make_vec("plyground/Game-v1", ENVS, game=game, opponent=None, opening_plies=opening_plies)
     observations, info = envs.reset(seed=seed * ENVS)
@@ -62,13 +64,13 @@ def learn(game, seed, progress):
             to_move = info["to_move"]
             q = plyground.action_values(game, frozen, observations, to_move=to_move)
             actions = explore(q, generator)
-            is_live = info["action_mask"].any(axis=1)  # A finished game spends this step on its reset.
+            is_live = info["action_mask"].any(axis=1)
             best = np.where(is_live, q.max(axis=1), 0)
             chosen = np.where(is_live, q[np.arange(ENVS), actions], 0)
-            following, rewards, ended, _, info = envs.step(actions)
+            next_observations, rewards, ended, _, info = envs.step(actions)
             signs = np.where(info["to_move"] == to_move, 1, -1)
             plies.append(Ply(observations, to_move, is_live, best, chosen, rewards, ended, signs))
-            observations = following
+            observations = next_observations
 
         # Store each position with its target, which is never computed again.
         kept = np.concatenate([ply.is_live for ply in plies])
@@ -93,7 +95,10 @@ def main(name="connect4", minutes=2):
     def progress():
         return (time.perf_counter() - started) / 60 / float(minutes)
 
-    steps, player = next(found for found in learn(game, 0, progress) if progress() >= 1)
+    rounds = learn(game, 0, progress)
+    steps, player = next(rounds)
+    while progress() < 1:
+        steps, player = next(rounds)
     path = Path("runs", time.strftime("example-%Y%m%d-%H%M%S.safetensors"))
     path.parent.mkdir(exist_ok=True)
     player.save(path)

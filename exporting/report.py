@@ -216,7 +216,7 @@ def _experiment(folder: ExperimentFolder) -> _Subject:
         checkpoint = read_checkpoint(best.runs[middle])
         blocks.append(
             f"The next sections are about one network, with no search: that of seed {middle + 1} of {best.name}. Of "
-            "the arms whose networks are stored, that has the highest score, and this is its middle run."
+            "the arms whose networks are stored, that has the highest score, and this run has its median score."
         )
     settings = _settings_table([arm.name for arm in outline.arms], [arm.settings for arm in outline.arms])
     title = f"{outline.game}: {folder.path.resolve().name}"

@@ -83,7 +83,7 @@ def test_the_solver_labels_the_plies_in_its_reach(write, tmp_path, refused):
     for position, values in zip(np.array(list(positions_of(game, whole)))[late], data["action_values"], strict=True):
         assert {a: values[a] for a in np.flatnonzero(values > -np.inf)} == solver.analyze(position).action_values
     assert sum(len(one.final.moves) for one in read_games(game, tmp_path / "a.npz")) == sum(late)
-    with pytest.raises(OutOfReachError, match="--max-empty"):
+    with pytest.raises(OutOfReachError, match="max_empty=N"):
         write("fourline", 1, label="solver")
 
 

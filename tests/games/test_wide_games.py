@@ -37,7 +37,7 @@ from plyground.games.position import turn_sign
 from plyground.games.registry import FURTHER_GAMES
 from plyground.games.symmetry import turned_states
 from plyground.training.learners.pattern import PatternLearner
-from plyground.training.learners.pattern_update import learn_batches
+from plyground.training.learners.pattern_update import Samples, learn_batches
 
 pytestmark = pytest.mark.slow
 
@@ -198,7 +198,8 @@ def test_the_sparse_gradient_equals_torchs():
     torch.nn.functional.binary_cross_entropy_with_logits(2 * logit, torch.tensor([0.9])).backward()
     ((arrays, optimiser),) = PatternLearner(network, make_config(game, {"workers": 1})).copies
     optimiser.rows[:, 0], before = 1, arrays.table.copy()
-    learn_batches(arrays, optimiser, planes_of(game, states)[None], np.float32([[0.8]]), 0, 0.0, np.zeros(2))
+    samples = Samples(planes_of(game, states), *np.float32([[0.8], [1], [0]]), loss=0)
+    learn_batches(arrays, optimiser, samples, 1, 0, 0.0, np.zeros(2))
     assert module.table.grad.abs().max() > 0.01
     np.testing.assert_allclose(before - arrays.table, module.table.grad.ravel(), atol=1e-4)
 

@@ -129,9 +129,9 @@ def test_edited_rules_are_refused_and_tidier_ones_fit(tmp_path):
     game, edited, tidy = nim(), nim(last_wins=False), nim(is_tidy=True)
     run = plyground.train(game, steps=400, milestones=1, out=tmp_path / "a").run
     before = model(run)
-    with pytest.raises(CheckpointError, match=r"rules have changed.*--init"):
+    with pytest.raises(CheckpointError, match=r"rules have changed.*init="):
         plyground.load_player(run, edited)
-    with pytest.raises(PlygroundError, match=r"rules have changed.*--init"):
+    with pytest.raises(PlygroundError, match=r"rules have changed.*init="):
         plyground.train(edited, resume=run, steps=800)
     assert model(run) == before
     assert plyground.train(tidy, resume=run, steps=800).steps == 800

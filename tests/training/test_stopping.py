@@ -63,7 +63,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, f
         after_rounds(
             patch, 22, lambda: signal.raise_signal(signal.SIGINT) if ctrl_c else patch.setattr(os, "fsync", full)
         )
-        with pytest.raises(KeyboardInterrupt if ctrl_c else PlygroundError, match="--resume" if ctrl_c else "No space"):
+        with pytest.raises(KeyboardInterrupt if ctrl_c else PlygroundError, match="resume=" if ctrl_c else "No space"):
             plyground.train("connect4", out=tmp_path / "broken", **settings)
     assert read_checkpoint(tmp_path / "broken").header["steps"] < 8000
     assert plyground.train("connect4", resume=tmp_path / "broken", threads=1).steps == 8000
@@ -218,6 +218,7 @@ def test_a_released_torch_run_resumes_with_its_own_optimiser(tmp_path):
     before = state_header(tmp_path)
     assert plyground.train("tictactoe", resume=tmp_path, steps=2 * before["steps"]).steps == 2 * before["steps"]
     added = {"steps": 2 * before["steps"], "workers": 1, "algorithm": "dqn"}
+    added |= {"buffer": 0, "double": True, "final_rate": 0.0, "loss": "cross_entropy", "symmetries": True}
     assert state_header(tmp_path)["config"] == before["config"] | added
 
 
