@@ -184,4 +184,5 @@ def _read(game: Game, given: Any, to_move: Any) -> Seen:
 
 
 def _in_slices(game: Game, count: int, work: Callable[[slice], None]) -> None:
-    map_slices(work, count, _SLICE_CELLS // game.squares.size, core_count())
+    size = _SLICE_CELLS // game.squares.size
+    map_slices(work, count, size, core_count() if count > size else 1)  # Counting the cores reads several files.
