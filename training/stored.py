@@ -11,6 +11,7 @@ import numpy as np
 from ..agents.networks.network import Head, LegalValues, Network, Tensors
 from ..agents.networks.storage import prefixed, section
 from ..core.kernels.bits import derive_seed
+from ..evaluation.stored_games import label_values
 from ..games.game import Game
 from ..games.histories import Histories
 from ..games.kernels import play_all
@@ -21,7 +22,6 @@ from .loop import Played, Round
 from .replay import Replay, lambda_returns, make_plies, ply_type
 from .settings import Config
 from .sizes import replay_capacity
-from .stored_games import label_values
 
 _POLICY_TEMPERATURE = 0.03  # of the softmax that turns labels into a policy
 

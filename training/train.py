@@ -28,6 +28,7 @@ from ..core.threads import ALONE, Team
 from ..evaluation.curves import CURVES_FILE
 from ..evaluation.parallel.cluster import cluster_pool
 from ..evaluation.parallel.pools import Pool, Roster
+from ..evaluation.stored_games import load_games, same_sources, sources_of
 from ..games.checking import check
 from ..games.game import Game
 from ..games.histories import Histories
@@ -50,7 +51,6 @@ from .run.state import RunState, SavedState, read_state, reading_state
 from .settings import BUDGET, MAX_WORKERS, SETTINGS, Config, as_dict
 from .sizes import group_count, milestone_count, scoring_pairs
 from .stored import FromGames
-from .stored_games import load_games, same_sources, sources_of
 
 _log = logging.getLogger("plyground")
 _NEXT_IN_PYTHON = "The result is a player: next, give it to plyground.report, plyground.evaluate or plyground.match."

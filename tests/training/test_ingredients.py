@@ -15,6 +15,7 @@ from plyground.agents.networks.torch.network import TorchNetwork
 from plyground.games.position import position_at
 from plyground.training.dqn import Actor
 from plyground.training.hooks import NO_HOOKS
+from plyground.training.learners.torch import MlpLearner, TorchLearner
 from plyground.training.opponents import Opponents
 from plyground.training.replay import Replay, Sample, ply_type, replayed_targets
 from plyground.training.request import Request, fresh_start
@@ -82,6 +83,36 @@ def test_the_targets_the_loss_and_the_updates_are_those_of_stable_baselines3(mon
         assert learned.loss == pytest.approx(referee.logger.name_to_value["train/loss"], rel=1e-4)
         for ours, theirs in zip(loop.network.module.parameters(), referee.q_net.parameters(), strict=True):
             np.testing.assert_allclose(ours.detach(), theirs.detach(), atol=2e-5)  # A step is 0.001.
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("connect4", {"width": 40}),
+        ("connect4", {"dueling": True, "loss": "mse", "symmetries": True}),
+        ("othello", {"dueling": True, "loss": "cross_entropy", "symmetries": True, "width": 7}),
+        ("kalah", {"output": "tanh"}),
+        ("connect4", {"network": "value-mlp", "loss": "cross_entropy", "symmetries": True, "width": 50}),
+    ],
+)
+def test_the_compiled_steps_of_an_mlp_are_torchs(name, settings):
+    game = make_game(name)
+    loop = textbook_loop(game, envs=8, round_length=50, batch_size=64, **settings)
+    loop.play_round(0.0)
+    referee = TorchLearner(loop.network.copy(), loop.config, torch.device("cpu"), NO_HOOKS)
+    assert type(loop.learner) is MlpLearner
+    generator = np.random.default_rng(0)
+    plies = loop.replay.plies[:150]
+    plies["target"] = generator.uniform(-1, 1, 150)
+    for weights in (None, generator.random(150, np.float32)):
+        ours, theirs = (learner.learn(plies, weights, 0.7, seed=3) for learner in (loop.learner, referee))
+        assert ours.loss == pytest.approx(theirs.loss, rel=1e-4)
+        np.testing.assert_allclose(ours.errors, theirs.errors, atol=1e-4)
+    ours, theirs = loop.learner.state(), referee.state()
+    assert ours.keys() == theirs.keys()
+    for key, values in ours.items():
+        np.testing.assert_allclose(values, theirs[key], rtol=1e-2, atol=1e-7 if "adam" in key else 2e-5, err_msg=key)
 
 
 def plain_target(positions, at, n, discount, later_value):

@@ -18,6 +18,7 @@ import plyground
 from plyground import PlygroundError, make_game
 from plyground.agents.networks.checkpoint import read_checkpoint
 from plyground.agents.networks.kinds import KINDS
+from plyground.evaluation.stored_games import load_games, sources_of
 from plyground.games.formats.game_files import read_games
 from plyground.games.formats.othello import black_score
 from plyground.games.histories import Histories
@@ -25,7 +26,6 @@ from plyground.games.position import position_at
 from plyground.training.hooks import NO_HOOKS
 from plyground.training.loop import Loop
 from plyground.training.stored import FromGames, Playback, Step
-from plyground.training.stored_games import load_games, sources_of
 
 GAME = make_game("tictactoe")
 BRIEF = {"seed": 1, "milestones": 1, "score_games": 2, "score_against": "random", "threads": 1}

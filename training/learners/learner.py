@@ -44,10 +44,12 @@ def make_learner(network: Any, config: Config, device: str, hooks: Hooks, team: 
     if _learns_compiled(network, device):
         return PatternLearner(network, config, team)
     from ...agents.networks.torch.network import find_device
-    from .torch import PatternModuleLearner, PolicyLearner, TorchLearner
+    from .torch import MlpLearner, PatternModuleLearner, PolicyLearner, TorchLearner
 
     if isinstance(network, PatternNetwork):
         return PatternModuleLearner(network, config, find_device(device))
+    if MlpLearner.suits(network, config, find_device(device), hooks):
+        return MlpLearner(network, config, find_device(device), hooks)
     learner = PolicyLearner if network.head is Head.POLICY else TorchLearner
     return learner(network, config, find_device(device), hooks)
 

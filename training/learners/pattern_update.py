@@ -57,7 +57,7 @@ _SPARSE_ROWS = MAX_SPARSE + 1
 
 
 LOSSES = ("cross_entropy", "huber", "mse")
-_CROSS_ENTROPY, _HUBER, _MSE = range(len(LOSSES))
+CROSS_ENTROPY, HUBER, MSE = range(len(LOSSES))
 
 
 class Samples(NamedTuple):
@@ -183,8 +183,8 @@ def _slope(samples: Samples, sample: int, logit: float) -> float:
     """Of the weighted loss, at the logit. It notes the sample's error too."""
     value = tanh(logit)
     slope = samples.errors[sample] = value - samples.targets[sample]
-    if samples.loss != _CROSS_ENTROPY:
-        at_value = float32(2) * slope if samples.loss == _MSE else min(float32(1), max(float32(-1), slope))
+    if samples.loss != CROSS_ENTROPY:
+        at_value = float32(2) * slope if samples.loss == MSE else min(float32(1), max(float32(-1), slope))
         slope = at_value * (float32(1) - value * value)
     return slope * samples.weights[sample]
 
@@ -192,9 +192,9 @@ def _slope(samples: Samples, sample: int, logit: float) -> float:
 @inline
 def _loss(samples: Samples, sample: int, logit: float) -> float:
     size = abs(samples.errors[sample])
-    if samples.loss == _CROSS_ENTROPY:
+    if samples.loss == CROSS_ENTROPY:
         loss = abs(logit) + math.log1p(math.exp(-2 * abs(logit))) - samples.targets[sample] * logit
-    elif samples.loss == _MSE:
+    elif samples.loss == MSE:
         loss = size * size
     else:
         loss = size * size / 2 if size < 1 else size - 0.5

@@ -1,6 +1,8 @@
 """The update by torch: for every torch network, and for the pattern network on a GPU."""
 
 import functools
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,18 +10,23 @@ import torch
 from torch import nn
 
 from ...agents.networks.network import Frozen, Head, Tensors
+from ...agents.networks.pattern.dense import LANES
 from ...agents.networks.pattern.module import PatternModule
 from ...agents.networks.pattern.network import PatternNetwork
 from ...agents.networks.storage import section
+from ...agents.networks.torch.modules import ADVANTAGE_SHARE
 from ...agents.networks.torch.network import TorchNetwork, load_weights, seeded, weights_of
 from ...core.errors import PlygroundError, quote
+from ...core.kernels.lanes import aligned
 from ...games.batches import RandomPly, play_at_random
 from ...games.game import Game
 from ...games.symmetry import state_symmetries, turned, turned_states, usual_images
 from ..hooks import Hooks
 from ..replay import Learned
 from ..settings import Config
+from .mlp_update import MAX_INPUTS, Layer, Mlp, MlpSamples, learn_mlp_batches
 from .optimizers import make_optimizer, optimizer_state, restore_optimizer
+from .pattern_update import LOSSES
 
 
 def cross_entropy(logits: torch.Tensor, targets: torch.Tensor, reduction: str = "mean") -> torch.Tensor:
@@ -28,6 +35,7 @@ def cross_entropy(logits: torch.Tensor, targets: torch.Tensor, reduction: str = 
 
 
 _LOSSES = {"huber": nn.functional.smooth_l1_loss, "mse": nn.functional.mse_loss}  # of the values themselves
+_INPUTS_AT_ONCE = 1 << 20  # numbers, for the compiled steps
 
 
 class _TorchUpdate:
@@ -71,10 +79,11 @@ class _TorchUpdate:
     ) -> Learned:
         for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
             group["lr"] = rate * schedule
+        images = state_symmetries(self._game) if self._config.symmetries else 1
+        return self._steps(samples, weights, generator.integers(images, size=len(samples)), seed)
+
+    def _steps(self, samples: np.ndarray, weights: np.ndarray | None, symmetries: np.ndarray, seed: int) -> Learned:
         size = self._config.batch_size
-        symmetries = generator.integers(
-            state_symmetries(self._game) if self._config.symmetries else 1, size=len(samples)
-        )
         losses = []
         values = []
         self._module.train()
@@ -95,13 +104,17 @@ class _TorchUpdate:
 
     def _outputs(self, samples: np.ndarray, symmetries: np.ndarray) -> tuple[torch.Tensor, torch.Tensor | None]:
         """The output that each sample's target is for, and the loss of any other head."""
+        return self._logits(*self._turned(samples, symmetries)), None
+
+    def _turned(self, samples: np.ndarray, symmetries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The samples' states and actions."""
         states = samples["state"]
         actions = samples["action"]
         if not self._config.symmetries:
-            return self._logits(states, actions.astype(np.int64)), None
+            return states, actions.astype(np.int64)
         if self._head is Head.ACTION_VALUES:
-            return self._logits(*turned(self._game, states, actions, symmetries)), None
-        return self._logits(turned_states(self._game, states, symmetries), actions), None
+            return turned(self._game, states, actions, symmetries)
+        return turned_states(self._game, states, symmetries), actions
 
     def _values(self, outputs: torch.Tensor) -> torch.Tensor:
         return outputs if self._config.output == "linear" else outputs.tanh()
@@ -162,6 +175,90 @@ class TorchLearner(_TorchUpdate):
     def _logits(self, states: np.ndarray, actions: np.ndarray) -> torch.Tensor:
         logits = self.network.logits(self._tensor(self.network.planes(states)))
         return logits.gather(1, self._tensor(actions)[:, None])[:, 0] if self._head is Head.ACTION_VALUES else logits
+
+
+class MlpLearner(TorchLearner):
+    """For `mlp` and `value-mlp` with Adam on a CPU. Compiled code takes the steps, and torch keeps the state."""
+
+    @staticmethod
+    def suits(network: TorchNetwork, config: Config, device: torch.device, hooks: Hooks) -> bool:
+        is_plain = config.optimizer == "adam" and hooks.optimizer is None and hooks.loss is None
+        is_mlp = config.network in ("mlp", "value-mlp") and math.prod(network.planes.shape) <= MAX_INPUTS
+        return is_plain and is_mlp and device.type == "cpu"
+
+    def __init__(self, network: TorchNetwork, config: Config, device: torch.device, hooks: Hooks) -> None:
+        super().__init__(network, config, device, hooks)
+        first, second, *heads = (layer for layer in self._module.modules() if isinstance(layer, nn.Linear))
+        layers = []
+        size = 0
+        for rows, units in (
+            (first.in_features, first.out_features),
+            (second.in_features, second.out_features),
+            (sum(head.out_features for head in heads), second.out_features),
+        ):
+            layers.append(Layer(size, rows, math.ceil(units / LANES) * LANES))
+            size += (rows + 1) * layers[-1].width
+        arrays = [aligned(np.zeros(size + layers[-1].rows, np.float32)) for _ in range(4)]
+        shares = (ADVANTAGE_SHARE, 1.0) if len(heads) > 1 else (1.0, 0.0)
+        self._net = Mlp._make([*arrays, *layers, *shares, network.is_linear])
+        self._parameters = [part for layer in (first, second, *heads) for part in (layer.weight, layer.bias)]
+
+    def _views(self, flat: np.ndarray) -> Iterator[np.ndarray]:
+        """Each parameter's part of one of the kernel's arrays, in the shape that torch gives it."""
+        weights = self._parameters[::2]
+        for (start, rows, width), weight in zip((self._net.first, self._net.second), weights, strict=False):
+            block = flat[start : start + (rows + 1) * width].reshape(rows + 1, width)[:, : len(weight)]
+            yield block[:rows].T
+            yield block[rows]
+        start, rows, width = self._net.last
+        block = flat[start : start + rows * width].reshape(rows, width)
+        biases = flat[start + rows * width :]
+        first = 0
+        for weight in weights[2:]:
+            outputs = slice(first, first + len(weight))
+            yield block[outputs, : weight.shape[1]]
+            yield biases[outputs]
+            first = outputs.stop
+
+    def _twins(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each of torch's arrays, of the weights and of Adam's state, with the kernel's."""
+        states = [self._optimizer.state[parameter] for parameter in self._parameters]
+        for parameter, state in zip(self._parameters, states, strict=True):
+            if not state:
+                state["step"] = torch.tensor(0.0)
+                state["exp_avg"] = torch.zeros_like(parameter)
+                state["exp_avg_sq"] = torch.zeros_like(parameter)
+        tensors = [*self._parameters, *(state[name] for name in ("exp_avg", "exp_avg_sq") for state in states)]
+        net = self._net
+        views = [view for flat in (net.weights, net.mean, net.mean_square) for view in self._views(flat)]
+        return [(tensor.detach().numpy(), view) for tensor, view in zip(tensors, views, strict=True)]
+
+    def _steps(self, samples: np.ndarray, weights: np.ndarray | None, symmetries: np.ndarray, seed: int) -> Learned:
+        size = self._config.batch_size
+        count = len(samples)
+        states, actions = self._turned(samples, symmetries)
+        actions = actions.astype(np.int64) if self._head is Head.ACTION_VALUES else np.zeros(count, np.int64)
+        weights = np.ones(count, np.float32) if weights is None else weights
+        errors = np.empty(count, np.float32)
+        kind = LOSSES.index(self._config.loss or LOSSES[0])
+        rate = self._optimizer.param_groups[0]["lr"]
+        twins = self._twins()
+        done = int(self._optimizer.state[self._parameters[0]]["step"])
+
+        for torchs, ours in twins:
+            ours[...] = torchs
+        loss = 0.0
+        at_once = size * max(1, _INPUTS_AT_ONCE // (size * self._net.first.rows))
+        for rows in (slice(start, start + at_once) for start in range(0, count, at_once)):
+            inputs = self.network.planes(states[rows]).reshape(-1, self._net.first.rows)
+            part = MlpSamples(inputs, actions[rows], samples["target"][rows].copy(), weights[rows], errors[rows], kind)
+            loss += learn_mlp_batches(self._net, part, size, done + rows.start // size, rate)
+        for torchs, ours in twins:
+            torchs[...] = ours
+        batches = math.ceil(count / size)
+        for parameter in self._parameters:
+            self._optimizer.state[parameter]["step"] += batches
+        return Learned(loss / batches, errors)
 
 
 class PatternModuleLearner(_TorchUpdate):

@@ -15,6 +15,7 @@ from ...agents.networks.network import Network, Tensors
 from ...agents.networks.storage import prefixed, section, unpack
 from ...core.advice import argument
 from ...core.errors import CheckpointError, PlygroundError, quote
+from ...evaluation.stored_games import Source
 from ...games.formats.records import had_another_draw
 from ...games.game import Game
 from ...games.position import Position, state_of
@@ -22,7 +23,6 @@ from ...games.state import ONGOING
 from ..replay import ply_type
 from ..request import resolve
 from ..settings import Config, as_dict, checked_settings
-from ..stored_games import Source
 from .budget import Budget, Ramp
 from .folder import STATE_FILE, STATE_KIND, STATE_VERSION, check_holds_a_run
 from .judging import Best

@@ -15,6 +15,7 @@ from ....games.game import Game
 from ..inputs import further_planes
 
 MODULES: dict[str, type[nn.Module]] = {}  # by the name of their kind
+ADVANTAGE_SHARE = 0.25  # in the MLP's dueling head, since moves differ less than positions
 _RANK = 4  # the numbers that a square has as a move's origin, and again as its target
 
 _Class = TypeVar("_Class", bound=type[nn.Module])
@@ -49,7 +50,7 @@ class Mlp(nn.Module):
         features = functools.reduce(lambda inputs, layer: layer(inputs), hidden, observations)
         if self.value is None:
             return advantage(features)
-        return torch.add(self.value(features), advantage(features), alpha=0.25)  # Moves differ less than positions.
+        return torch.add(self.value(features), advantage(features), alpha=ADVANTAGE_SHARE)
 
 
 @_built_in("conv")
