@@ -24,7 +24,7 @@ _LINE = 8  # plies after an opening
 _PHASES = 10
 _NODES = 300_000  # that the solver may spend on a position of a game on bitboards
 _UNSOLVED_SHARE = 0.05  # With more, the positions that the solver can tell would be the easy ones.
-_FEWEST_SOLVED = 10
+_FEWEST_SOLVED = 20
 
 
 class Met(NamedTuple):

@@ -278,7 +278,8 @@ def _squares(network: Network, met: Met) -> list[Block]:
         heading,
         f"The network played {met.games.max() + 1} games against itself from random openings, with {RANDOM_SHARE:.0%} "
         f"of the later moves random too. In {liked.positions:,} of those positions, each legal move's value was "
-        "compared with the mean of them all. It likes moves to blue squares, and dislikes moves to red ones.",
+        "compared with the mean of them all. It likes moves to blue squares, and dislikes moves to red ones. "
+        "The figure for a square that few games reach is rough.",
         heat_map(network.game, liked),
     ]
     if network.head is Head.POLICY:
