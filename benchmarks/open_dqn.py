@@ -37,7 +37,7 @@ def stable_baselines_speed(threads, seconds=10):
 
     torch.set_num_threads(threads)
     envs = Legal("plyground/Connect4-v1", 256, opponent=None)
-    options = {"buffer_size": 100_000, "batch_size": 256, "train_freq": 8, "gradient_steps": 32}
+    options = {"buffer_size": 1_000_000, "batch_size": 256, "train_freq": 8, "gradient_steps": 32}
     options |= {"learning_starts": 0, "target_update_interval": 8192, "policy_kwargs": {"net_arch": [128, 128]}}
     model = DQN("MlpPolicy", envs, learning_rate=0.001, device="cpu", seed=0, **options)
     model.learn(4096)

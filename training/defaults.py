@@ -244,7 +244,7 @@ _PRESETS = [
             "double": False,
             "discount": 0.99,
             "margin_scale": 0.0,
-            "buffer": 100_000,
+            "buffer": lambda run: 1_000_000 if run.on_bitboards else 100_000,  # Other games have larger states.
             "priority": 0.0,
             "symmetries": False,
             "epsilon_start": 1.0,
