@@ -46,7 +46,7 @@ check-oldest: $(VENV)-oldest/.ready ## Train, search and solve on the oldest Num
 $(VENV)-oldest/.ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet numba==$$(sed -n 's/.*"numba>=\([0-9.]*\).*/\1/p' pyproject.toml) \
-		$$(grep -E '^(filelock|gymnasium|loky|psutil|rich|safetensors|sgfmill|tensorboard|tomli-w)==' constraints.txt)
+		$$(grep -E '^(filelock|gymnasium|loky|matplotlib|psutil|rich|safetensors|sgfmill|tensorboard|tomli-w)==' constraints.txt)
 	ln -sfn "$(CURDIR)" "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/plyground"
 	@touch $@
 

@@ -43,6 +43,13 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.fixture(autouse=True)
+def _runs_draw_only_where_a_test_looks(request, monkeypatch):
+    """Most runs here are shorter than the drawing of their curves.png."""
+    if request.node.get_closest_marker("draws_curves") is None:
+        monkeypatch.setattr("plyground.training.run.folder.RunFolder.write_curves", lambda *_: None)
+
+
 @pytest.fixture(params=list(GAMES), scope="module")
 def game(request):
     return plyground.make_game(request.param)

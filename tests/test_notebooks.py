@@ -25,6 +25,7 @@ def cells_of(result):
 
 
 @pytest.mark.slow
+@pytest.mark.draws_curves
 def test_the_course_project_runs_from_start_to_end(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names, shown = {}, []

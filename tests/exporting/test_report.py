@@ -76,6 +76,7 @@ def test_a_runs_page_has_every_part_loads_nothing_and_gives_evaluates_numbers(tr
         assert base64.b64encode(data).decode() in page.text and Image.open(io.BytesIO(data)).width > 500
 
 
+@pytest.mark.draws_curves
 def test_a_run_ends_with_its_curves_and_what_to_do_next(cli):
     out = cli("train", "tictactoe", "--steps", 3000, "--out", "my run", "--set", "milestones=3").out
     assert Image.open("my run/curves.png").width > 1000
