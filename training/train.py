@@ -373,16 +373,16 @@ def _result_of(run: Run, folder: RunFolder, request: Request) -> TrainResult:
 
 def _how_to_resume(game: Game, config: Config, folder: Path, request: Request) -> str:
     """With the opponents and the network that run code, since only the caller may name those."""
-    words = ["train", game.spec, "--resume", str(folder)]
+    repeated = []
     for spec, _ in map(split_weight, config.opponent):
         if runs_code(spec):
-            words += ["--opponent", spec]
+            repeated += ["--opponent", spec]
     if isinstance(request.user_network, str):
-        words += ["--network", request.user_network]
+        repeated += ["--network", request.user_network]
     call = f"train(..., resume={str(folder)!r})"
-    if len(words) > 4 or request.hooks.names or request.user_network is not None:
+    if repeated or request.hooks.names or request.user_network is not None:
         call += ", with the same network, hooks and opponents"
-    return in_callers_terms(command(words), call)
+    return in_callers_terms(command(["train", game.spec, "--resume", str(folder), *repeated]), call)
 
 
 def checked_config(game: Game, request: Request) -> Config:
