@@ -53,13 +53,15 @@ def _print_settings(planned: Any) -> None:
     print(f"Not used by this run: {', '.join(name for name in SETTINGS if name in planned.unused)}")
 
 
-def _print_next_steps(game: str, run: str, network: str | None) -> None:
-    own_network = ["--network", network] if network and names_code(network) else []
+def _print_next_steps(game: str, run: str, plies: int, given: dict[str, Any]) -> None:
+    """A run stores no code, so each command names the user's own again."""
+    own_network = ["--network", given["network"]] if names_code(given.get("network")) else []
+    opponents = [word for spec in given.get("opponent", ()) for word in ("--opponent", spec)]
     own_game = ["--game", game] if names_code(game) else []
     steps = {
         "See what it has learned": ["report", run, *own_game],
         "Play against it": ["play", game, "human", run],
-        "Train it further": ["train", game, "--init", run],
+        "Train it as long again": ["train", game, "--resume", run, "--steps", str(2 * plies), *opponents],
     }
     print()
     print(printable(f"Its learning curves are in {Path(run, 'curves.png')}. What to do next:"))
@@ -149,4 +151,4 @@ def train(
     if evaluation:
         print()
         print_blocks(*matches.match_blocks(evaluation.results))
-    _print_next_steps(game, result.run, given.get("network"))
+    _print_next_steps(game, result.run, result.steps, given)

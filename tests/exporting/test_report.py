@@ -1,6 +1,7 @@
 import base64
 import html.parser
 import io
+import shlex
 import shutil
 from pathlib import Path
 
@@ -90,6 +91,7 @@ def test_a_run_ends_with_its_curves_and_what_to_do_next(cli):
     assert [point.value for point in curves[1].points] == [row["score_random"] for row in read_metrics(Path("my run"))]
     assert all(point.low <= point.value <= point.high for curve in curves for point in curve.points)
     assert all(point.high - point.low > 0.05 for point in curves[0].points)
+    assert "Learned from 6,000 moves" in cli(*shlex.split(out.rpartition("plyground ")[2])).out
 
 
 def test_an_experiments_page_needs_none_of_its_code(tmp_path):
