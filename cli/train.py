@@ -12,6 +12,7 @@ from ..core.advice import command
 from ..core.errors import PlygroundError, quote
 from ..core.text import printable
 from ..core.user_code import names_code
+from ..evaluation.curves import PLOT_FILE
 from ..training.defaults import help_line, shown
 from ..training.settings import SETTINGS, as_dict
 from .common import Command, GameName, Json, print_blocks, print_json, quiet_stdout
@@ -64,7 +65,7 @@ def _print_next_steps(game: str, run: str, plies: int, given: dict[str, Any]) ->
         "Train it as long again": ["train", game, "--resume", run, "--steps", str(2 * plies), *opponents],
     }
     print()
-    print(printable(f"Its learning curves are in {Path(run, 'curves.png')}. What to do next:"))
+    print(printable(f"Its learning curves are in {Path(run, PLOT_FILE)}. What to do next:"))
     for purpose, words in steps.items():
         print(printable(f"  {purpose + ':':<25}{command([*words, *own_network])}"))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..core.documents import Picture
 from ..core.text import printable
 
-CURVES_FILE = "curves.png"
+PLOT_FILE = "curves.png"  # in the folder of a run, and of an experiment
 _PANELS_A_ROW = 3
 _BLUE = "#1f5fbf"
 
@@ -47,4 +47,4 @@ def curves_picture(curves: Sequence[Curve]) -> Picture:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-    return Picture.of_figure(CURVES_FILE, figure, "Scores and rating over training, with 95% intervals as bands")
+    return Picture.of_figure(PLOT_FILE, figure, "Scores and rating over training, with 95% intervals as bands")

@@ -20,8 +20,9 @@ from ..agents.specs import public_name
 from ..core.documents import Block, Heading, Picture
 from ..core.files import write_csv, write_whole
 from ..core.text import printable
+from ..evaluation.curves import PLOT_FILE
 from ..training.run.monitor import COLUMNS, Metrics, score_column
-from .folder import CURVES_FILE, PLOT_FILE, RESULTS_FILE
+from .folder import CURVES_FILE, RESULTS_FILE
 from .plan import Plan, told_apart
 from .results import ArmResult, Experiment, Sample, margin, remarks, score_blocks
 from .runs import read_metrics, read_result

@@ -36,7 +36,6 @@ _FORMAT = "plyground-experiment"
 _PLAN_FILE = "plan.json"
 RESULTS_FILE = "results.csv"
 CURVES_FILE = "curves.csv"
-PLOT_FILE = "curves.png"
 
 _log = logging.getLogger("plyground")
 

@@ -15,7 +15,8 @@ from scipy import stats
 
 from ..core.advice import argument, in_callers_terms
 from ..core.documents import Block, Picture, Shown, Table
-from .folder import PLOT_FILE, ExperimentFolder
+from ..evaluation.curves import PLOT_FILE
+from .folder import ExperimentFolder
 from .plan import Outline
 from .runs import RunResult, read_result
 

@@ -28,6 +28,20 @@ MUST_PASS = "e6 f6 c4 e7 e8 d8 g7 f8"
 LAST_CELL_WINS = "211131416572345677654327654322345677654321"
 
 
+class Counting:
+    name = "=HYPERLINK(1)"
+
+    def __init__(self, fails_in=None):
+        self.seeds, self.fails_in = [], fails_in
+
+    def reset(self, seed):
+        self.seeds.append(seed)
+
+    def act(self, position):
+        assert len(self.seeds) != self.fails_in
+        return position.legal_actions()[self.seeds[-1] % len(position.legal_actions())]
+
+
 def random_game(game, seed):
     """Every position of a random game, the last included."""
     generator, positions = random.Random(seed), [game.start()]

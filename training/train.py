@@ -25,7 +25,7 @@ from ..core.kernels.ahead import compiling_ahead
 from ..core.machine import core_count
 from ..core.progress import Bar
 from ..core.threads import ALONE, Team
-from ..evaluation.curves import CURVES_FILE
+from ..evaluation.curves import PLOT_FILE
 from ..evaluation.parallel.cluster import cluster_pool
 from ..evaluation.parallel.pools import Pool, Roster
 from ..evaluation.stored_games import load_games, same_sources, sources_of
@@ -89,7 +89,7 @@ class TrainResult(Shown):
             f"{self.run} learned from {self.steps:,} plies in {self.seconds:.0f} s, seed {self.seed}."
         ]
         with contextlib.suppress(OSError):  # The folder may have been moved since.
-            blocks.append(Picture(CURVES_FILE, Path(self.run, CURVES_FILE).read_bytes(), "Its learning curves"))
+            blocks.append(Picture(PLOT_FILE, Path(self.run, PLOT_FILE).read_bytes(), "Its learning curves"))
         return blocks
 
 
@@ -157,7 +157,7 @@ def train(
         _check_resume_alone(resume, config, out)
         result = _train_resumed(game, request, Path(resume), device, machine)
     # The command line gives advice of its own, after its table.
-    if advice := in_callers_terms("", f"The curves are in {Path(result.run, CURVES_FILE)}. {_NEXT_IN_PYTHON}"):
+    if advice := in_callers_terms("", f"The curves are in {Path(result.run, PLOT_FILE)}. {_NEXT_IN_PYTHON}"):
         Bar("", None, progress).note(advice)
     return result
 

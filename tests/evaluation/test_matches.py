@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import DATA, resaved
+from helpers import DATA, Counting, resaved
 
 import plyground
 from plyground import PlayerError, make_game
@@ -41,20 +41,6 @@ def test_repeated_games_do_not_look_certain(cli):
     result = plyground.match("othello", "first", "first", games=100, opening_plies=0)
     assert result.distinct_games == 1 and result.interval[1] - result.interval[0] > 0.8
     assert "repeats" in cli("match", "othello", "first", "first", "--games", 10, "--opening-plies", 0).out
-
-
-class Counting:
-    name = "=HYPERLINK(1)"
-
-    def __init__(self, fails_in=None):
-        self.seeds, self.fails_in = [], fails_in
-
-    def reset(self, seed):
-        self.seeds.append(seed)
-
-    def act(self, position):
-        assert len(self.seeds) != self.fails_in
-        return position.legal_actions()[self.seeds[-1] % len(position.legal_actions())]
 
 
 @pytest.mark.slow

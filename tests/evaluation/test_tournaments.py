@@ -3,23 +3,10 @@ import dataclasses
 import io
 
 import pytest
+from helpers import Counting
 
 import plyground
 from plyground.cli.evaluate import csv_text
-
-
-class Counting:
-    name = "=HYPERLINK(1)"
-
-    def __init__(self, fails_in=None):
-        self.seeds, self.fails_in = [], fails_in
-
-    def reset(self, seed):
-        self.seeds.append(seed)
-
-    def act(self, position):
-        assert len(self.seeds) != self.fails_in
-        return position.legal_actions()[self.seeds[-1] % len(position.legal_actions())]
 
 
 def test_a_tournament_as_json_csv_and_plot(cli, tmp_path):

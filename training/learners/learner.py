@@ -46,12 +46,13 @@ def make_learner(network: Any, config: Config, device: str, hooks: Hooks, team: 
     from ...agents.networks.torch.network import find_device
     from .torch import MlpLearner, PatternModuleLearner, PolicyLearner, TorchLearner
 
+    found = find_device(device)
     if isinstance(network, PatternNetwork):
-        return PatternModuleLearner(network, config, find_device(device))
-    if MlpLearner.suits(network, config, find_device(device), hooks):
-        return MlpLearner(network, config, find_device(device), hooks)
+        return PatternModuleLearner(network, config, found)
+    if MlpLearner.suits(network, config, found, hooks):
+        return MlpLearner(network, config, found, hooks)
     learner = PolicyLearner if network.head is Head.POLICY else TorchLearner
-    return learner(network, config, find_device(device), hooks)
+    return learner(network, config, found, hooks)
 
 
 def usable_device(stored: str) -> str:

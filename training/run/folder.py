@@ -18,7 +18,7 @@ from ...agents.networks.storage import pack, peek
 from ...core.advice import argument
 from ...core.errors import PlygroundError, os_errors
 from ...core.files import write_csv, write_whole
-from ...evaluation.curves import CURVES_FILE, Curve, curves_picture
+from ...evaluation.curves import PLOT_FILE, Curve, curves_picture
 from ..settings import Config, as_toml
 from .monitor import Metrics
 
@@ -61,7 +61,7 @@ def check_free(path: Path) -> None:
         raise PlygroundError(
             f"{path} already holds a run: continue it with {argument('resume')}, or choose another {argument('out')}"
         )
-    for name in (MODEL_FILE, _CONFIG_FILE, METRICS_FILE, CURVES_FILE, SNAPSHOT_FOLDER):
+    for name in (MODEL_FILE, _CONFIG_FILE, METRICS_FILE, PLOT_FILE, SNAPSHOT_FOLDER):
         if os.path.exists(path / name):
             raise PlygroundError(
                 f"{path} already holds {name}, which a run would overwrite: choose another {argument('out')}"
@@ -121,7 +121,7 @@ class RunFolder:
 
     def write_curves(self, curves: list[Curve]) -> None:
         with _unless_it_is_open():
-            write_whole(self.path / CURVES_FILE, curves_picture(curves).data)
+            write_whole(self.path / PLOT_FILE, curves_picture(curves).data)
 
     def write_model(self, checkpoint: bytes) -> None:
         write_whole(self.model, checkpoint)
