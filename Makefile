@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# The pins have wheels for these. PYTHON is python3 if that is one of them, or else the first that is installed.
+PYTHONS := 3.14 3.13 3.12 3.11
+IS_NAMED := import sys; sys.exit("%d.%d" % sys.version_info[:2] not in "$(PYTHONS)".split())
+PYTHON ?= $(shell for name in python3 $(addprefix python,$(PYTHONS)); do $$name -c '$(IS_NAMED)' 2>/dev/null && echo $$name && exit; done; echo python3)
 VENV ?= .venv
 GAME ?= connect4
 MINUTES ?= 2
@@ -7,10 +10,10 @@ JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(4, os.cpu_count() + 1))')
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: help train serve test quick lint bench check-install check-oldest
+.PHONY: help train serve test quick lint bench check-install check-oldest check-platforms check-pythons
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 train: $(VENV)/.base ## Train GAME for MINUTES, then print the evaluation table; ARGS adds flags
 	@$(BIN)/plyground train $(GAME) --minutes $(MINUTES) --evaluate $(ARGS)
@@ -39,19 +42,27 @@ bench: $(VENV)/.extra-bench ## Run the benchmarks, or those in ONLY; DATA is the
 check-install: $(VENV)/.extra-test ## Install from a wheel and from git in clean environments, and use each
 	$(BIN)/python tests/check_install.py
 
-check-oldest: $(VENV)-oldest/.ready ## Train, search and solve on the oldest Numba that pyproject.toml allows
-	NUMBA_CACHE_DIR=$(VENV)-oldest/cache $(VENV)-oldest/bin/python tests/check_oldest.py
+# The oldest torch comes with gigabytes of CUDA libraries. WITHOUT=torch leaves it out, and checks what works without it.
+OLDEST := $(VENV)-oldest$(addprefix -without-,$(WITHOUT))
+check-oldest: $(OLDEST)/.ready ## Use the package with the oldest version of each dependency that pyproject.toml allows
+	NUMBA_CACHE_DIR=$(OLDEST)/cache $(OLDEST)/bin/python tests/check_oldest.py
 
-# Only what the pattern network needs, so that it installs quickly.
-$(VENV)-oldest/.ready: pyproject.toml
+check-platforms: $(VENV)/.extra-platforms ## Test Windows under Wine, and Arm under qemu; ONLY names some of the steps
+	$(BIN)/python tests/platforms/check.py $(ONLY)
+
+check-pythons: ## Run the quick tests, and all tests of users' rules, on the oldest and the newest Python
+	for version in $(lastword $(PYTHONS)) $(firstword $(PYTHONS)); do \
+		$(MAKE) --no-print-directory test PYTHON=python$$version VENV=$(VENV)-$$version ARGS="-m 'not slow or own_rules' $(ARGS)" || exit; \
+	done
+
+$(OLDEST)/.ready: pyproject.toml tests/oldest_versions.py
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet numba==$$(sed -n 's/.*"numba>=\([0-9.]*\).*/\1/p' pyproject.toml) \
-		$$(grep -E '^(filelock|gymnasium|loky|matplotlib|psutil|rich|safetensors|sgfmill|tensorboard|tomli-w)==' constraints.txt)
+	$(@D)/bin/pip install --quiet $$($(PYTHON) tests/oldest_versions.py $(WITHOUT))
 	ln -sfn "$(CURDIR)" "$$($(@D)/bin/python -c 'import site; print(site.getsitepackages()[0])')/plyground"
 	@touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Plyground needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c '$(IS_NAMED)' || { echo "make needs Python $(lastword $(PYTHONS)) to $(firstword $(PYTHONS)): install one, or name it as in make PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python

@@ -13,13 +13,13 @@ import random
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.clock import awake_time
 from ..core.errors import PlayerError, PlygroundError, one_line, quote
 from ..core.user_code import import_named, stand_in
 from ..games.game import Game
@@ -126,10 +126,11 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         return
 
     def interrupt(*_: object) -> None:
-        raise _TimeIsUp
+        if awake_time() - started >= seconds:  # The system's timer also counts the time for which we were paused.
+            raise _TimeIsUp
 
+    started = awake_time()
     handler = signal.signal(signal.SIGALRM, interrupt)
-    started = time.monotonic()
     delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _INSIST_SECONDS)
     try:
         yield
@@ -137,7 +138,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
         if delay:  # The caller's own alarm goes on.
-            signal.setitimer(signal.ITIMER_REAL, max(1e-6, delay - (time.monotonic() - started)), interval)
+            signal.setitimer(signal.ITIMER_REAL, max(1e-6, delay - (awake_time() - started)), interval)
 
 
 class KaggleBot:
@@ -173,11 +174,11 @@ class KaggleBot:
         check_turn(self.game, position)
         allowed = ACT_SECONDS + self._overage
         with _as_on_kaggle(self._folder, self._seeds.getrandbits(32)):
-            started = time.perf_counter()
+            started = awake_time()
             try:
                 with _interrupted_after(allowed):
                     answer = self._answer(position)
-                seconds = time.perf_counter() - started
+                seconds = awake_time() - started
             except _TimeIsUp:
                 seconds = math.inf
         if seconds > allowed:

@@ -82,7 +82,7 @@ def _print_game(reviewed: "ReviewedGame", game: "Game", every: bool) -> None:
 
 def _print_json(reviews: Iterable["ReviewedGame"]) -> None:
     """Through a temporary file: memory stays flat, and an error leaves no half object on stdout."""
-    with tempfile.TemporaryFile("w+") as spool:
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as spool:
         count = 0
         for count, one in enumerate(reviews, start=1):
             if count > 1:

@@ -79,8 +79,11 @@ class _Notices(logging.Handler):
             print("Compiling for this machine. It takes up to half a minute, once for each part.", file=sys.stderr)
 
 
-def run(arguments: list[str]) -> int:
-    """Run a command, and return its exit status."""
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit status.
+
+    Without `arguments`, Typer takes the program's own, and on Windows expands `*` and `~` as other systems' shells do.
+    """
     log = logging.getLogger("plyground")
     notices = _Notices()
     log.setLevel(logging.INFO)
@@ -121,4 +124,4 @@ def main() -> None:
     sys.unraisablehook = _keep_interrupts
     for number in set(stop_signals()) - {signal.SIGINT}:
         signal.signal(number, signal.default_int_handler)  # Unwinding ends the engines and workers.
-    sys.exit(run(sys.argv[1:]))
+    sys.exit(run())

@@ -10,6 +10,7 @@ from ..agents.human import QUIT, HumanPlayer, read_move
 from ..agents.player import ForfeitError, Player, analysis_of, ask
 from ..agents.search.values import value_text
 from ..agents.specs import loaded_analyst
+from ..core.clock import awake_time
 from ..core.errors import PlygroundError, ResignedError
 from ..core.text import printable
 from ..games.drawing.terminal import show
@@ -53,7 +54,7 @@ class TerminalGame:
             return self._human_turn(position)
         else:
             time.sleep(self._delay)
-            started = time.perf_counter()
+            started = awake_time()
             try:
                 action = ask(self._players[position.to_move], position, self._names[position.to_move])
             except ResignedError as error:
@@ -64,7 +65,7 @@ class TerminalGame:
                 )
                 self._say(f"{seat} {gives_up}, so {position.game.seat_names[1 - position.to_move]} wins.")
                 return False
-            self._say(f"{seat} plays {position.game.action_name(action)} ({time.perf_counter() - started:.2f} s).")
+            self._say(f"{seat} plays {position.game.action_name(action)} ({awake_time() - started:.2f} s).")
         self._history.append(position.play(action))
         return True
 

@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import importlib
+import importlib.util
 import logging
 import numbers
 from collections.abc import Iterable, Iterator
@@ -104,6 +105,19 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs the '{extra}' extra ({module} is missing): "
             f'in Plyground\'s folder, run pip install ".[{extra}]"'
         ) from error
+
+
+def has_module(name: str) -> bool:
+    return importlib.util.find_spec(name) is not None
+
+
+def require_torch(what: str) -> None:
+    """Call this before importing a module that imports torch, which some machines cannot have."""
+    if not has_module("torch"):
+        raise PlygroundError(
+            f"{what} needs torch, which is not installed: run pip install torch, if this machine has a build of it. "
+            "The default pattern network needs none"
+        )
 
 
 def as_number(text: str) -> Any:

@@ -7,7 +7,6 @@ on a thread while the caller watches. A time cap is the limit that those checks 
 import contextlib
 import contextvars
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from .clock import awake_time
 from .errors import OutOfReachError
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ class TimeCapError(OutOfReachError):
 @dataclass(eq=False)
 class TimeCap:
     seconds: float
-    deadline: float  # on `time.perf_counter`; its owner may bring it forward
+    deadline: float  # on `awake_time`; its owner may bring it forward
 
 
 _cap: contextvars.ContextVar[TimeCap | None] = contextvars.ContextVar("cap", default=None)
@@ -86,7 +86,7 @@ _cap: contextvars.ContextVar[TimeCap | None] = contextvars.ContextVar("cap", def
 @contextlib.contextmanager
 def time_cap(seconds: float) -> Iterator[TimeCap]:
     """Within this block, any search still running after `seconds` raises `TimeCapError`."""
-    cap = TimeCap(seconds, time.perf_counter() + seconds)
+    cap = TimeCap(seconds, awake_time() + seconds)
     token = _cap.set(cap)
     try:
         yield cap
@@ -96,7 +96,7 @@ def time_cap(seconds: float) -> Iterator[TimeCap]:
 
 def check_time_cap() -> None:
     cap = _cap.get()
-    if cap is not None and time.perf_counter() > cap.deadline:
+    if cap is not None and awake_time() > cap.deadline:
         raise TimeCapError(f"the search did not finish within the limit of {cap.seconds:g} s")
 
 
@@ -105,8 +105,8 @@ def run_watched(jobs: Sequence[Callable[[], object]], workspaces: Sequence[np.nd
     with ThreadPoolExecutor(len(jobs)) as pool:
         try:
             futures = [pool.submit(job) for job in jobs]
-            while wait(futures, min(0.05, max(0.0, deadline - time.perf_counter()))).not_done:
-                if time.perf_counter() >= deadline:
+            while wait(futures, min(0.05, max(0.0, deadline - awake_time()))).not_done:
+                if awake_time() >= deadline:
                     break
                 check_time_cap()
         finally:

@@ -6,14 +6,14 @@ It may take a third argument, a function that gives the share of its budget that
 import contextlib
 import inspect
 import numbers
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..agents.networks.checkpoint import snapshots_of
 from ..agents.specs import is_spec
-from ..core.errors import PlygroundError, one_line, quote
+from ..core.clock import awake_time
+from ..core.errors import PlygroundError, has_module, one_line, quote
 from ..core.files import write_csv
 from ..core.kernels.bits import derive_seed
 from ..core.kernels.jit import compiler
@@ -73,7 +73,7 @@ class _Stopwatch:
 
     @staticmethod
     def _now() -> float:
-        return time.perf_counter() - compiler().seconds
+        return awake_time() - compiler().seconds
 
 
 def own_settings(game: Game, request: Request, scoring: dict[str, Any]) -> dict[str, Any]:
@@ -106,11 +106,17 @@ def _checked(found: Any, before: Trained, seconds: float) -> Trained:
     return Trained(player, steps, before.seconds + seconds)
 
 
+def _one_torch_thread() -> contextlib.AbstractContextManager[None]:
+    if not has_module("torch"):
+        return contextlib.nullcontext()
+    from ..agents.networks.torch.network import torch_threads
+
+    return torch_threads(1)
+
+
 @contextlib.contextmanager
 def own_run(game: Game, request: Request, settings: dict[str, Any], seed: int, folder: Path) -> Iterator[Trained]:
     """Follow the generator to its budget, and write metrics.csv. The generator stays open while its player is used."""
-    from ..agents.networks.torch.network import torch_threads
-
     config = Config(**settings)
     budget = Budget(game, config)
     against = config.score_against or ()
@@ -134,7 +140,7 @@ def own_run(game: Game, request: Request, settings: dict[str, Any], seed: int, f
     for earlier in (stored.model, *snapshots_of(folder).values()):  # of a try that was stopped, and now starts again
         earlier.unlink(missing_ok=True)
     yields: Any = _yields(_function(request.user_algorithm), game, seed, progress)
-    with torch_threads(1), one_core(), contextlib.closing(yields):
+    with _one_torch_thread(), one_core(), contextlib.closing(yields):
         now = Trained(None, 0, 0.0)
         scored = None
         stopwatch = _Stopwatch()

@@ -5,12 +5,12 @@ import dataclasses
 import json
 import statistics
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..agents.specs import is_spec
+from ..core.clock import awake_time
 from ..core.errors import PlygroundError, os_errors
 from ..core.files import write_whole
 from ..core.text import numbered_lines, reading_json
@@ -114,7 +114,7 @@ def _train_and_score(task: RunTask, folder: Path) -> bytes:
 
 
 def _scored(task: RunTask, trained: Trained, diverged: bool) -> bytes:
-    started = time.perf_counter()
+    started = awake_time()
     network = task.arm.request.user_network if is_spec(trained.player) else None
     results = evaluate(
         task.game, trained.player, task.against, task.games, opening_plies=task.opening_plies, network=network
@@ -125,7 +125,7 @@ def _scored(task: RunTask, trained: Trained, diverged: bool) -> bytes:
         for spec, match in zip(task.against, results, strict=True)
     }
     variance = sum(variances.values()) / len(variances) ** 2
-    scoring_seconds = time.perf_counter() - started
+    scoring_seconds = awake_time() - started
     result = RunResult(diverged, trained.steps, trained.seconds, scoring_seconds, scores, variance, variances)
     return json.dumps({"format": _FORMAT, "version": _VERSION, **vars(result)}).encode()
 

@@ -20,7 +20,7 @@ from ..agents.networks.checkpoint import (
 from ..agents.networks.storage import peek
 from ..agents.specs import check_network_is_used, network_brought_by
 from ..core.advice import argument
-from ..core.errors import PlygroundError, import_extra
+from ..core.errors import PlygroundError, import_extra, require_torch
 from ..core.files import check_output, write_whole
 from ..games.formats.records import holds_records
 from ..games.game import Game
@@ -75,6 +75,7 @@ def export(
     if suffix == ".py":
         write_whole(path, kaggle_source(found, search).encode())
     else:
+        require_torch("an export to ONNX")
         import_extra("onnxscript", "onnx")
         from .onnx import onnx_bytes
 

@@ -22,6 +22,8 @@ from ..games.lines.tictactoe import TicTacToe
 from ..games.othello.rules import Othello
 from ..games.othello.small import SmallOthello
 
+OPSET = 18  # Left to torch, it would rise with each release, and older runtimes would refuse the file.
+
 
 def _flag(condition: Tensor) -> Tensor:
     return condition.to(torch.float32)
@@ -207,6 +209,7 @@ def onnx_bytes(network: Any) -> bytes:
                 output_names=["action_values"],
                 dynamic_shapes=({0: "boards"},),
                 dynamo=True,
+                opset_version=OPSET,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:

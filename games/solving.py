@@ -16,7 +16,7 @@ import numpy as np
 
 from ..core.kernels.bits import int64, key_hash
 from ..core.kernels.jit import generic, implements, inline, recursive
-from ..core.kernels.lanes import prefetch, scratch
+from ..core.kernels.lanes import prefetch, viewed
 from .knowledge import Solvable, probe_score
 from .state import (
     ACTION_BITS,
@@ -48,11 +48,39 @@ _EMPTY_AT = 20 + ACTION_BITS
 _FIELD = 1023
 
 _MAX_NODES = 300_000_000  # about a minute
-_MAX_DEPTH = 250  # plies; a thread's stack holds this many
+_MAX_DEPTH = 250  # plies
 _MANY = 1 << 30  # more than any count of cut-offs that a promise holds
 
+_RANKS_AT = STATE_WORDS + MAX_LEGAL // 2
+ROOM_WORDS = _RANKS_AT + 2 * MAX_LEGAL
+SOLVER_WORK = np.dtype(
+    [
+        ("nodes", np.int64),
+        ("limit", np.int64),  # the search unwinds once `nodes` passes this; another thread may lower it
+        ("replies", np.int32, (MAX_LEGAL,)),
+        ("rooms", np.int64, (_MAX_DEPTH + 1, ROOM_WORDS)),
+    ]
+)
 
 Key = tuple[int, int]
+
+
+class Room(NamedTuple):
+    """What a search keeps for each ply of its path. On the stack, a deep path would outgrow some threads."""
+
+    after: np.ndarray
+    legal: np.ndarray
+    ranks: np.ndarray  # with space for each action twice
+
+
+@inline
+def room_at(work: Any, ply: int) -> Room:
+    words = work.rooms[ply]
+    return Room(
+        viewed(words, np.int64, (STATE_WORDS,)),
+        viewed(words[STATE_WORDS:], np.int32, (MAX_LEGAL,)),
+        viewed(words[_RANKS_AT:], np.int64, (2 * MAX_LEGAL,)),
+    )
 
 
 @inline
@@ -163,12 +191,12 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
         return 0
 
     # The words after the table count each action's cut-offs. They order the moves that leave equally many replies.
-    ranks = scratch(np.int64, MAX_LEGAL)
-    room = scratch(np.int64, STATE_WORDS)
+    room = room_at(work, ply)
+    ranks = room.ranks
     count = 0
     best = -BEYOND
-    for action in legal_actions(rules, state, scratch(np.int32, MAX_LEGAL)):
-        after, sign = play(rules, state, action, room)
+    for action in legal_actions(rules, state, room.legal):
+        after, sign = play(rules, state, action, room.after)
         result = result_of(rules, after)
         work.nodes += 1
         if result != ONGOING:
@@ -176,7 +204,7 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
             if best >= beta:
                 return best
         else:
-            replies = len(legal_actions(rules, after, scratch(np.int32, MAX_LEGAL))) if sign < 0 else 0
+            replies = len(legal_actions(rules, after, viewed(work.replies, np.int32, (MAX_LEGAL,)))) if sign < 0 else 0
             promise = min(table[TABLE_WORDS + action % HISTORY], _MANY - 1) - _MANY * replies
             ranks[count] = ranked(FIRST if action == hint else promise, action)
             count += 1
@@ -185,7 +213,7 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
     while count and best < beta:
         action = take_best(ranks, count)
         count -= 1
-        after, sign = play(rules, state, action, room)
+        after, sign = play(rules, state, action, room.after)
         best = max(best, sign * _probe(rules, work, table, after, beta if sign > 0 else 1 - beta, ply + 1))
         if work.nodes > work.limit:
             return 0

@@ -5,13 +5,12 @@ import json
 import os
 import re
 import shutil
-import signal
 import socket
 import subprocess
 
 import httpx
 import pytest
-from helpers import PLYGROUND, ROOT, wait_until
+from helpers import PLYGROUND, ROOT, ctrl_c, wait_until
 from marionette_driver.marionette import Marionette
 from playwright.sync_api import expect, sync_playwright
 
@@ -41,7 +40,7 @@ def serving(*arguments):
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
-            server.send_signal(signal.SIGINT)
+            ctrl_c(server)
         errors = server.stderr.read()
         assert "Traceback" not in errors, errors
 

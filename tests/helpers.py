@@ -1,13 +1,18 @@
-import os
+import ctypes
 import random
 import shlex
+import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import psutil
+import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from plyground.agents.networks.network import Head
@@ -24,6 +29,8 @@ from plyground.training.request import resolve
 DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
 PLYGROUND = [sys.executable, "-m", "plyground"]
+WINDOWS = sys.platform == "win32"
+KILLED = 1 if WINDOWS else -signal.SIGKILL  # an exit status
 MUST_PASS = "e6 f6 c4 e7 e8 d8 g7 f8"
 LAST_CELL_WINS = "211131416572345677654327654322345677654321"
 
@@ -97,7 +104,7 @@ def python(code, *arguments, **options):
 
 
 def fake_engine(*arguments):
-    return "gtp:" + shlex.join([sys.executable, str(Path(__file__).parent / "fake_engine.py"), *map(str, arguments)])
+    return "gtp:" + command_text(sys.executable, Path(__file__).parent / "fake_engine.py", *arguments)
 
 
 def resaved(text):
@@ -142,11 +149,54 @@ def after_rounds(monkeypatch, count, do):
 
 def is_running(pid):
     try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE  # A zombie only waits for init to notice it.
+    except psutil.NoSuchProcess:
         return False
-    stat = Path(f"/proc/{pid}/stat")
-    return not stat.exists() or ") Z" not in stat.read_text()  # A zombie only waits for init to notice it.
+
+
+def not_on_windows(reason):
+    return pytest.mark.skipif(WINDOWS, reason=f"Windows {reason}")
+
+
+def _console_event(process, event):
+    """Windows delivers one on a new thread of the process. Gives a function that waits for the handlers to return."""
+    system = ctypes.WinDLL("kernel32")
+    system.CreateRemoteThread.restype = ctypes.c_void_p
+    routine = ctypes.WinDLL("kernelbase").CtrlRoutine
+    handle = ctypes.c_void_p(process._handle)
+    thread = system.CreateRemoteThread(handle, None, None, routine, ctypes.c_void_p(event), 0, None)
+    assert thread
+    return lambda: system.WaitForSingleObject(ctypes.c_void_p(thread), -1)
+
+
+def ctrl_c(process):
+    _console_event(process, 0) if WINDOWS else process.send_signal(signal.SIGINT)
+
+
+def close_terminal(process):
+    """It may be suspended. Windows kills it as soon as its handlers have returned."""
+    if WINDOWS:
+        wait = _console_event(process, 2)
+        psutil.Process(process.pid).resume()
+        wait()
+        process.kill()
+    else:
+        process.send_signal(signal.SIGHUP)
+        process.send_signal(signal.SIGCONT)
+
+
+def command_text(*words):
+    return subprocess.list2cmdline(map(str, words)) if WINDOWS else shlex.join(map(str, words))
+
+
+def on_small_stack(function, kilobytes):
+    """Its result, from a thread with so much stack. The threads that it starts have as little."""
+    before = threading.stack_size(1024 * kilobytes)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function).result()
+    finally:
+        threading.stack_size(before)
 
 
 def wait_until(condition):

@@ -21,7 +21,7 @@ from ..evaluation.parallel.pools import Pool, Roster
 from ..games.state import ONGOING
 from .boards import Boards, fill, group_configs, joined_state, restore_groups, stacked
 from .hooks import Hooks, Rewards, margin_rewards
-from .learners.learner import thread_limit, usable_device
+from .learners.learner import usable_device, using_device
 from .loop import Played, Round
 from .opponents import Opponents
 from .replay import Replay, lambda_returns, make_plies, ply_type
@@ -211,9 +211,10 @@ def _moved(share: Share, device: str) -> Share:
 
 
 def _play_on_worker(task: tuple[Share, str], roster: Roster) -> PlayedShare:
-    share, device = task
-    with thread_limit(share.network, device, None):
-        return _moved(share, usable_device(device)).self_play()
+    share, wanted = task
+    device = usable_device(wanted)
+    with using_device(share.network, device, None):
+        return _moved(share, device).self_play()
 
 
 def _is_given_up(pool: Pool) -> bool:

@@ -8,7 +8,6 @@ import logging
 import numbers
 import os
 import re
-import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,6 +21,7 @@ from ..agents.networks.storage import section
 from ..agents.player import Bot, ForfeitError, Player, close_player, is_batched
 from ..agents.specs import is_spec, label_of, load_one_of, load_player, public_name, seconds_a_move
 from ..core.advice import argument
+from ..core.clock import awake_time
 from ..core.errors import PlygroundError, ResignedError, as_number, quote, real_number
 from ..core.options import as_list
 from ..core.threads import TimeCapError, check_time_cap
@@ -188,14 +188,14 @@ class Opponents:
         """
         slots = batch_of(env).slots
         waiting = np.zeros(len(live), bool)
-        deadline = time.perf_counter() + self._seconds_left
+        deadline = awake_time() + self._seconds_left
         for player, owned, at_once in self._line_up():
             due = owned[live[owned] & (slots["to_move"][owned] != slots["seat"][owned])]
             waiting[due] = True
             with contextlib.suppress(TimeCapError):
                 for start in range(0, len(due), at_once):
                     check_time_cap()
-                    if time.perf_counter() > deadline:
+                    if awake_time() > deadline:
                         self._report_overrun()
                         break
                     indices = due[start : start + at_once]
@@ -205,7 +205,7 @@ class Opponents:
                     except ForfeitError:  # No move led to this loss, so the values of the positions stand.
                         slots["result"][indices] = -1
                         advance_unseen(env, indices, indices)
-        self._seconds_left = deadline - time.perf_counter()
+        self._seconds_left = deadline - awake_time()
         return waiting
 
     def _report_overrun(self) -> None:

@@ -18,7 +18,7 @@ from ..core.files import File, check_output, write_whole
 from ..core.kernels.bits import derive_seed
 from ..games.game import Game
 from ..games.registry import make_game
-from .learners.learner import make_learner, thread_limit
+from .learners.learner import make_learner, using_device
 from .replay import make_plies
 from .request import Request, check_used, fresh_start
 from .run.run import public_settings
@@ -119,7 +119,7 @@ class Learner:
         if not count:
             return np.empty(0, np.float32)
 
-        with thread_limit(self._learner.network, "cpu", None):
+        with using_device(self._learner.network, "cpu", None):
             learned = self._learner.learn(plies, weights, schedule, derive_seed(self._config.seed, self._calls))
         self._calls += 1
         self.samples += count

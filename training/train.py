@@ -38,7 +38,7 @@ from .alphazero import AlphaZero
 from .defaults import IN_WORDS
 from .dqn import Dqn
 from .hooks import NO_HOOKS, Hooks
-from .learners.learner import make_learner, thread_limit, usable_device
+from .learners.learner import allows_threads, make_learner, usable_device, using_device
 from .loop import Algorithm, Loop
 from .opponents import CURRICULUM, SELF, Opponents, runs_code, split_weight
 from .replay import make_plies
@@ -263,8 +263,9 @@ def _assembled(state: RunState, request: Request, machine: _Machine) -> Iterator
     with contextlib.ExitStack() as stack:
         pool = None if machine.cluster is None else stack.enter_context(_pool_for(config, machine.cluster))
         # Several groups take the cores, so torch then needs no threads of its own.
-        stack.enter_context(thread_limit(start, state.device, machine.threads if group_count(config) == 1 else None))
-        team = stack.enter_context(Team(min(machine.threads or core_count(), 2 * MAX_WORKERS)))
+        stack.enter_context(using_device(start, state.device, machine.threads if group_count(config) == 1 else None))
+        threads = min(machine.threads or core_count(), 2 * MAX_WORKERS)
+        team = stack.enter_context(Team(threads if allows_threads(start, state.device) else 1))
         # While this process compiles the opponents and the environment, another compiles the network.
         jobs = [functools.partial(_use_network, start, config)] if config.network == "pattern" else []
         with compiling_ahead(*jobs):

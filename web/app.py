@@ -13,7 +13,6 @@ import math
 import mimetypes
 import socket
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -30,6 +29,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..agents.search.forest import MAX_GUIDED
+from ..core.clock import awake_time
 from ..core.errors import PlygroundError
 from ..core.kernels.jit import compiler
 from ..core.threads import TimeCap, TimeCapError, time_cap
@@ -112,10 +112,10 @@ async def _stop_when_late(is_loaded: threading.Event, cap: TimeCap) -> None:
     """Loading a player and compiling are not search time."""
     left = cap.seconds
     while left > 0:
-        started = time.perf_counter()
+        started = awake_time()
         await asyncio.sleep(_TICK)
         if is_loaded.is_set() and not compiler().is_busy:
-            left -= time.perf_counter() - started
+            left -= awake_time() - started
     cap.deadline = 0
 
 

@@ -1,7 +1,6 @@
 """Games, positions and a player's thoughts as JSON. The page knows no rules: all that it shows comes from here."""
 
 import math
-import time
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ..agents.player import Analysis, check_turn
 from ..agents.search.alphabeta_player import most_turns
 from ..agents.search.values import value_text
 from ..agents.specs import parse_spec, usual_player
+from ..core.clock import awake_time
 from ..evaluation.review import best_action, standings
 from ..games.drawing.scene import Cell
 from ..games.formats.game_files import StoredGame
@@ -115,14 +115,14 @@ def thought_view(player: Any, position: Position, for_hint: bool = False) -> Jso
     """The engine sees deeper when it need not value every move, so a seat's does not."""
     check_turn(position.game, position)
     names = position.game.action_names
-    started = time.perf_counter()
+    started = awake_time()
     view: Analysis | None
     if isinstance(player, Engine) and not for_hint:
         view = player.choose(position)
     else:
         view = player.analyze(position) if hasattr(player, "analyze") else None
     action = player.act(position) if view is None else view.action
-    thought: Json = {"move": names[action], "seconds": time.perf_counter() - started}
+    thought: Json = {"move": names[action], "seconds": awake_time() - started}
     thought["next"] = _position_view(position.play(action), position)
     if view is not None:
         thought |= {

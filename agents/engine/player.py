@@ -3,11 +3,11 @@
 import functools
 import math
 import threading
-import time
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.clock import awake_time
 from ...core.kernels.ahead import compiling_ahead
 from ...core.threads import NO_LIMIT, run_watched
 from ...games.game import Game
@@ -110,7 +110,7 @@ class Engine(Analyst):
 
     def _timed(self, position: Position, seed: int, every: bool) -> Analysis:
         with self._lock:
-            started = time.perf_counter()
+            started = awake_time()
             last = self._last
             limits = self._limits
             if (
@@ -130,7 +130,7 @@ class Engine(Analyst):
             elif limits == Limits():
                 limits = Limits(seconds=1.0)
             analysis = self._think(position, seed, every, limits)
-            self._seconds_left -= time.perf_counter() - started
+            self._seconds_left -= awake_time() - started
             return analysis
 
     def _begin_game(self, position: Position) -> None:
@@ -144,7 +144,7 @@ class Engine(Analyst):
                 thread["history"] = thread["age"] = 0
 
     def _think(self, position: Position, seed: int, every: bool, limits: Limits) -> Analysis:
-        started = time.perf_counter()
+        started = awake_time()
         order = by_priority(position.legal_actions(), seed)
         ending = Ending(position, self._solvable.max_score)
         work = self._threads[0][0]
@@ -176,9 +176,7 @@ class Engine(Analyst):
         exact = ending.is_exact or (not self._scale and (ending.has_result or abs(found[action]) >= WIN))
         depth = empty_squares(position) if ending.is_exact else int(work["depth"])
         line = self._line(position, action, int(work["depth"]))
-        return Analysis(
-            action, values[action], values, depth, self._nodes(), bool(exact), line, time.perf_counter() - started
-        )
+        return Analysis(action, values[action], values, depth, self._nodes(), bool(exact), line, awake_time() - started)
 
     def _nodes(self) -> int:
         return int(sum(thread["nodes"][0] for thread in self._threads) + self._prover.work["nodes"])

@@ -22,8 +22,19 @@ import numpy as np
 
 from ...core.kernels.bits import draw
 from ...core.kernels.jit import inline, kernel, recursive, subroutine
-from ...core.kernels.lanes import prefetch, scratch
-from ...games.solving import FIRST, HISTORY, action_of, final_score, insert_rank, ranked, take_best, window
+from ...core.kernels.lanes import keep_apart, prefetch, scratch
+from ...games.solving import (
+    FIRST,
+    HISTORY,
+    ROOM_WORDS,
+    action_of,
+    final_score,
+    insert_rank,
+    ranked,
+    room_at,
+    take_best,
+    window,
+)
 from ...games.state import (
     MAX_CELLS,
     MAX_LEGAL,
@@ -53,7 +64,6 @@ MAX_PLY = 120
 _STATIC_DEPTH = 3  # Up to this depth, the network's own estimate may stand in for a search.
 _STATIC_MARGINS = np.array([0, 0.75, 0.9, 1.05])  # by depth, in typical errors
 _SHARED_DEPTH = 3
-_QUEUE = 2 * MAX_LEGAL  # Each move may be put off once.
 
 THREAD = np.dtype(
     [
@@ -64,6 +74,7 @@ THREAD = np.dtype(
         ("by_margin", np.int64),
         ("errors", np.int64, (MAX_CELLS + 1,)),  # by the number of pieces: how far a deeper search moves a value
         ("history", np.int64, (2, HISTORY)),  # how often each action has caused a cut-off
+        ("rooms", np.int64, (MAX_PLY, ROOM_WORDS)),
         # The result so far:
         ("depth", np.int64),
         ("action", np.int64),
@@ -162,6 +173,7 @@ def _fetch_after(rules: Rules, memory: np.ndarray, state: State, legal: Legal) -
 @subroutine
 def _estimate(rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: State, ply: int) -> int:
     """The value of any state with no search."""
+    keep_apart()
     work.nodes += 1
     key = _short_key(rules, state)
     prefetch(memory, _estimate_at(memory, key))
@@ -190,7 +202,7 @@ def _last_ply(
     rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: State, legal: Legal, hint: int, beta: int, ply: int
 ) -> tuple[int, int]:
     """(value, best action). Valuing a move is the whole cost here, so the moves are tried by their history."""
-    ranks = scratch(np.int64, MAX_LEGAL)
+    ranks = room_at(work, ply).ranks
     count = 0
     best = -INFINITY
     best_action = hint
@@ -223,7 +235,8 @@ def _search(
         return _estimate(rules, net, work, memory, state, ply)
     key = _short_key(rules, state)
     _fetch(memory, key)
-    legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
+    room = room_at(work, ply)
+    legal = legal_actions(rules, state, room.legal)
     if len(legal) == 0:
         return _estimate(rules, net, work, memory, state, ply)
     known = _stored_result(memory, key)
@@ -251,7 +264,7 @@ def _search(
         best, best_action = _last_ply(rules, net, work, memory, state, legal, known.action, beta, ply)
     else:
         # The stored move goes first, and often cuts off before the others have cost an estimate each.
-        ranks = scratch(np.int64, _QUEUE)
+        ranks = room.ranks  # It has space for each move to be put off once.
         hinted = int(known.action in legal)
         moves = len(legal)
         ranks[0] = known.action
@@ -268,7 +281,7 @@ def _search(
                         place += 1
             action = action_of(ranks[index])
             index = index + 1
-            after, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
+            after, sign = play(rules, state, action, room.after)
             next_key = _short_key(rules, after)
             next_ply = _next_ply(ply, sign)
             mark = _mark_at(memory, next_key)

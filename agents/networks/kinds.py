@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import CheckpointError, PlygroundError, quote
+from ...core.errors import CheckpointError, PlygroundError, quote, require_torch
 from ...games.game import Game
 from ..player import Analyst
 from ..search.alphabeta_player import SearchPlayer
@@ -68,6 +68,7 @@ class TorchKind(Kind):
     def fresh(
         self, game: Game, width: int, seed: int, user_network: Any = None, patterns: str | None = None, **variant: Any
     ) -> Network:
+        require_torch(f"the network {self._module}")
         from .torch.network import TorchNetwork
 
         return TorchNetwork.fresh(
@@ -75,6 +76,7 @@ class TorchKind(Kind):
         )
 
     def load(self, game: Game, tensors: Tensors, description: dict[str, Any], user_networks: list[Any]) -> Network:
+        require_torch(f"the network {self._module}")
         from .torch.network import load_fitting
 
         width = description["width"]

@@ -8,12 +8,12 @@ measured from seeded games when the network is loaded.
 import dataclasses
 import functools
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ...core.clock import awake_time
 from ...core.kernels.bits import draw, unit
 from ...core.kernels.jit import inline, kernel
 from ...core.kernels.lanes import scratch
@@ -130,12 +130,12 @@ class NetworkPlayer(Analyst):
             map_slices(work, count, size, 1)
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
-        started = time.perf_counter()
+        started = awake_time()
         found = self.network.legal_values(state_of(position))
         action = int(sampled_actions(found, 0.0, np.array([seed]))[0])
         values = found.by_action(0)
         exact = values[action] == 1 and position.play(action).winner == position.to_move
-        return Analysis(action, values[action], values, 1, len(values), exact, (action,), time.perf_counter() - started)
+        return Analysis(action, values[action], values, 1, len(values), exact, (action,), awake_time() - started)
 
 
 def _logits(values: np.ndarray) -> np.ndarray:

@@ -5,16 +5,16 @@ import contextlib
 import os
 import queue
 import shlex
-import signal
 import subprocess
-import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
+from ...core.clock import awake_time
 from ...core.errors import PlayerError, PlygroundError, ResignedError, quote, real_number
+from ...core.processes import OutsideProgram
 from ...games.bitboards import PASS
 from ...games.game import Game
 from ...games.position import Position, describe, rewind
@@ -25,10 +25,6 @@ COLOURS = ("black", "white")
 _TIMEOUT_VARIABLE = "PLYGROUND_GTP_TIMEOUT"
 _DEFAULT_TIMEOUT = 60.0
 _MAX_LINE = 4096
-
-# A program that runs beside the engine. It waits for its input to close, which happens however we end, and
-# then kills the engine's process group.
-_GUARD = "import os, signal, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), signal.SIGKILL)"
 
 
 class Response(NamedTuple):
@@ -62,7 +58,7 @@ class GtpEngine:
         self._command = command
         self._timeout = _timeout()
         try:
-            process = EngineProcess(command_words(command))
+            process = OutsideProgram(command_words(command))
         except IndexError:
             raise PlygroundError("gtp: needs a command, as in 'gtp:gtp-rhino -l 2'") from None
         except (OSError, ValueError) as error:
@@ -154,8 +150,8 @@ class GtpEngine:
             raise PlayerError(f"the engine {self.name} is no longer running")
         with contextlib.suppress(OSError):  # A dead engine shows below, as the end of its output.
             self._send(line)
-        deadline = time.monotonic() + self._timeout
-        while time.monotonic() < deadline:
+        deadline = awake_time() + self._timeout
+        while awake_time() < deadline:
             try:
                 answer = self._lines.get(timeout=0.1)
             except queue.Empty:
@@ -182,41 +178,3 @@ def command_words(command: str, posix: bool = os.name == "posix") -> list[str]:
         lexer.escape = ""
         lexer.quotes = '"'
     return list(lexer)
-
-
-class EngineProcess:
-    def __init__(self, words: Sequence[str]) -> None:
-        self.child = subprocess.Popen(
-            [os.path.expanduser(words[0]), *words[1:]],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
-        self._guards: list[subprocess.Popen[str]] = []
-        if os.name == "posix":
-            guard = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-c", _GUARD, str(self.child.pid)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                text=True,
-                start_new_session=True,
-            )
-            self._guards.append(guard)
-
-    def end(self) -> None:
-        """End the engine and whatever it started, such as the program behind a wrapper script."""
-        with contextlib.suppress(OSError):
-            if os.name == "posix":
-                os.killpg(self.child.pid, signal.SIGKILL)
-            else:
-                self.child.kill()
-        for process in [*self._guards, self.child]:
-            process.kill()
-            process.wait()
-            with contextlib.suppress(OSError):
-                assert process.stdin is not None
-                process.stdin.close()

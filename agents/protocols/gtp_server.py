@@ -1,10 +1,10 @@
 """Any player as an Othello engine that speaks the Go Text Protocol, version 2, and the clocks that it keeps."""
 
 import re
-import time
 from collections.abc import Callable
 from typing import NamedTuple, TextIO
 
+from ...core.clock import awake_time
 from ...core.errors import PlygroundError, ResignedError
 from ...games.bitboards import PASS
 from ...games.game import Game
@@ -198,9 +198,9 @@ class GtpServer:
         return position.play(action), action
 
     def _genmove(self, colour: str) -> str:
-        started = time.perf_counter()
+        started = awake_time()
         position, action = self._answer_for(colour)
-        self._clocks.charge(_seat_of(colour), time.perf_counter() - started)
+        self._clocks.charge(_seat_of(colour), awake_time() - started)
         self._history.append(position)
         return self._game.action_name(action)
 

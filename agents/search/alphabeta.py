@@ -15,7 +15,7 @@ from ...core.kernels.bits import draw, int64
 from ...core.kernels.jit import inline, kernel, recursive, subroutine
 from ...core.kernels.lanes import scratch
 from ...games.knowledge import Evaluator, evaluate
-from ...games.solving import action_of, insert_rank, ranked, take_best, window
+from ...games.solving import ROOM_WORDS, action_of, insert_rank, ranked, room_at, take_best, window
 from ...games.state import (
     MAX_LEGAL,
     NO_ACTION,
@@ -47,6 +47,7 @@ WORKSPACE = np.dtype(
         ("prune", np.int64),
         ("spare_steps", np.int64),  # what a turn may take after its first step; 0 if the search counts plies
         ("killers", np.int64, (MAX_DEPTH + 1,)),  # by depth: the action that last caused a cut-off
+        ("rooms", np.int64, (MAX_DEPTH + 1, ROOM_WORDS)),  # by depth
         ("trial_values", np.int64, (MAX_LEGAL,)),
         # The deepest finished result:
         ("depth", np.int64),
@@ -108,7 +109,8 @@ def _negamax(
         return result * (WIN + depth)
     if depth == 0:
         return evaluate(evaluator, rules, state)
-    legal = legal_actions(rules, state, scratch(np.int32, MAX_LEGAL))
+    room = room_at(work, depth)
+    legal = legal_actions(rules, state, room.legal)
     if depth == 1:
         return _last_ply(rules, evaluator, work, state, legal, beta)
 
@@ -122,7 +124,7 @@ def _negamax(
         hint = known.action if known.depth else hint
 
     # The hint goes first, and often cuts off before the others have cost an evaluation each.
-    ranks = scratch(np.int64, MAX_LEGAL)
+    ranks = room.ranks
     hinted = 1 if hint in legal else 0
     best = -INFINITY
     best_action = hint
@@ -138,7 +140,7 @@ def _negamax(
                     insert_rank(ranks, hinted, place, ranked(promise, other))
                     place += 1
         action = action_of(ranks[index])
-        after, sign = play(rules, state, action, scratch(np.int64, STATE_WORDS))
+        after, sign = play(rules, state, action, room.after)
         below = _depth_after(work, depth, sign)
         ceiling = floor + 1 if index > 0 and below > 1 and work.prune else beta
         value = sign * _negamax(rules, evaluator, work, after, below, *window(sign, floor, ceiling))

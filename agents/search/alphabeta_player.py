@@ -3,11 +3,11 @@
 import contextlib
 import functools
 import math
-import time
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ...core.clock import awake_time
 from ...core.errors import OutOfReachError
 from ...core.threads import NO_LIMIT, run_watched
 from ...games.game import Game
@@ -138,7 +138,7 @@ class SearchPlayer(Analyst):
         return np.array([self._shown(*divmod(one, 1 + MAX_DEPTH)) for one in distinct.tolist()], np.float32)[places]
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
-        started = time.perf_counter()
+        started = awake_time()
         with _workspaces(1, self._prune, self._unit) as workspaces:
             self._search(workspaces, state_of(position), np.array([seed]), every=True)
             work = workspaces[0][0]
@@ -155,7 +155,7 @@ class SearchPlayer(Analyst):
                 nodes=int(work["nodes"]),
                 exact=abs(found[action]) >= WIN or reaches_the_end,
                 line=tuple(work["line"][: work["line_length"]].tolist()),
-                seconds=time.perf_counter() - started,
+                seconds=awake_time() - started,
             )
 
     def _shown(self, value: int, depth: int) -> float:
@@ -178,7 +178,7 @@ class SearchPlayer(Analyst):
         return Depths(first * self._unit, last * self._unit, 2 * self._unit)
 
     def _search(self, workspaces: list[np.ndarray], states: np.ndarray, seeds: np.ndarray, every: bool) -> np.ndarray:
-        deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
+        deadline = math.inf if self._seconds is None else awake_time() + self._seconds
         actions = np.empty(len(states), np.int64)
         depths = self._depths(states)
         search = functools.partial(search_states, self.game.rules, self._evaluator)

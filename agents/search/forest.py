@@ -6,12 +6,12 @@
 import contextlib
 import functools
 import math
-import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.clock import awake_time
 from ...core.kernels.bits import derive_seed
 from ...core.kernels.jit import bind
 from ...core.threads import check_time_cap
@@ -191,11 +191,11 @@ class GumbelPlayer(Analyst):
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
         """A move that was never tried has the position's value."""
-        started = time.perf_counter()
+        started = awake_time()
         forest, found, done = self._search(state_of(position), np.array([seed]))
         values = dict(zip(position.legal_actions(), (found.values[0] + 0.0).tolist(), strict=False))
         line = tuple(forest.line(0, found.places[0]))
-        return Analysis(line[0], values[line[0]], values, len(line), done, False, line, time.perf_counter() - started)
+        return Analysis(line[0], values[line[0]], values, len(line), done, False, line, awake_time() - started)
 
     def _forest(self, states: np.ndarray, seeds: np.ndarray) -> Forest:
         noise = [np.random.default_rng(seed % 2**64).random(self.game.most_legal) for seed in seeds.tolist()]
@@ -203,7 +203,7 @@ class GumbelPlayer(Analyst):
 
     def _search(self, states: np.ndarray, seeds: np.ndarray) -> _FinishedSearch:
         """Halving must know its length. So against the clock there are several, each planned from the speed so far."""
-        started = time.perf_counter()
+        started = awake_time()
         forest = self._forest(states, seeds)
         if self._seconds is None:
             return _FinishedSearch(forest, forest.search(self._simulations, watch=check_time_cap), self._simulations)
@@ -213,12 +213,12 @@ class GumbelPlayer(Analyst):
 
         def watch() -> None:
             check_time_cap()
-            if time.perf_counter() > deadline:
+            if awake_time() > deadline:
                 raise _TimeUpError
 
         with contextlib.suppress(_TimeUpError):
             while True:
-                now = time.perf_counter()
+                now = awake_time()
                 fitting = int(0.9 * (deadline - now) * (done + 1) / (now - started))
                 sims = min(fitting, max(MOST_CONSIDERED, 8 * done), self._simulations - done)
                 if sims < max(2, done // 8):

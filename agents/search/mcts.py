@@ -4,10 +4,10 @@ The player grows a tree a slice at a time, so that it can watch the clock, and r
 """
 
 import math
-import time
 
 import numpy as np
 
+from ...core.clock import awake_time
 from ...core.kernels.bits import below, draw, int64
 from ...core.kernels.jit import inline, kernel
 from ...core.kernels.lanes import scratch
@@ -157,7 +157,7 @@ class MctsPlayer(Analyst):
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
         """A value is the mean result of the playouts, from -1 to 1; a move that was never tried has 0."""
-        started = time.perf_counter()
+        started = awake_time()
         tree = self._grow(position, seed)
         children = self._children(tree, 0)
         values = {a: 2 * float(node["mean"]) - 1 if node["visits"] else 0.0 for a, node in sorted(children.items())}
@@ -166,12 +166,10 @@ class MctsPlayer(Analyst):
             line.append(self._most_visited(children, seed))
             children = self._children(tree, children[line[-1]])
         nodes = int(tree[0]["visits"])
-        return Analysis(
-            line[0], values[line[0]], values, len(line), nodes, False, tuple(line), time.perf_counter() - started
-        )
+        return Analysis(line[0], values[line[0]], values, len(line), nodes, False, tuple(line), awake_time() - started)
 
     def _grow(self, position: Position, seed: int) -> np.ndarray:
-        deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
+        deadline = math.inf if self._seconds is None else awake_time() + self._seconds
         tree = np.empty(min(MAX_NODES, 1 + self._simulations * self.game.most_legal), NODE)
         tree[0] = 0
         size = 1
@@ -180,7 +178,7 @@ class MctsPlayer(Analyst):
             count = min(at_once, self._simulations - done)
             size = _simulate(self.game.rules, tree, size, state_of(position), count, self._c, seed)
             check_time_cap()
-            if time.perf_counter() >= deadline:
+            if awake_time() >= deadline:
                 break
         return tree
 

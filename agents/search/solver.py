@@ -6,22 +6,21 @@ and the players turn scores into moves.
 
 import contextlib
 import math
-import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
+from ...core.clock import awake_time
 from ...core.errors import OutOfReachError
 from ...core.kernels.jit import kernel
 from ...core.threads import NO_LIMIT, run_watched
 from ...games.game import Game
 from ...games.knowledge import NO_GUESS, Solvable, Solver, guess_score, probe_score
 from ...games.position import Position, describe, empty_squares, state_of, turn_sign
+from ...games.solving import SOLVER_WORK
 from ...games.state import Rules, state_at
 from ..player import Analysis, Analyst, by_priority
-
-_WORK = np.dtype([("nodes", np.int64), ("limit", np.int64)])
 
 T = TypeVar("T")
 
@@ -64,7 +63,7 @@ class Prover:
     def __init__(self, solvable: Solvable) -> None:
         self._solvable = solvable
         self._table = np.full(solvable.table_words, 0, np.int64)  # Unlike zeros, it takes its pages now.
-        self.workspace = np.zeros(1, _WORK)
+        self.workspace = np.zeros(1, SOLVER_WORK)
         self.work = self.workspace[0]
         self._is_used = False
 
@@ -145,7 +144,7 @@ class SolverPlayer(Analyst):
         return self._within_reach(position, lambda prover: _action_scores(prover, position))
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
-        started = time.perf_counter()
+        started = awake_time()
 
         def solve(prover: Prover) -> Analysis:
             scores = _action_scores(prover, position)
@@ -155,9 +154,7 @@ class SolverPlayer(Analyst):
                 current = current.play(prover.reaching(current, score * turn_sign(position, current), seed))
             line = current.moves[len(position.moves) :]
             nodes = int(prover.work["nodes"])
-            return Analysis(
-                line[0], scores[line[0]], scores, len(line), nodes, True, line, time.perf_counter() - started
-            )
+            return Analysis(line[0], scores[line[0]], scores, len(line), nodes, True, line, awake_time() - started)
 
         return self._within_reach(position, solve)
 
@@ -181,7 +178,7 @@ class SolverPlayer(Analyst):
             raise OutOfReachError(f"the solver reaches {most} empty squares, and {describe(position)} has {empty}")
         results: list[T] = []
         with self._prover(_UNWATCHED_NODES) as prover:
-            deadline = math.inf if self._seconds is None else time.perf_counter() + self._seconds
+            deadline = math.inf if self._seconds is None else awake_time() + self._seconds
             with contextlib.suppress(UnfinishedError):
                 return solve(prover)
             # Worth a thread, then. The table keeps what was found so far.

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..machine import core_count
+from ..processes import end_with
 
 Job = Callable[[], object]
 
-_HELPER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _help; _help()"
+_HELPER = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import _help; _help(int(sys.argv[1]))"
 _unstarted: list[tuple[Sequence[Job], contextlib.ExitStack]] = []  # not by thread, since a search compiles on its own
 _lock = threading.Lock()
 
@@ -50,7 +51,8 @@ def _launch(jobs: Sequence[Job], stack: contextlib.ExitStack) -> None:
 
     work = pickle.dumps([cloudpickle.dumps(job) for job in jobs])
     quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, "-c", _HELPER, *sys.path], stdin=subprocess.PIPE, bufsize=0, **quiet)
+    words = [sys.executable, "-c", _HELPER, str(os.getpid()), *sys.path]
+    process = subprocess.Popen(words, stdin=subprocess.PIPE, bufsize=0, **quiet)
 
     def send(pipe: Any) -> None:
         with contextlib.suppress(OSError):
@@ -63,15 +65,10 @@ def _launch(jobs: Sequence[Job], stack: contextlib.ExitStack) -> None:
     sender.start()
 
 
-def _help() -> None:
-    """The main function of a process that compiles ahead. It ends when its parent closes the pipe, or dies."""
-
-    def follow_parent() -> None:
-        os.read(0, 1)
-        os._exit(0)
-
+def _help(parent: int) -> None:
+    """The main function of a process that compiles ahead."""
+    end_with(parent)
     jobs = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=follow_parent, daemon=True).start()
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # A helper has no spare core, so it starts none of its own.
     for job in jobs:
         with contextlib.suppress(Exception):

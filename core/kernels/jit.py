@@ -10,7 +10,6 @@ import gc
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -19,6 +18,7 @@ from numba.core import event
 from numba.core.ccallback import CFunc
 from numba.extending import overload, register_jitable
 
+from ..clock import awake_time
 from ..signals import held_back
 from .cache import attach_cache, compile_log, one_compile
 from .pipelines import HELPER_OPTIONS, KERNEL_OPTIONS
@@ -146,7 +146,7 @@ class _CompileWatch(event.Listener, logging.Handler):
 
     @property
     def is_busy(self) -> bool:
-        return self._has_missed or time.perf_counter() < self._ended + _GAP
+        return self._has_missed or awake_time() < self._ended + _GAP
 
     def emit(self, record: logging.LogRecord) -> None:
         self._has_missed = self._holders > 0
@@ -155,15 +155,15 @@ class _CompileWatch(event.Listener, logging.Handler):
         with self._counting:
             self._holders += 1
             if self._holders == 1:
-                self._held_since = time.perf_counter()
+                self._held_since = awake_time()
 
     def on_end(self, _: Any) -> None:
         with self._counting:
             if self._holders == 1:
-                self.seconds += time.perf_counter() - self._held_since
+                self.seconds += awake_time() - self._held_since
             self._holders = max(0, self._holders - 1)
             if self._has_missed and not self._holders:
-                self._ended = time.perf_counter()
+                self._ended = awake_time()
                 self._has_missed = False
 
 

@@ -189,6 +189,18 @@ def scratch(typing: Any, dtype: Any, count: Any) -> Any:
 
 
 @intrinsic
+def keep_apart(typing: Any) -> Any:
+    """The subroutine that calls this is never inlined, so a recursive caller does not carry its scratch along."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")  # It inherits that from an inline caller.
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.none(), emit
+
+
+@intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
     """The lanes as another type, as `astype` would give them. Floats are rounded to the nearest whole number."""
     source = vector.dtype

@@ -12,6 +12,7 @@ from numba.core import codegen, compiler, compiler_machinery, typed_passes
 
 _Library: Any = getattr(codegen, "JITCodeLibrary", object)
 _Compiler: Any = getattr(compiler, "Compiler", object)
+_Inference: Any = getattr(typed_passes, "NopythonTypeInference", compiler_machinery.FunctionPass)
 
 
 class _StandIn:
@@ -100,7 +101,7 @@ class _KernelCompiler(_Compiler):
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _InferWithViews(typed_passes.NopythonTypeInference):
+class _InferWithViews(_Inference):
     """Without reference counts, Numba lets a function return no array but an argument. A helper's views are safe."""
 
     _name = "plyground_infer_with_views"
@@ -119,7 +120,7 @@ class _HelperCompiler(_KernelCompiler):
 
     def define_pipelines(self) -> Any:
         pipelines = super().define_pipelines()
-        swapped = {typed_passes.NopythonTypeInference: _InferWithViews}
+        swapped = {_Inference: _InferWithViews}
         for pipeline in pipelines:
             pipeline.passes = [(swapped.get(step, step), about) for step, about in pipeline.passes]
             pipeline.finalize()
@@ -133,6 +134,7 @@ def _is_known() -> bool:
         library | {"_finalized", "enable_object_caching"} <= set(dir(_Library))
         and {"add_global_mapping", "is_symbol_defined"} <= set(dir(getattr(codegen, "JitEngine", None)))
         and hasattr(_Compiler, "define_pipelines")
+        and _Inference is not compiler_machinery.FunctionPass
     )
 
 

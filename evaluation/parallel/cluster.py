@@ -8,7 +8,6 @@ import math
 import pickle
 import re
 import sys
-import time
 import warnings
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
@@ -16,6 +15,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from ...core.clock import awake_time
 from ...core.errors import PlayerError, PlygroundError, import_extra, one_line, quote
 from .payload import own_code_by_value, pack_payload
 from .pools import Chunk, Pool, Roster, packed
@@ -116,7 +116,7 @@ class _ThreadCount:
         self._next_note = 0.0
 
     def count(self) -> int:
-        now = time.monotonic()
+        now = awake_time()
         if now > self._looked + _LOOK_SECONDS and self._client.status == "running":
             self._count = sum(self._client.nthreads().values())
             self._looked = now

@@ -2,11 +2,11 @@
 
 import collections
 import itertools
-import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from ...core.clock import awake_time
 from ...core.errors import PlygroundError, whole_number
 from ...core.machine import core_count
 from .pools import Pool, Roster, process_pool
@@ -72,10 +72,10 @@ def _while_quick(
     function: Callable[[Any, Roster], Any], tasks: Iterator[Any], roster: Roster, total: int | None, may_stop: bool
 ) -> Iterator[Any]:
     """In this process, until what is left is worth starting workers for."""
-    started = time.perf_counter()
+    started = awake_time()
     for done, task in enumerate(tasks, start=1):
         yield function(task, roster)
-        spent = time.perf_counter() - started
+        spent = awake_time() - started
         left = spent if total is None else spent * (total - done) / done
         if may_stop and spent > _ALONE_SECONDS / 4 and left > 2 * _ALONE_SECONDS:
             return

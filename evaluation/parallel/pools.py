@@ -9,8 +9,6 @@ import os
 import pickle
 import signal
 import sys
-import threading
-import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 from multiprocessing.util import Finalize
@@ -29,8 +27,10 @@ from ...agents.specs import (
     parse_spec,
     spec_text,
 )
+from ...core.clock import awake_time
 from ...core.errors import PlayerError, PlygroundError
 from ...core.options import as_list
+from ...core.processes import end_with
 from ...core.user_code import names_code
 from ...games.game import Game
 
@@ -142,13 +142,13 @@ class Pool(NamedTuple):
 
 def run_chunk(function: Callable[[Any, Roster], Any], tasks: list[Any], roster: Roster) -> Chunk:
     results = []
-    started = time.perf_counter()
+    started = awake_time()
     try:
         for task in tasks:
             results.append(function(task, roster))
     except PlygroundError as error:
         return Chunk(results, error, 0.0)
-    return Chunk(results, None, (time.perf_counter() - started) / len(tasks))
+    return Chunk(results, None, (awake_time() - started) / len(tasks))
 
 
 def packed(value: Any) -> bytes:
@@ -164,14 +164,7 @@ def packed(value: Any) -> bytes:
 
 def serve_parent(parent: int) -> None:
     """Make this process a worker, which lives as long as its parent and leaves stdout to it."""
-
-    def follow() -> None:  # A parent that is killed cannot end its workers, so each watches for that itself.
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=follow, daemon=True).start()
+    end_with(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends the workers.
     os.dup2(2, 1)  # What a user's bot prints must not land in the parent's JSON.
 

@@ -1,12 +1,11 @@
 import io
 import json
 import os
-import shlex
 import shutil
 
 import gymnasium
 import pytest
-from helpers import MUST_PASS, PLYGROUND, fake_engine, is_running
+from helpers import MUST_PASS, PLYGROUND, command_text, fake_engine, is_running
 
 import plyground
 from plyground import load_player, make_game
@@ -32,7 +31,7 @@ def test_an_outside_engine_plays_through_passes(tmp_path):
 
 def test_our_server_through_our_client_is_the_player_itself(tmp_path):
     spec = "mcts:sims=2"
-    games = games_of(f"gtp:{shlex.join(PLYGROUND)} gtp {spec}", tmp_path / "a", 20)
+    games = games_of(f"gtp:{command_text(*PLYGROUND)} gtp {spec}", tmp_path / "a", 20)
     assert games == games_of(spec, tmp_path / "b", 20) and any("pass" in moves for moves in games)
 
 

@@ -4,11 +4,11 @@ import copy
 import json
 import random
 import signal
-import time
 import weakref
 
 import gymnasium
 import pytest
+from helpers import not_on_windows
 
 import plyground
 from plyground import load_player, make_game
@@ -113,11 +113,11 @@ def test_it_forfeits_where_it_does_on_kaggle(source, cause, cli, tmp_path):
 
 @pytest.mark.parametrize(("load", "move", "plies"), [(0, 1.9, 19), (0, 21.9, 6), (0, 63, 0), (50, 13, 0), (50, 11, 2)])
 def test_overage_time_lasts_one_game_and_pays_for_loading(load, move, plies, tmp_path, monkeypatch, caplog):
-    clock = type("Clock", (), {"now": 0.0, "monotonic": time.monotonic, "perf_counter": classmethod(lambda c: c.now)})
-    monkeypatch.setattr(kaggle_bot, "time", clock)
+    monkeypatch.setattr(kaggle_bot, "spent", 0.0, raising=False)
+    monkeypatch.setattr(kaggle_bot, "awake_time", lambda: kaggle_bot.spent)
     (tmp_path / "slow.py").write_text(
-        f"from plyground.agents.programs import time\ntime.now += {load}\n"
-        f"def agent(obs):\n    time.now += {move}\n    return obs.board.index(0)"
+        f"from plyground.agents import programs\nprograms.spent += {load}\n"
+        f"def agent(obs):\n    programs.spent += {move}\n    return obs.board.index(0)"
     )
     plyground.match("connect4", f"kaggle:{tmp_path}/slow.py", "first", 4, opening_plies=0, record=tmp_path / "g")
     assert [len(json.loads(line)["moves"]) for line in (tmp_path / "g").read_text().splitlines()[::2]] == [plies] * 2
@@ -136,6 +136,7 @@ def test_what_a_game_loaded_is_freed_when_the_next_begins(tmp_path):
     assert weights() is None
 
 
+@not_on_windows("has no timer that interrupts")
 def test_an_agent_that_never_answers_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(kaggle_bot, "ACT_SECONDS", 0.01)
     monkeypatch.setattr(kaggle_bot, "OVERAGE_SECONDS", 0.01)

@@ -15,7 +15,7 @@ from safetensors.numpy import load_file
 import plyground
 from plyground import PlayerError, load_player, make_game
 from plyground.agents.lineup import Lineup
-from plyground.agents.protocols.gtp_client import EngineProcess
+from plyground.core.processes import OutsideProgram
 
 CONNECT4 = "plyground:plyground/Connect4-v1"
 
@@ -208,8 +208,8 @@ def test_outside_engines_are_few_and_are_all_closed(monkeypatch):
     started = []
     monkeypatch.setattr("plyground.agents.lineup._MOST_PROCESSES", 2)
     monkeypatch.setattr(
-        "plyground.agents.protocols.gtp_client.EngineProcess",
-        lambda words: started.append(EngineProcess(words)) or started[-1],
+        "plyground.agents.protocols.gtp_client.OutsideProgram",
+        lambda words: started.append(OutsideProgram(words)) or started[-1],
     )
     envs = gymnasium.make_vec("plyground/Othello-v1", 5, opponent=fake_engine())
     assert play_on(envs, envs.reset(seed=0)[1])[0] >= 5

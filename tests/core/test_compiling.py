@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import PLYGROUND, ROOT, is_running, python, wait_until
+from helpers import PLYGROUND, ROOT, WINDOWS, ctrl_c, is_running, python, wait_until
 
 from plyground.core.kernels.cache import Sources
 
@@ -271,8 +271,8 @@ def test_ctrl_c_ends_a_wait_for_another_process(start):
     assert start(PAUSES + ONE_KERNEL).stdout.readline() == COMPILING
     waiting = start(ONE_KERNEL)
     assert waiting.stdout.readline() == WAITING
-    waiting.send_signal(signal.SIGINT)
-    assert waiting.wait() == -signal.SIGINT
+    ctrl_c(waiting)
+    assert waiting.wait() == (0xC000013A if WINDOWS else -signal.SIGINT)
 
 
 AHEAD = """
@@ -287,20 +287,21 @@ def job():
     time.sleep(300)
 with ahead.compiling_ahead(lambda: 1 / 0, job):
     print(bits.derive_seed(0, 0))
-    input()
+    while not os.path.exists('go'): time.sleep(0.01)
     bits.derive_seed(False, 0)
 """
 
 
-@pytest.mark.parametrize("stop", [None, signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [None, ctrl_c, subprocess.Popen.kill])
 def test_another_process_compiles_ahead_and_is_never_left_behind(start, tmp_path, stop):
     process = start(AHEAD)
     assert process.stdout.readline() + process.stdout.readline() == COMPILING + SPLITMIX_FIRST
     wait_until((tmp_path / "helper").exists)
     if stop:
-        process.send_signal(stop)
+        stop(process)
         process.wait()
     else:
-        assert process.communicate("\n")[0] == "" and process.returncode == 0
-        assert start("import subprocess; subprocess.Popen = print\n" + AHEAD).communicate("\n")[0] == SPLITMIX_FIRST
+        (tmp_path / "go").touch()
+        assert process.communicate()[0] == "" and process.returncode == 0
+        assert start("import subprocess; subprocess.Popen = print\n" + AHEAD).communicate()[0] == SPLITMIX_FIRST
     wait_until(lambda: not is_running(int((tmp_path / "helper").read_text())))

@@ -17,7 +17,7 @@ from pathlib import Path
 import dask
 import distributed
 import pytest
-from helpers import metrics, model, wait_until
+from helpers import KILLED, metrics, model, wait_until
 
 import plyground
 from plyground.core.documents import Picture
@@ -123,7 +123,7 @@ def test_an_experiment_is_the_same_on_any_jobs_and_on_a_cluster_that_loses_a_wor
     cluster.client.wait_for_workers(2)
     threading.Thread(target=kill_in_a_run, daemon=True).start()
     assert run("cluster", cluster=cluster.address) == alone
-    assert {worker.poll() for worker in cluster.workers} == {None, -signal.SIGKILL}
+    assert {worker.poll() for worker in cluster.workers} == {None, KILLED}
 
 
 @shares_the_cluster
@@ -134,7 +134,7 @@ def test_a_cluster_continues_a_run_that_was_stopped_here(cluster, own_files, tmp
 
     def stopping(self, *arguments):
         if self.loop.steps > 3000:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
         return milestone(self, *arguments)
 
     milestone = Run._milestone
@@ -160,7 +160,7 @@ def test_self_play_is_the_same_on_a_cluster_that_loses_a_worker(cluster, own_fil
     far = plyground.train("connect4", out="far", cluster=cluster.address, callback=lambda *_: second.kill(), **settings)
     near = plyground.train("connect4", out="near", **settings)
     assert (model(far.run), metrics(far.run)) == (model(near.run), metrics(near.run))
-    assert second.wait() == -signal.SIGKILL
+    assert second.wait() == KILLED
 
 
 @shares_the_cluster

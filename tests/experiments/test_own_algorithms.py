@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import time
 from pathlib import Path
 
 import pytest
@@ -43,7 +42,7 @@ def test_it_is_stopped_at_the_budget_and_scored_at_the_same_milestones(tmp_path)
 
 def test_only_the_generators_own_time_counts(tmp_path, monkeypatch):
     now, closed = [0.0], []
-    monkeypatch.setattr(time, "perf_counter", lambda: now[0])
+    monkeypatch.setattr("plyground.experiments.own_algorithm.awake_time", lambda: now[0])
 
     class Slow:
         def act(self, position):

@@ -12,7 +12,7 @@ from helpers import ROOT, agree_with_openspiel, python, random_game
 from plyground import check, make_game
 from plyground.games.registry import FURTHER_GAMES
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_rules]
 
 
 def grid(state, symbols):

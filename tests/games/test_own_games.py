@@ -17,7 +17,7 @@ from plyground import check, load_player, make_game, match, train
 from plyground.agents.networks.checkpoint import checkpoint_bytes
 from plyground.agents.networks.storage import pack
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_rules]
 
 HEX = "py:examples.hex:GAME"
 

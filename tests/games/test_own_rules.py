@@ -11,12 +11,12 @@ import cloudpickle
 import numba
 import numpy as np
 import pytest
-from helpers import python
+from helpers import on_small_stack, python
 
 from plyground import PlygroundError, check, define_game, match, train
 from plyground.games.defined.compiler.compiling import Compiler
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_rules]
 
 BOARD = np.array([[1, 0, -1], [1, 1, 0], [-1, 0, 1]], np.int8)
 PRELUDE = """import collections, itertools, numpy as np
@@ -72,6 +72,12 @@ def game_with(source, **options):
         "return [a - b for a, b in itertools.product(reversed(range(3)), OUTER)] + board[2].tolist()",
         "return (board != 0).all(axis=1)",
         "return board.min(axis=0)",
+        "return [[sum(x for x in (r, c)) for c in OUTER if all(x <= c for x in (0, 1))] for r in OUTER]",
+        "return sorted({x * y for x in OUTER for y in range(3)}) + [len({x % k for x in OUTER}) for k in range(1, 5)]",
+        "near = {(r, c) for r in OUTER for c in range(3) if board[r, c] == player}\nreturn (0, 0) in near, len(near)",
+        "return {x: -x for x in OUTER}[2], len(set(x % 2 for x in range(5))), sum(list(x for x in OUTER))",
+        "if any(x > 1 for x in OUTER) and not all(x for x in OUTER):\n    return tuple(x for x in OUTER)\nreturn 9, 9",
+        "return abs(board).sum(), abs(-player), board.flat[np.array([2, 3])].sum(), board.flat[[0, 8]].sum()",
     ],
 )
 def test_everyday_python_gives_what_python_gives(body):
@@ -93,6 +99,33 @@ def test_everyday_python_gives_what_python_gives(body):
 def test_what_cannot_be_compiled_gets_its_line_and_advice(body, advice):
     with pytest.raises(PlygroundError, match=advice):
         compiled(rule(body))
+
+
+def test_a_users_other_numba_code_is_left_as_it_was():
+    """Whether Numba takes these, by itself, must not depend on a game having been defined."""
+    program = """
+import numba, numpy as np
+def takes():
+    for function in (lambda a: abs(a), lambda a: a.flat[a]):
+        try: yield numba.njit(function)(np.arange(3)) is not None
+        except numba.TypingError: yield False
+before = list(takes())
+import plyground.games.defined.compiler.compiling
+print(before == list(takes()))
+"""
+    assert python(program) == "True\n"
+
+
+def test_recursion_with_large_frames_stops_before_the_stack_is_full():
+    """3,000 of these calls would take about 8 MB."""
+    scope = defined(
+        "WIDE = tuple(range(300))\n"
+        "def down(wide, n):\n    return down(wide, n + 1) + wide[n % 300] if n else 0\n"
+        "def rule(board, player):\n    return down(WIDE, player)"
+    )
+    function = compiled(scope["rule"])
+    with pytest.raises(PlygroundError, match="down recurses without end"):
+        on_small_stack(lambda: function(BOARD, 1), 1536)
 
 
 def test_a_flood_fill_of_the_largest_board_is_within_the_limits_and_can_be_cached():

@@ -39,7 +39,7 @@ from plyground.games.symmetry import turned_states
 from plyground.training.learners.pattern import PatternLearner
 from plyground.training.learners.pattern_update import Samples, learn_batches
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_rules]
 
 LARGE = [*FURTHER_GAMES, "othello:size=10"]
 

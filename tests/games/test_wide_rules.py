@@ -12,7 +12,7 @@ from plyground import PlygroundError, check, define_game
 from plyground.games.position import position_text, squares_of
 from plyground.games.symmetry import turned, turned_states
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.own_rules]
 
 
 def dominoes(board, player):

@@ -8,18 +8,22 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 from helpers import (
     DATA,
     PLYGROUND,
+    WINDOWS,
     action_values,
     after_rounds,
+    close_terminal,
     dqn_actor,
     fake_engine,
     is_running,
     make_config,
     metrics,
     model,
+    not_on_windows,
     scalars,
     states_of,
     wait_until,
@@ -73,22 +77,32 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, network, f
     assert steps == sorted(set(steps))
 
 
-@pytest.mark.parametrize("how", [signal.SIGHUP, signal.SIGKILL])
-def test_a_real_process_is_stopped_and_resumed(tmp_path, trained, cli, refused, how):
+@pytest.fixture
+def hang_ups_count():
+    """Under nohup, a trainer would rightly ignore them."""
+    inherited = {number: signal.signal(number, signal.SIG_DFL) for number in ([] if WINDOWS else [signal.SIGHUP])}
+    yield
+    for number, handler in inherited.items():
+        signal.signal(number, handler)
+
+
+@pytest.mark.parametrize("stop", [close_terminal, subprocess.Popen.kill])
+def test_a_real_process_is_stopped_and_resumed(tmp_path, trained, cli, refused, hang_ups_count, stop):
     command = [*PLYGROUND, "train", "connect4", "--steps", "300000", "--seed", "1", "--threads", "1", "--out", "run"]
-    inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under nohup, the trainer would rightly ignore it.
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, cwd=tmp_path) as process:
-        signal.signal(signal.SIGHUP, inherited)
         while not snapshots_of(tmp_path / "run"):
             assert process.poll() is None
             time.sleep(0.005)
-        process.send_signal(signal.SIGSTOP)
+        psutil.Process(process.pid).suspend()
         assert "another trainer" in refused("train", "connect4", "--resume", "run")
-        process.send_signal(how)
-        process.send_signal(signal.SIGCONT)
+        stop(process)
         said = process.communicate()[1]
-    if how == signal.SIGHUP:
-        assert process.returncode == 130 and "Saved run/model.safetensors" in said and "Traceback" not in said
+    if stop is close_terminal:
+        assert (tmp_path / "run/model.safetensors").exists() and "Traceback" not in said
+        saved = state_header(tmp_path / "run")["steps"]
+        assert saved > max(snapshots_of(tmp_path / "run")) or saved == 300_000  # It saved where it stopped.
+    if stop is close_terminal and not WINDOWS:
+        assert process.returncode == 130 and "Saved run/model.safetensors" in said
         assert said.endswith("continue with: plyground train connect4 --resume run\n")
     assert cli("train", "connect4", "--resume", "run", "--json").json["steps"] == 300_000
     assert model(tmp_path / "run") == model(trained.run)
@@ -178,6 +192,7 @@ def test_workers_and_engines_die_with_a_killed_parent(tmp_path, jobs):
     wait_until(lambda: not any(map(is_running, family)))
 
 
+@not_on_windows("has no setrlimit")
 def test_running_out_of_memory_is_one_line(tmp_path):
     code = (
         "import resource, sys, plyground; from plyground.cli.main import main\n"
@@ -191,6 +206,7 @@ def test_running_out_of_memory_is_one_line(tmp_path):
     assert "Traceback" not in done.stderr and not list(tmp_path.iterdir())
 
 
+@not_on_windows("names files in UTF-16")
 def test_paths_that_are_not_utf8(cli, refused, trained, tmp_path):
     name = os.fsdecode(b"r\xe9seau")
     shutil.copy(trained.checkpoint, tmp_path / name)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import shutil
 import signal
@@ -84,7 +83,7 @@ def test_a_stopped_run_resumes_exactly(options, games, tmp_path, monkeypatch):
 
     def stopping(self, *arguments):
         if self.steps == 7 * 256:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
         return play_round(self, *arguments)
 
     monkeypatch.setattr(Loop, "play_round", stopping)

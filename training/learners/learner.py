@@ -2,18 +2,22 @@
 
 import contextlib
 import logging
+import threading
+from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from ...agents.networks.network import Frozen, Head, Network, Tensors
 from ...agents.networks.pattern.network import PatternNetwork
-from ...core.errors import PlygroundError
+from ...core.errors import PlygroundError, require_torch
 from ...core.threads import ALONE, Team
 from ..hooks import Hooks
 from ..replay import Learned
 from ..settings import Config
 from .pattern import PatternLearner
+
+_MPS_TURN = threading.RLock()  # The threads of a cluster's worker take turns on Apple's GPU.
 
 
 class Learner(Protocol):
@@ -34,6 +38,10 @@ class Learner(Protocol):
 
     def state(self) -> Tensors: ...
     def restore(self, state: Tensors) -> None: ...
+
+
+def _kind(device: str) -> str:
+    return device.strip().lower().partition(":")[0]
 
 
 def _learns_compiled(network: Network, device: str) -> bool:
@@ -58,9 +66,10 @@ def make_learner(network: Any, config: Config, device: str, hooks: Hooks, team: 
 def usable_device(stored: str) -> str:
     """The device that a run was using, or the CPU if this machine lacks it."""
     if stored != "cpu":
-        from ...agents.networks.torch.network import find_device
-
         try:
+            require_torch(f"the device {stored}")
+            from ...agents.networks.torch.network import find_device
+
             find_device(stored)
         except PlygroundError:
             logging.getLogger("plyground").warning(
@@ -70,13 +79,29 @@ def usable_device(stored: str) -> str:
     return stored
 
 
-def thread_limit(network: Network, device: str, threads: int | None) -> contextlib.AbstractContextManager[None]:
-    """Acting and learning each run torch on one thread, or on half of `threads` if the user gives that.
+def allows_threads(network: Network, device: str) -> bool:
+    """Two threads that use Apple's GPU at once kill the process (pytorch issue 197805).
 
-    Torch's threads spin while they wait for each other, so a team of them crawls on a machine that is busy.
+    A pattern network learns there on the run's own thread, and acts on the CPU, so it may have others.
     """
-    if _learns_compiled(network, device):
-        return contextlib.nullcontext()
-    from ...agents.networks.torch.network import torch_threads
+    return _kind(device) != "mps" or isinstance(network, PatternNetwork)
 
-    return torch_threads(max(1, (threads or 1) // 2))
+
+@contextlib.contextmanager
+def using_device(network: Network, device: str, threads: int | None) -> Iterator[None]:
+    """Set torch up for a run, or for a share of one on a cluster, and leave it as it was found.
+
+    Acting and learning each run torch on one thread, or on half of `threads` if the user gives that. Torch's threads
+    spin while they wait for each other, so a team of them crawls on a machine that is busy.
+    """
+    with contextlib.ExitStack() as stack:
+        if not _learns_compiled(network, device):
+            require_torch(f"the device {device}")
+            from ...agents.networks.torch.network import repeatable_on_cuda, torch_threads
+
+            if _kind(device) == "mps":
+                stack.enter_context(_MPS_TURN)
+            if _kind(device) == "cuda":
+                stack.enter_context(repeatable_on_cuda())
+            stack.enter_context(torch_threads(max(1, (threads or 1) // 2)))
+        yield

@@ -1,5 +1,6 @@
 """What a run may spend: how far it has come, its learning rate and milestones, and its room in memory and on disk."""
 
+import contextlib
 import functools
 import math
 import shutil
@@ -117,7 +118,9 @@ def needs_of(network: Network, budget: Budget) -> Needs:
 def check_room(network: Network, budget: Budget, folder: Path, passed: int = 0) -> None:
     """`passed` is the number of milestones that a resumed run has behind it."""
     needs = needs_of(network, budget)
-    memory = psutil.virtual_memory().total + psutil.swap_memory().total
+    memory = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, RuntimeError):  # Windows cannot tell if its performance counters are off.
+        memory += psutil.swap_memory().total
     if needs.memory > memory:
         raise PlygroundError(
             f"this run needs at least {_size(needs.memory)} of memory, and this machine has {_size(memory)}: "

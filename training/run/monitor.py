@@ -1,21 +1,16 @@
 """What a run shows as it goes: the rows of metrics.csv and their curves, TensorBoard events, and the progress bar."""
 
-import contextlib
 import functools
 import math
-import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
 
 from ...agents.specs import public_name
-from ...core.errors import os_errors
+from ...core.clock import awake_time
+from ...core.errors import has_module
 from ...core.progress import Bar
 from ...evaluation.curves import Curve, Point
 from ..loop import RoundReport
@@ -78,21 +73,18 @@ class _Tally(NamedTuple):
 
 
 class Monitor:
-    """It writes events itself: TensorBoard's own writer uses a thread, which turns a full disk into a traceback."""
-
     def __init__(self, folder: Path, config: Config, steps: int, bar: Bar) -> None:
-        self._path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
+        self._events = None
+        if has_module("tensorboard"):  # It cannot be installed on Windows on Arm.
+            from .events import EventFile
+
+            self._events = EventFile(folder, steps)
         self._config = config
         self._bar = bar
         self._reports: list[_Tally] = []
         self._scores = ""
-        self._began = self._logged = (time.perf_counter(), steps)
+        self._began = self._logged = (awake_time(), steps)
         self._point = -1
-        # START tells TensorBoard to forget the later steps of a killed run, which are about to be played again.
-        self._write(
-            Event(file_version="brain.Event:2"),
-            Event(step=steps + bool(steps), session_log=SessionLog(status=SessionLog.START)),
-        )
 
     def note_round(self, report: RoundReport, steps: int, progress: float, depth: int | None) -> None:
         lengths = report.game_lengths
@@ -114,7 +106,7 @@ class Monitor:
             },
         )
         self._reports = []
-        self._logged = (time.perf_counter(), steps)
+        self._logged = (awake_time(), steps)
         self._point = int(progress * _POINTS)
 
     def note_scores(self, steps: int, seconds: float, rating: Rating, scores: dict[str, float]) -> None:
@@ -130,14 +122,8 @@ class Monitor:
 
     @staticmethod
     def _speed(since: tuple[float, int], steps: int) -> float:
-        return (steps - since[1]) / (time.perf_counter() - since[0])
+        return (steps - since[1]) / (awake_time() - since[0])
 
     def _scalars(self, steps: int, values: dict[str, Any]) -> None:
-        present = [Summary.Value(tag=tag, simple_value=value) for tag, value in values.items() if value is not None]
-        self._write(Event(step=steps, summary=Summary(value=present)))
-
-    def _write(self, *events: Any) -> None:
-        with os_errors(f"write {self._path}"), contextlib.closing(RecordWriter(self._path.open("ab"))) as writer:
-            for event in events:
-                event.wall_time = time.time()
-                writer.write(event.SerializeToString())
+        if self._events is not None:
+            self._events.add(steps, values)

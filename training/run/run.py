@@ -1,7 +1,6 @@
 """A run from start to end: rounds until the budget is spent, with milestones and saves between them."""
 
 import math
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from ...agents.networks.network import Network
 from ...agents.networks.players import NetworkPlayer
 from ...agents.networks.storage import prefixed, section
 from ...agents.specs import public_name
+from ...core.clock import awake_time
 from ...core.errors import NotANumberError, PlygroundError
 from ...core.files import file_name
 from ...core.options import as_list
@@ -71,7 +71,7 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        return time.perf_counter() - self._started
+        return awake_time() - self._started
 
     def restore(self, saved: SavedState) -> None:
         self.loop.restore(saved.tensors)
@@ -79,7 +79,7 @@ class Run:
 
     def train(self, folder: RunFolder, shows_progress: bool) -> None:
         self._folder = folder
-        self._started = time.perf_counter() - self._state.seconds
+        self._started = awake_time() - self._state.seconds
         if self._state.budget.progress(self.loop.steps, self._state.seconds) >= 1:
             self._write_results()
             return
@@ -219,4 +219,4 @@ class Run:
     def _request_stop(self) -> None:
         self.interrupted = True
         if self._cap is not None:
-            self._cap.deadline = min(self._cap.deadline, time.perf_counter() + _GRACE_SECONDS)
+            self._cap.deadline = min(self._cap.deadline, awake_time() + _GRACE_SECONDS)

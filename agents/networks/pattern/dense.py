@@ -30,6 +30,7 @@ from ....core.kernels.lanes import (
     Vector,
     convert,
     fold,
+    keep_apart,
     larger,
     load,
     multiply_add,
@@ -279,11 +280,17 @@ def _search_estimate(net: PatternArrays, rules: Rules, state: State, room: np.nd
     return as_estimate(_logit(net, rows, int64(0), int64(1), body_start(net, planes)))
 
 
-@implements(evaluate, PatternArrays)
-def _evaluate(evaluator: PatternArrays, rules: Rules, state: State) -> int:
+@subroutine
+def _estimate_afresh(net: PatternArrays, rules: Rules, state: State) -> int:
+    keep_apart()
     room = scratch(_ACCUMULATOR, 1)
     _clear(room[0])
-    return search_estimate(evaluator, rules, state, room)
+    return search_estimate(net, rules, state, room)
+
+
+@implements(evaluate, PatternArrays)
+def _evaluate(evaluator: PatternArrays, rules: Rules, state: State) -> int:
+    return _estimate_afresh(evaluator, rules, state)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from ....core.kernels.bits import bit_list, int64, popcount
 from ....core.kernels.jit import implements, inline, kernel, subroutine
-from ....core.kernels.lanes import convert, load, scratch, splat, store, viewed
+from ....core.kernels.lanes import convert, keep_apart, load, scratch, splat, store, viewed
 from ....games.knowledge import evaluate, write_planes
 from ....games.patterns.patterns import MAX_SPARSE, MAX_WORDS
 from ....games.state import MAX_CELLS, Rules, State
@@ -187,7 +187,7 @@ def _search_estimate(net: SparseArrays, rules: Rules, state: State, room: np.nda
 
 @subroutine
 def _estimate_afresh(net: SparseArrays, rules: Rules, state: State) -> int:
-    """Not inlined, so that a recursive search does not carry its room at every depth."""
+    keep_apart()
     room = scratch(np.int64, ACCUMULATOR_WORDS)
     room[0] = 0
     return search_estimate(net, rules, state, room)

@@ -2,10 +2,10 @@
 
 import contextlib
 import math
-import time
 
 import numpy as np
 
+from ....core.clock import awake_time
 from ....core.threads import check_time_cap
 from ....games.position import Position, empty_squares, state_of
 from ....games.solving import window
@@ -34,7 +34,7 @@ class _Search:
         if depth == 1:
             return self._estimates(state, ply)[0]
         check_time_cap()
-        if time.perf_counter() > self._deadline:
+        if awake_time() > self._deadline:
             raise _TimeUpError
         (values,), after = self._expand(state, ply)
         if depth == 2:
@@ -74,7 +74,7 @@ class TorchSearchPlayer(Analyst):
         return self.analyze_with_seed(position, seed).action
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
-        started = time.perf_counter()
+        started = awake_time()
         empty = empty_squares(position)
         search = _Search(self.network, started + (self._seconds or math.inf))
         to_the_end = plies_left(self.game, empty)
@@ -87,6 +87,4 @@ class TorchSearchPlayer(Analyst):
         values = dict(zip(position.legal_actions(), (row + 0.0).tolist(), strict=True))  # A draw is 0, never -0.
         action = max(by_priority(list(values), seed), key=values.__getitem__)
         exact = plies_to_end(values[action]) is not None or depth >= to_the_end
-        return Analysis(
-            action, values[action], values, depth, search.nodes, exact, (action,), time.perf_counter() - started
-        )
+        return Analysis(action, values[action], values, depth, search.nodes, exact, (action,), awake_time() - started)

@@ -6,6 +6,7 @@ Torch's global state, its generators and its threads, belongs to the user's prog
 import contextlib
 import copy
 import inspect
+import os
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -61,6 +62,24 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextlib.contextmanager
+def repeatable_on_cuda() -> Iterator[None]:
+    """Ask for what torch's notes on reproducibility list. An operation that has no repeatable form gives a warning."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS reads it once, when it starts.
+    is_asked = torch.are_deterministic_algorithms_enabled()
+    only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    torch.use_deterministic_algorithms(True, warn_only=only_warns or not is_asked)
+    cudnn.deterministic = True
+    cudnn.benchmark = False
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(is_asked, warn_only=only_warns)
+        cudnn.deterministic, cudnn.benchmark = before
 
 
 def _user_module(network: Any, game: Game) -> nn.Module:

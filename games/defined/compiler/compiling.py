@@ -19,7 +19,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import compiler, errors, ir_utils, untyped_passes
+from numba.core import byteflow, compiler, errors, ir_utils, untyped_passes
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
@@ -27,7 +27,16 @@ from ....core.digests import instructions_in
 from ....core.errors import RulesError, one_line
 from ....core.kernels.cache import compile_log
 from ....core.kernels.jit import cache_on_disk
-from .edits import add_depth, limit_depth, limit_loops, mark_generators, place, unroll_generator
+from .edits import (
+    add_depth,
+    drop_shortcuts,
+    limit_depth,
+    limit_loops,
+    mark_generators,
+    place,
+    unroll_generator,
+    without_clean_ups,
+)
 from .indexing import FrozenList, build_dicts, convert_indexes, keep_lists, widen_items
 from .substitutes import substitute_calls
 
@@ -80,7 +89,7 @@ def _edited(code: Any, *edits: Callable[[Any], None]) -> Any:
 
 
 def _before_inlining(code: Any) -> Any:
-    return _edited(code, unroll_generator, mark_generators, substitute_calls, build_dicts, keep_lists)
+    return _edited(code, drop_shortcuts, unroll_generator, mark_generators, substitute_calls, build_dicts, keep_lists)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -122,8 +131,24 @@ class _Finish(FunctionPass):
         return True
 
 
+def _add_to_set(runner: Any, state: Any, instruction: Any) -> None:
+    """A set comprehension's step. Numba looks for the set on top of the stack, where the loop's iterator is."""
+    value = state.pop()
+    target = state.peek(instruction.arg)
+    state.append(instruction, value=value, target=target, addvar=state.make_temp(), res=state.make_temp())
+
+
 class _Pipeline(compiler.CompilerBase):
     """Numba's compiler, with the edits that a user's functions get."""
+
+    def compile_extra(self, function: Any) -> Any:
+        """Numba's lock keeps other threads out while its reader of bytecode is mended."""
+        numbas = vars(byteflow.TraceRunner).get("op_SET_ADD")
+        byteflow.TraceRunner.op_SET_ADD = _add_to_set
+        try:
+            return super().compile_extra(function)
+        finally:
+            byteflow.TraceRunner.op_SET_ADD = numbas
 
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
@@ -324,7 +349,8 @@ class Compiler:
         # Numba imports a function's module to link or load its code, and the user's may not be there to import.
         scope = function.__globals__ | {"__name__": __name__}
         cells = tuple(types.CellType() for _ in function.__closure__ or ())
-        copy = types.FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
+        code = without_clean_ups(function.__code__)
+        copy = types.FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         if takes_depth:
             add_depth(copy)
         dispatcher = numba.njit(boundscheck=True, pipeline_class=_Pipeline)(copy)

@@ -3,12 +3,15 @@
 Numba lacks generator expressions, so each becomes a loop that gives its consumer's answer, or else a list.
 
 Endless loops and endless recursion get a limit. A loop counts its rounds in a register, and a function that can call
-itself takes its depth as a further argument. So threads share nothing, and the code holds no address.
+itself takes its depth as a further argument, with the place on the stack where it began. So
+threads share nothing, and the code holds no address.
 """
 
+import dis
 import inspect
 import linecache
 import operator
+import types
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +24,8 @@ from ....core.errors import RulesError
 
 MAX_ROUNDS = 1_000_000  # of one loop, each time that it is entered
 MAX_DEPTH = 3_000
+MAX_STACK = 1 << 20  # bytes that recursion may take: half of what a thread has on Windows
+_DEPTH_BITS = 12
 _DEPTH = "_plyground_depth"  # the further argument
 _GENERATOR = "<genexpr>"
 
@@ -85,7 +90,34 @@ def forget(code: Any, variable: Any) -> None:
     """Empty a temporary variable that is no longer read, since Numba would still want a type for its value."""
     for _, statement in statements(code):
         if isinstance(statement, ir.Assign) and statement.target.name == variable.name and variable.is_temp:
+            if isinstance(statement.value, ir.Var):  # It was handed on from another block.
+                forget(code, statement.value)
             statement.value = ir.Const(None, statement.loc)
+
+
+def without_clean_ups(code: types.CodeType) -> types.CodeType:
+    """From Python 3.12, a comprehension has a hidden `try` that restores its variable. Numba misreads some."""
+    constants = tuple(without_clean_ups(one) if inspect.iscode(one) else one for one in code.co_consts)
+    has_own_try = any(step.opname == "PUSH_EXC_INFO" for step in dis.get_instructions(code))
+    return code.replace(co_consts=constants, co_exceptiontable=code.co_exceptiontable if has_own_try else b"")
+
+
+def drop_shortcuts(code: Any) -> None:
+    """Python 3.14 writes `any(generator)` and its like twice: as a loop, if `any` is the built-in, and as a call.
+
+    Only the call is kept, so that every Python's code reads the same.
+    """
+    for block in code.blocks.values():
+        end = block.terminator
+        truth: Any = definition(code, end.cond) if isinstance(end, ir.Branch) else None
+        test: Any = definition(code, truth.args[0]) if operation(truth) == "call" and truth.args else None
+        is_identity = operation(test) == "binop" and test.fn is operator.is_
+        if is_identity and any(named(code, test.rhs) is one for one in (all, any, list, set, tuple)):
+            block.body[-1] = ir.Jump(end.falsebr, end.loc)
+            block.body[:] = [one for one in block.body if getattr(one, "value", None) not in (truth, test)]
+            forget(code, test.rhs)
+    for label in analysis.compute_cfg_from_blocks(code.blocks).dead_nodes():
+        del code.blocks[label]
 
 
 def mark_generators(code: Any) -> None:
@@ -98,6 +130,7 @@ def mark_generators(code: Any) -> None:
             _mark(maker, "next")
         elif maker and any(consumer is one for one in (all, any, sum)) and len(call.args) == 1 and not call.kws:
             _mark(maker, consumer.__name__)
+            forget(code, call.func)
             statement.value = call.args[0]
     for _, statement in calls(code):
         if maker := _maker(code, statement.value):
@@ -182,13 +215,13 @@ def add_depth(function: Any) -> None:
     function.__defaults__ = (*(function.__defaults__ or ()), 0)
 
 
-def _counter(limit: int, loc: Any, problem: str) -> Any:
-    """A compiled function that adds one to a count, and raises `EndlessError` at the limit."""
-    message = f"{place(loc.filename, loc.line)}: {problem}"
+def _counter(loc: Any, name: str) -> Any:
+    """A compiled function that adds one to a loop's rounds, and raises `EndlessError` at the limit."""
+    message = f"{place(loc.filename, loc.line)}: a loop in {name} does not end (it went round {MAX_ROUNDS:,} times)"
 
     def count(typing: Any, so_far: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            with cgutils.if_unlikely(builder, builder.icmp_signed(">=", args[0], args[0].type(limit))):
+            with cgutils.if_unlikely(builder, builder.icmp_signed(">=", args[0], args[0].type(MAX_ROUNDS))):
                 context.call_conv.return_user_exc(builder, EndlessError, (message,))
             return builder.add(args[0], args[0].type(1))
 
@@ -197,15 +230,37 @@ def _counter(limit: int, loc: Any, problem: str) -> Any:
     return intrinsic(count)
 
 
+def _deeper(loc: Any, name: str) -> Any:
+    """A compiled function from a caller's depth argument to its callee's. It raises `EndlessError` at either limit."""
+    where = place(loc.filename, loc.line)
+    message = f"{where}: {name} recurses without end ({MAX_DEPTH:,} calls deep, or {MAX_STACK >> 20} MB of stack)"
+
+    def deeper(typing: Any, depth: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            word = args[0].type
+            here = builder.ptrtoint(cgutils.alloca_once(builder, word), word)
+            count = builder.and_(args[0], word((1 << _DEPTH_BITS) - 1))
+            is_first = builder.icmp_signed("==", count, word(0))
+            began = builder.select(is_first, here, builder.lshr(args[0], word(_DEPTH_BITS)))
+            too_many = builder.icmp_signed(">=", count, word(MAX_DEPTH))
+            too_large = builder.icmp_signed(">", builder.sub(began, here), word(MAX_STACK))
+            with cgutils.if_unlikely(builder, builder.or_(too_many, too_large)):
+                context.call_conv.return_user_exc(builder, EndlessError, (message,))
+            return builder.or_(builder.shl(began, word(_DEPTH_BITS)), builder.add(count, word(1)))
+
+        return numba.int64(numba.int64), emit
+
+    return intrinsic(deeper)
+
+
 def limit_loops(code: Any) -> None:
-    problem = f"a loop in {code.func_id.func_name} does not end (it went round {MAX_ROUNDS:,} times)"
     for loop in analysis.compute_cfg_from_blocks(code.blocks).loops().values():
         header = code.blocks[loop.header]
         # The first line of a loop is that of its `while` or its `for`.
         lines = (one.loc for label in loop.body for one in code.blocks[label].body[-1:])
         writer = Writer(header, min(lines, key=lambda loc: loc.line))
         rounds = header.scope.redefine("rounds$", writer.loc)
-        writer.call(_counter(MAX_ROUNDS, writer.loc, problem), rounds, target=rounds)
+        writer.call(_counter(writer.loc, code.func_id.func_name), rounds, target=rounds)
         header.body[:0] = writer.body
         for label in loop.entries:
             code.blocks[label].insert_before_terminator(ir.Assign(ir.Const(0, writer.loc), rounds, writer.loc))
@@ -217,7 +272,6 @@ def _is_literal(code: Any, variable: Any) -> bool:
 
 
 def limit_depth(code: Any) -> None:
-    problem = f"{code.func_id.func_name} recurses without end ({MAX_DEPTH:,} calls deep)"
     first = code.blocks[min(code.blocks)]
     start = Writer(first, first.loc)
     given = code.arg_names
@@ -230,5 +284,5 @@ def limit_depth(code: Any) -> None:
         if callee and _DEPTH in inspect.signature(callee).parameters:
             # Each literal argument would compile another copy of the callee.
             call.args = [writer.call(int, one) if _is_literal(code, one) else one for one in call.args]
-            call.kws = [*call.kws, (_DEPTH, writer.call(_counter(MAX_DEPTH, statement.loc, problem), depth))]
+            call.kws = [*call.kws, (_DEPTH, writer.call(_deeper(statement.loc, code.func_id.func_name), depth))]
             writer.insert_before(block, statement)

@@ -1,4 +1,7 @@
-"""Indexing as NumPy does it, where Numba does not: by a list, by a mask of the board's shape, by rows and columns."""
+"""Indexing as NumPy does it, where Numba does not: by a list, by a mask of the board's shape, by rows and columns.
+
+Each such index becomes a type of our own, so nothing here changes what a user's other Numba code does.
+"""
 
 # mypy: disable-error-code="no-untyped-def"
 
@@ -33,6 +36,10 @@ register_model(_FrozenListType)(models.UniTupleModel)
 
 class _Cells(NamedTuple):
     both: tuple[np.ndarray, ...]  # rows and columns, nested so that Numba's own indexing declines them
+
+
+class _Places(NamedTuple):
+    nested: tuple[np.ndarray]  # indexes into `board.flat`
 
 
 def _type_of(value: Any) -> Any:
@@ -82,11 +89,12 @@ def convert_indexes(code: Any) -> None:
             continue
         access = statement.value if is_read else statement
         writer = Writer(block, statement.loc)
+        indexed = access.value if is_read else access.target
         if isinstance(access.index, ir.Var):
-            access.index = writer.call(_index, access.index)
+            access.index = writer.call(_index, indexed, access.index)
         elif list in map(type, access.index if isinstance(access.index, tuple) else [access.index]):
             access.index = None  # Without a constant index, Numba takes the variable.
-            access.index_var = writer.call(_index, access.index_var)
+            access.index_var = writer.call(_index, indexed, access.index_var)
         writer.insert_before(block, statement)
 
 
@@ -106,13 +114,15 @@ def widen_items(code: Any) -> None:
         writer.insert_before(block, statement)
 
 
-def _unchanged(kind: Any) -> Any:
-    return kind(kind), lambda context, builder, _, args: imputils.impl_ret_borrowed(context, builder, kind, *args)
+def _passing_on(kind: Any) -> Any:
+    """The code of an intrinsic that returns its last argument, which is of this type."""
+    return lambda context, builder, _, args: imputils.impl_ret_borrowed(context, builder, kind, args[-1])
 
 
 @intrinsic
 def _widened(typing, item):
-    return _unchanged(item.copy(layout="A") if isinstance(item, types.Array) else types.unliteral(item))
+    kind = item.copy(layout="A") if isinstance(item, types.Array) else types.unliteral(item)
+    return kind(kind), _passing_on(kind)
 
 
 def _is_list(kind: Any) -> bool:
@@ -120,21 +130,25 @@ def _is_list(kind: Any) -> bool:
 
 
 @intrinsic(prefer_literal=True)
-def _index(typing, index):
+def _index(typing, indexed, index):
     """An ordinary index passes through, at no cost in compiling or running."""
     parts = list(index) if isinstance(index, types.BaseTuple) and not _is_list(index) else [index]
     many = [_is_list(part) or isinstance(part, types.Array) for part in parts]
-    if isinstance(index, types.Array) and index.dtype == types.boolean and index.ndim == 2:
+    is_mask = isinstance(index, types.Array) and index.dtype == types.boolean
+    if is_mask and index.ndim == 2:
         convert = _masked
+    elif isinstance(indexed, types.NumpyFlatType) and many == [True] and not is_mask:
+        convert = _placed
     elif many == [True, True]:
         convert = _paired
     elif any(map(_is_list, parts)) and len(parts) <= 2:
         convert = _array if _is_list(index) else _arrays
     else:
-        return _unchanged(index)
+        return index(indexed, index), _passing_on(index)
     function = typing.resolve_value_type(convert)
-    signature = function.get_call_type(typing, (index,), {})
-    return signature, lambda context, builder, _, args: context.get_function(function, signature)(builder, args)
+    inner = function.get_call_type(typing, (index,), {})
+    signature = inner.return_type(indexed, *inner.args)
+    return signature, lambda context, builder, _, args: context.get_function(function, inner)(builder, args[1:])
 
 
 def _array(part):
@@ -151,6 +165,11 @@ def _compiled_array(part):
 @register_jitable
 def _arrays(index):
     return _array(index[0]), _array(index[1])
+
+
+@register_jitable
+def _placed(index):
+    return _Places((_array(index),))
 
 
 @register_jitable
@@ -178,9 +197,9 @@ def _read(array, index):
         return picked
 
     def flat(array, index):
-        return np.array([array[at] for at in index])
+        return np.array([array[at] for at in index.nested[0]])
 
-    if isinstance(array, types.NumpyFlatType) and isinstance(index, types.Array) and index.dtype != types.boolean:
+    if getattr(index, "instance_class", None) is _Places:
         return flat
     return cells if _picks_cells(array, index) else None
 

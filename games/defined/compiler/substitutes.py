@@ -152,9 +152,13 @@ def _compiled_sum(items):
     return lambda items: sum(items)
 
 
-@overload(abs)
 def _abs(x):
-    return (lambda x: np.abs(x)) if isinstance(x, types.Array) else None
+    raise NotImplementedError
+
+
+@overload(_abs)
+def _compiled_abs(x):
+    return (lambda x: np.abs(x)) if isinstance(x, types.Array) else (lambda x: abs(x))
 
 
 @register_jitable
@@ -198,6 +202,7 @@ _SUBSTITUTES: list[tuple[tuple[Any, ...], Any]] = [
     ((np.roll,), _roll_along),
     ((tuple,), _tuple),
     ((sum,), _sum),
+    ((abs,), _abs),
     (("tolist",), _tolist),
 ]
 

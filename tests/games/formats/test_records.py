@@ -1,11 +1,10 @@
 import json
-import resource
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, fake_engine, metrics, random_game, resaved
+from helpers import DATA, fake_engine, metrics, not_on_windows, random_game, resaved
 
 import plyground
 from plyground import PlygroundError, make_game
@@ -64,7 +63,10 @@ def test_records_are_added_to_never_replaced(cli, tmp_path):
     assert cli("review", "tictactoe", "games/g.jsonl", "--json").json["games"] == 4
 
 
+@not_on_windows("has no setrlimit")
 def test_a_full_disk_leaves_whole_records(tmp_path):
+    import resource
+
     path, limits = tmp_path / "g.jsonl", resource.getrlimit(resource.RLIMIT_FSIZE)
     record = play_game(GameTask(make_game("tictactoe"), ("first", "first"), "", 0))
     with RecordWriter(path) as writer:
