@@ -30,6 +30,7 @@ DATA = Path(__file__).parent / "data"
 ROOT = Path(__file__).parent.parent
 PLYGROUND = [sys.executable, "-m", "plyground"]
 WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 KILLED = 1 if WINDOWS else -signal.SIGKILL  # an exit status
 MUST_PASS = "e6 f6 c4 e7 e8 d8 g7 f8"
 LAST_CELL_WINS = "211131416572345677654327654322345677654321"

@@ -17,13 +17,13 @@ from pathlib import Path
 import dask
 import distributed
 import pytest
-from helpers import KILLED, metrics, model, wait_until
+from helpers import KILLED, WINE, metrics, model, wait_until
 
 import plyground
 from plyground.core.documents import Picture
 from plyground.training.run.run import Run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(WINE, reason="Dask never ends its calibration of Wine's clock")]
 shares_the_cluster = pytest.mark.xdist_group("cluster")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

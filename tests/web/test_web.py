@@ -10,7 +10,7 @@ import httpx
 import numpy as np
 import pytest
 from browsing import CLIPPED, cell, moves_shown, paste, play, serving, shows
-from helpers import MUST_PASS, ROOT, late_position, random_game
+from helpers import MUST_PASS, ROOT, WINDOWS, late_position, random_game
 from marionette_driver import Wait
 from marionette_driver.keys import Keys
 from playwright.sync_api import expect
@@ -25,7 +25,7 @@ pytest_plugins = ["browsing"]
 
 
 RUN = "connect4-20260101-120000"
-AWKWARD = "<img src=x onerror=alert(1)>.safetensors"
+AWKWARD = "&lt;img&gt;.safetensors" if WINDOWS else "<img src=x onerror=alert(1)>.safetensors"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,8 @@ def folder(tmp_path_factory):
 def url(trained, folder):
     shutil.copytree(trained.run, folder / RUN)
     shutil.copy(trained.checkpoint, folder / AWKWARD)
-    (folder / "outside.safetensors").symlink_to(trained.checkpoint)
+    if not WINDOWS:  # There, a link needs an administrator.
+        (folder / "outside.safetensors").symlink_to(trained.checkpoint)
     with serving(folder, "--game", "py:examples.hex:GAME") as url:
         yield url
 
