@@ -2,6 +2,7 @@ import functools
 import random
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from helpers import MUST_PASS, python, random_game
@@ -29,6 +30,7 @@ def small(tmp_path_factory):
 
 def assert_onnx_agrees(checkpoint, game, path, network=None):
     plyground.export(checkpoint, path, network=network)
+    assert [one.version for one in onnx.load(path).opset_import if not one.domain] == [18]
     positions = [position for seed in range(4) for position in random_game(game, seed)]
     positions += [game.parse(MUST_PASS)] if game.has_pass else []
     observations = np.array([position.observation() for position in positions], np.float32)
