@@ -33,7 +33,7 @@ from .ahead import start_helpers
 _KERNEL_FILE = re.compile(rb"jit import|import numba|from numba|# Kernels read")
 _IMPORT = re.compile(rb"from (\.+)([\w.]*) import (\([^)]*|.*)")
 _IMPLEMENTS = re.compile(rb"implements\(\s*([^,]*),\s*([^)]*)")
-_DEFINES = re.compile(rb"\n(?:class|@generic\ndef) (\w+)")
+_DEFINES = re.compile(rb"\n(?:class|@generic\s+def) (\w+)")
 # Each compiled function has a symbol for its environment, whose name starts with that of its package.
 _FOREIGN_SYMBOL = re.compile(r"_ZN08NumbaEnv(?!5numba|5numpy|9plyground|13_3cdynamic_3e)")
 _UNRESOLVED_SYMBOL = ".numba.unresolved$"

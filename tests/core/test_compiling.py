@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import PLYGROUND, ROOT, WINDOWS, ctrl_c, is_running, python, wait_until
+from helpers import not_on_windows, PLYGROUND, ROOT, WINDOWS, ctrl_c, is_running, python, wait_until
 
 from plyground.core.kernels.cache import Sources
 
@@ -47,8 +47,9 @@ def test_two_processes_share_a_cold_cache_and_a_third_finds_it_warm(tmp_path):
 
 
 @pytest.fixture
-def copied(tmp_path):
+def copied(tmp_path, monkeypatch):
     """A copy of the package's source, with a cache of its own. Gives its folder, and a way to run code on it."""
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     package = tmp_path / "plyground"
     for folder in ("core", "games", "agents", "envs"):
         shutil.copytree(ROOT / folder, package / folder, ignore=shutil.ignore_patterns("*.nb[ic]", "*.lock"))
@@ -107,7 +108,7 @@ def test_a_new_or_edited_implementation_makes_only_its_own_class_stale(copied):
         "more": "",
     }
     for name, text in files.items():
-        (package / f"core/{name}.py").write_text(text)
+        (package / f"core/{name}.py").write_text(text, newline="\r\n")  # as git checks files out on Windows
     code = (
         "from plyground.core import disc, more, ring, size\n"
         "print(size.size_of((disc.Disc(0),))); print(size.size_of((ring.Ring(0),)))"
@@ -161,6 +162,7 @@ def test_a_damaged_cache_is_compiled_again(copied):
     assert run(ONE_KERNEL) == SPLITMIX_FIRST
 
 
+@not_on_windows("gives every user a folder for caches, whatever the environment says")
 def test_kernels_run_with_no_folder_for_a_cache(copied, tmp_path):
     package, run = copied
     shutil.rmtree(package / "core/kernels/__pycache__", ignore_errors=True)
