@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from helpers import not_on_windows, PLYGROUND, ROOT, WINDOWS, ctrl_c, is_running, python, wait_until
+from helpers import PLYGROUND, ROOT, WINDOWS, ctrl_c, is_running, not_on_windows, python, wait_until
 
 from plyground.core.kernels.cache import Sources
 
@@ -305,5 +305,8 @@ def test_another_process_compiles_ahead_and_is_never_left_behind(start, tmp_path
     else:
         (tmp_path / "go").touch()
         assert process.communicate()[0] == "" and process.returncode == 0
-        assert start("import subprocess; subprocess.Popen = print\n" + AHEAD).communicate()[0] == SPLITMIX_FIRST
+        assert (
+            start("from plyground.core.kernels import ahead; ahead._launch = print\n" + AHEAD).communicate()[0]
+            == SPLITMIX_FIRST
+        )
     wait_until(lambda: not is_running(int((tmp_path / "helper").read_text())))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import own_games
 import pytest
-from helpers import DATA
+from helpers import DATA, WINDOWS, command_text
 from PIL import Image
 
 import plyground
@@ -59,10 +59,11 @@ class Page(html.parser.HTMLParser):
 
 
 def test_a_runs_page_has_every_part_loads_nothing_and_gives_evaluates_numbers(trained, cli, tmp_path):
-    shutil.copytree(trained.run, "private/a<b>&run")
-    found = cli("report", "private/a<b>&run", "--games", 20, "--figures", "figures", "--json").json
+    folder = "private/a&b run" if WINDOWS else "private/a<b>&run"
+    shutil.copytree(trained.run, folder)
+    found = cli("report", folder, "--games", 20, "--figures", "figures", "--json").json
     page = Page(found["path"])
-    assert Path(found["path"]) == Path("private/a<b>&run/report.html")
+    assert Path(found["path"]) == Path(folder, "report.html")
     assert page.headings == ["Learning curves", *ABOUT_A_NETWORK, "Settings"]
     assert all(address.startswith("data:") for address in page.addresses) and not page.tags & {"script", "b"}
     assert "private" not in page.text and str(tmp_path) not in page.text
@@ -81,7 +82,7 @@ def test_a_runs_page_has_every_part_loads_nothing_and_gives_evaluates_numbers(tr
 def test_a_run_ends_with_its_curves_and_what_to_do_next(cli):
     out = cli("train", "tictactoe", "--steps", 3000, "--out", "my run", "--set", "milestones=3").out
     assert Image.open("my run/curves.png").width > 1000
-    assert "plyground report 'my run'" in out and "plyground play tictactoe human 'my run'" in out
+    assert all(f"plyground {words} {command_text('my run')}" in out for words in ("report", "play tictactoe human"))
     curves = run_curves(Path("my run"))
     assert [curve.title for curve in curves] == [
         "Score against alphabeta:depth=4",

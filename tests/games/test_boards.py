@@ -202,7 +202,7 @@ def test_a_suite_reads_boards_as_people_share_them(form, solved, tmp_path):
     header, line = FORMS[form]
     text = "".join(f"{one}\n" for one in filter(None, [header, *(line(*one) for one in solved)]))
     for variant in (text, *resaved(text)):
-        (tmp_path / "boards").write_text(variant, newline="")
+        (tmp_path / "boards").write_text(variant, "utf-8", newline="")
         problems = [problem for _, problem in read_problems(CONNECT4, tmp_path / "boards")]
         assert [CONNECT4.parse(one.position) for one in problems] == [position for position, _, _ in solved]
         assert [np.sign(one.score) for one in problems] == [np.sign(score) for _, score, _ in solved]

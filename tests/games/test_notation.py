@@ -19,7 +19,7 @@ def test_a_game_is_read_back_however_it_is_saved(name, tmp_path):
     game = make_game(name)
     finals = [random_game(game, seed)[-1] for seed in range(3)]
     for text in resaved("".join(f"{position_text(final)}\n" for final in finals)):
-        (tmp_path / "games.txt").write_text(text, newline="")
+        (tmp_path / "games.txt").write_text(text, "utf-8", newline="")
         assert [stored.final.moves for stored in read_games(game, tmp_path / "games.txt")] == [f.moves for f in finals]
     words = position_text(finals[0]).split()
     numbered = "\n".join(f"{1 + k // 2}. {' '.join(words[k : k + 2])}" for k in range(0, len(words), 2))

@@ -31,7 +31,18 @@ def wheels():
         for version in versions:
             where = ["--python-platform", target, "--python-version", version, "--only-binary", ":all:"]
             options = {"cwd": ROOT, "env": LINUX.environment | {"MACOSX_DEPLOYMENT_TARGET": "13.0"}}
-            run(*UV, "pip", "compile", "pyproject.toml", "--extra", "web", *PINS, *where, **options)
+            run(
+                *UV,
+                "pip",
+                "compile",
+                "pyproject.toml",
+                "--extra",
+                "web",
+                *PINS,
+                *where,
+                stdout=subprocess.DEVNULL,
+                **options,
+            )
         print(f"{target}: Python {', '.join(sorted(versions))}")
 
 

@@ -155,7 +155,7 @@ def test_the_manuals_example_turns_a_wthor_file_into_a_player(tmp_path, monkeypa
 def test_repeats_count_once_however_the_file_is_saved(tmp_path, capsys):
     text, path = "a1 a2 b1 b2 c1\nb2 a1\na1 a2 b1 b2 c1\nb2 a1\nb2 a1 c3\n", tmp_path / "a.txt"
     for saved in (text, *resaved(text)):
-        path.write_text(saved, newline="")
+        path.write_text(saved, "utf-8", newline="")
         found = load_games(GAME, sources_of([path]), progress=True)
         assert found.lengths.tolist() == [5, 2, 3] and np.array_equal(found.results, [1, np.nan, np.nan], True)
         assert "3, with 10 plies. Unfinished: 2. Left out: 2 repeated." in capsys.readouterr().err

@@ -31,7 +31,7 @@ d8 4. g7 f8 5. -- g5 0-1
 
 
 def moves_in(cli, tmp_path, game, text, name="games.txt"):
-    (tmp_path / name).write_text(text, newline="")
+    (tmp_path / name).write_text(text, "utf-8", newline="")
     reviews = cli("review", game, name, "--worst", 0, "--json").json["reviews"]
     return [(" ".join(one["moves"]), one["players"][0].lower(), one["result"]) for one in reviews]
 
@@ -143,7 +143,7 @@ def test_a_board_on_several_lines(cli, tmp_path):
     rows = "\n".join("".join("-XO"[cell] for cell in row) for row in position.board())
     for text in (str(position), f"{rows}\nO", f"{rows} O", f"{rows}\n\nWhite to move".replace("\n", "\r\n")):
         assert game.parse(text) == position
-        (tmp_path / "boards.txt").write_text(f"Two boards\n--------\n{text}\n\n{text}\nf5 d6\n")
+        (tmp_path / "boards.txt").write_text(f"Two boards\n--------\n{text}\n\n{text}\nf5 d6\n", newline="")
         reviews = cli("review", "othello", "boards.txt", "--worst", 0, "--json").json["reviews"]
         assert [one["discs"] for one in reviews] == [[5, 2], [5, 2], [3, 3]]
     with pytest.raises(PlygroundError, match="the side to move"):
