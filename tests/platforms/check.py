@@ -72,6 +72,7 @@ def readme():
     """The README's commands for Windows, typed into cmd.exe, in a folder whose name has a space and an accent."""
     block = re.search(r"as on Windows:\n+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     create, activate, *commands, serve = (line.partition("#")[0].strip() for line in block.splitlines())
+    activate = f"call {activate}"  # Without that, one script would not return to another.
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, "mes études", "plyground")
         run("git", "clone", "--quiet", ROOT, folder)
@@ -83,7 +84,7 @@ def readme():
         env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": WINDOWS.path(fetched), "NUMBA_CACHE_DIR": ""}
 
         def typed(*lines):
-            script = "".join(f"call {line}\r\nif errorlevel 1 exit 1\r\n" for line in lines)
+            script = "".join(f"{line}\r\nif errorlevel 1 exit 1\r\n" for line in lines)
             (folder / "typed.bat").write_text(script, newline="")
             return ["wine", "cmd", "/c", "typed.bat"]
 
