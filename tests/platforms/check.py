@@ -72,7 +72,8 @@ def readme():
     """The README's commands for Windows, typed into cmd.exe, in a folder whose name has a space and an accent."""
     block = re.search(r"as on Windows:\n+```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     create, activate, *commands, serve = (line.partition("#")[0].strip() for line in block.splitlines())
-    activate = f"call {activate}"  # Without that, one script would not return to another.
+    # Wine's cmd cannot switch to UTF-8, as the script asks, so it misreads the accent and needs the path once more.
+    activate = f"call {activate}\r\nset PATH=%CD%\\.venv\\Scripts;%PATH%"
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary, "mes études", "plyground")
         run("git", "clone", "--quiet", ROOT, folder)
