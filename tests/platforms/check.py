@@ -10,7 +10,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from machines import PINS, PYTHON, ROOT, UV, Arm, Machine, Windows, run
+from machines import PINS, PIPES, PYTHON, ROOT, UV, Arm, Machine, Windows, run
 
 LINUX, WINDOWS, ARM = Machine(), Windows(), Arm()
 VISIT = Path(__file__).with_name("visit.py")
@@ -93,7 +93,7 @@ def readme():
         (trained,) = (folder / "runs").iterdir()
         assert "alphabeta" in said and (trained / "curves.png").exists()
         words = ["timeout", "5m", *typed(activate, f"{serve} --port 0")]
-        with subprocess.Popen(words, cwd=folder, env=WINDOWS.environment | env, stdout=subprocess.PIPE) as server:
+        with subprocess.Popen(words, cwd=folder, env=WINDOWS.environment | env, **PIPES) as server:
             try:
                 url = next(found[0] for line in server.stdout if (found := re.search(rb"http://127\S+/", line)))
                 fetch = urllib.request.build_opener(urllib.request.ProxyHandler({})).open

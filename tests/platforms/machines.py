@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 HOME = ROOT / ".venv-platforms"
 PYTHON = "3.11"
 UV = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
+PIPES = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 PINS = ["--constraint", ROOT / "constraints.txt"]
 
 # Wheels written in Rust ask this library for random bytes, and Wine 8 lacks it.
@@ -58,15 +59,14 @@ class Machine:
         pass
 
     def python(self, *arguments, **options):
-        """Its output, which is shown too if `echo` is true."""
+        """Its output. `output` tells what the options are."""
         return self.output([*self.interpreter, *arguments], **options)
 
     def output(self, command, *, minutes=30, echo=False, env=None, **options):
         """Wine needs a pipe for its output, and a time limit, since its debugger waits for ever after a crash."""
         words = ["timeout", f"{minutes}m", *map(str, command)]
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         lines = []
-        with subprocess.Popen(words, env=self.environment | (env or {}), errors="replace", **pipes, **options) as child:
+        with subprocess.Popen(words, env=self.environment | (env or {}), errors="replace", **PIPES, **options) as child:
             for line in child.stdout:
                 lines.append(line)
                 if echo:

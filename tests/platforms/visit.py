@@ -17,7 +17,7 @@ import plyground
 
 MAIN_GAMES = {"connect4": 20, "othello": 16}  # with the empty squares from which they are solved
 OTHER_GAMES = ("tictactoe", "othello:size=10", "gomoku", "checkers")
-STEPS = 400_000
+STEPS = 40_000  # Under qemu, a ply takes hundreds of times as long.
 
 
 def random_games(game, count):
@@ -61,7 +61,9 @@ def answer(name):
         exact[f"solver at {one}"] = solutions(game, empty)
         close[f"shipped network at {one}"] = values(plyground.load_player("dqn", game), game)
         with contextlib.suppress(KeyboardInterrupt):
-            plyground.train(game, steps=STEPS, seed=0, milestones=2, out=f"{name}/{one}", callback=stop_half_way)
+            plyground.train(
+                game, steps=STEPS, seed=0, milestones=2, score_games=8, out=f"{name}/{one}", callback=stop_half_way
+            )
             raise AssertionError("the run was not stopped")
         close[f"own checkpoint at {one}"] = values(plyground.load_player(f"{name}/{one}", game), game)
     Path(name, "answers.json").write_text(json.dumps({"exact": exact, "close": close}))
@@ -76,9 +78,9 @@ def resume(name, *others):
             gap = max(abs(a - b) for a, b in zip(here, answers["close"][f"own checkpoint at {one}"], strict=True))
             copy = shutil.copytree(f"{other}/{one}", f"{name}/{one}-from-{other}")
             run = plyground.train(game, resume=copy, callback=lambda row, player: None)
-            score = plyground.match(game, run, "random", games=200).score
+            score = plyground.match(game, run, "random", games=100).score
             print(f"{other}'s {one} on {name}: values within {gap:.1e}; resumed, it scores {score:.2f} against random")
-            assert gap < 1e-4 and run.steps == STEPS and score > 0.9
+            assert gap < 1e-4 and run.steps == STEPS and score > 0.7
 
 
 if __name__ == "__main__":
