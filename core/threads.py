@@ -4,10 +4,11 @@ Compiled code sees neither a clock nor Ctrl-C. So long work is cut into slices w
 on a thread while the caller watches. A time cap is the limit that those checks hold it to.
 """
 
+import collections
 import contextlib
 import contextvars
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -18,6 +19,7 @@ from .clock import awake_time
 from .errors import OutOfReachError
 
 T = TypeVar("T")
+Steps = Generator[None, None, T]  # a job that yields between its steps, and returns its result
 
 NO_LIMIT = 2**62  # for a kernel that takes a limit as a whole number
 
@@ -29,6 +31,7 @@ class Team:
         self.threads = threads
         self._pool = ThreadPoolExecutor(threads - 1, "plyground") if threads > 1 else None
         self._unfinished: set[Future[Any]] = set()
+        self._started: set[Future[Any]] = set()  # those of them that came from `start`
 
     def __enter__(self) -> Self:
         return self
@@ -37,12 +40,19 @@ class Team:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
 
+    @property
+    def free_threads(self) -> int:
+        """The caller, and the helpers that have no job."""
+        return max(1, self.threads - len(self._unfinished))
+
     def start(self, job: Callable[[], T]) -> Callable[[], T]:
         """Begin a job beside the caller, or do it now if there is no helper. Call the answer, once, for its result."""
         if self._pool is None:
             result = job()
             return lambda: result
         future = self._submit(self._pool, job)
+        self._started.add(future)
+        future.add_done_callback(self._started.discard)
         return lambda: job() if future.cancel() else future.result()
 
     def each(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
@@ -53,12 +63,57 @@ class Team:
     def together(self, job: Callable[[], object], most: int) -> None:
         """Run `job` here and on idle helpers, on at most `most` threads. Each call takes work until none is left."""
         pool = self._pool
-        helpers = min(most - 1, max(1, self.threads - 1 - len(self._unfinished)))
+        helpers = min(most, self.free_threads) - 1
         futures = [self._submit(pool, job) for _ in range(helpers)] if pool else []
         job()
         begun = [future for future in futures if not future.cancel()]
         for future in begun:
             future.result()
+
+    def in_steps(self, jobs: Sequence[Steps[T]], first_here: bool = False) -> list[T]:
+        """Do all the jobs, and give their results in order. With `first_here`, the first stays on this thread.
+
+        Any free thread takes the next step of the job that has waited longest. So the jobs advance evenly, and a helper
+        that was busy with other work still finds a share of what is left.
+        """
+        results: dict[int, T] = {}
+        waiting = collections.deque(range(first_here, len(jobs)))
+        helping: list[Future[None]] = []
+        context = contextvars.copy_context()
+
+        def step(number: int) -> bool:
+            try:
+                next(jobs[number])
+            except StopIteration as end:
+                results[number] = end.value
+            return number not in results
+
+        def advance() -> bool:
+            try:
+                number = waiting.popleft()
+            except IndexError:
+                return False
+            if step(number):
+                waiting.append(number)
+            return True
+
+        def call_helper() -> None:
+            if self._pool is not None:
+                helping.append(self._submit(self._pool, lambda: context.copy().run(help_out)))
+
+        def help_out() -> None:
+            while advance():
+                if any(not job.running() for job in self._started.copy()):  # A long job must not wait for steps.
+                    return call_helper()
+
+        for _ in range(min(self.threads, len(jobs)) - 1):
+            call_helper()
+        while first_here and step(0):
+            pass
+        while (has_advanced := advance()) or helping:
+            if not has_advanced and not (helper := helping.pop()).cancel():
+                helper.result()
+        return [results[number] for number in range(len(jobs))]
 
     def _submit(self, pool: ThreadPoolExecutor, job: Callable[[], T]) -> Future[T]:
         future = pool.submit(job)

@@ -18,6 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from plyground.agents.networks.network import Head
 from plyground.agents.networks.pattern.network import PatternNetwork
 from plyground.agents.networks.pattern.storage import is_sparse
+from plyground.core.threads import ALONE
 from plyground.experiments.runs import read_metrics
 from plyground.games.position import state_of
 from plyground.training.dqn import Actor
@@ -80,6 +81,10 @@ def dqn_actor(game, config, learns_actions=False, reward=None):
     """It makes the targets of either head, whichever network then plays."""
     like = SimpleNamespace(game=game, head=Head.ACTION_VALUES if learns_actions else Head.VALUE)
     return Actor(like, config, Opponents(game, config), Hooks(reward=reward))
+
+
+def collected(actor, frozen, seed):
+    return ALONE.in_steps([actor.collect(frozen, seed)])[0]
 
 
 def states_of(positions):

@@ -1,6 +1,5 @@
 """The DQN: how it acts, and the target that each ply gets. `loop.py` has the update, and `replay.py` the buffer."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..agents.networks.players import best_place, sampled_place
 from ..agents.networks.storage import prefixed, section
 from ..core.kernels.bits import below, derive_seed, draw, unit
 from ..core.kernels.jit import kernel
-from ..core.threads import ALONE
+from ..core.threads import ALONE, Steps
 from .boards import Boards, fill, group_configs, joined_state, restore_groups, stacked
 from .hooks import Hooks, Rewards
 from .loop import Played, Round
@@ -78,11 +77,16 @@ class Actor:
         # With n-step returns, the last plies of a round wait for those that follow them.
         self._held: np.ndarray = np.zeros((config.envs, config.n_step or 1), _held_type(network.game.encoding.words))
 
-    def collect(self, frozen: Frozen, seed: int, progress: float = 0.0) -> Played:
+    def collect(self, frozen: Frozen, seed: int, progress: float = 0.0) -> Steps[Played]:
+        """Play a round. It pauses after each ply, so that another thread can take over."""
         if self._opponents is not None:
             self._opponents.begin_round()
         epsilon = epsilon_at(self._config, progress)
-        steps = stacked([self.act(frozen, epsilon, derive_seed(seed, ply)) for ply in range(self._config.round_length)])
+        acted = []
+        for ply in range(self._config.round_length):
+            acted.append(self.act(frozen, epsilon, derive_seed(seed, ply)))
+            yield
+        steps = stacked(acted)
         if self._config.target_period:
             plies = self.open_plies(steps)
             count = int(steps.played.sum())
@@ -214,10 +218,10 @@ class Dqn:
         """A user's players and reward hook are only ever called on the caller's thread."""
         frozen, seed, progress, steps_left, team = this_round
         jobs = [
-            functools.partial(actor.collect, frozen, derive_seed(seed, -1 - number) if number else seed, progress)
+            actor.collect(frozen, derive_seed(seed, -1 - number) if number else seed, progress)
             for number, actor in enumerate(self._actors)
         ]
-        groups = (ALONE if self._has_reward_hook else team).each(jobs)
+        groups = (ALONE if self._has_reward_hook else team).in_steps(jobs, self._opponents.ask_users)
         steps = sum(group.steps for group in groups)
 
         def mean(values: list[float]) -> float:

@@ -129,6 +129,7 @@ class Opponents:
     ) -> None:
         """`objects` are the caller's own players, by their names in the mix. They stay the caller's to close."""
         self._objects = objects or {}
+        self._user_network = user_network
         self._game = game
         self._max_depth = config.curriculum_depth
         specs, weights = zip(*map(split_weight, config.opponent), strict=True)
@@ -177,6 +178,11 @@ class Opponents:
     def are_none(self) -> bool:
         """Whether every game is self-play."""
         return not self._slots
+
+    @property
+    def ask_users(self) -> bool:
+        """Whether a player or a network may be a user's own, which need not be safe on another thread."""
+        return bool(self._lineups or self._objects or self._user_network)
 
     def begin_round(self) -> None:
         self._seconds_left = OPPONENT_SECONDS

@@ -22,6 +22,7 @@ _PLIES_A_WORKER = {"dqn": 1_000_000, "alphazero": 20_000}  # the fewest that a r
 _USUAL_CELLS = 42  # at which a policy network's `plies_a_second` holds
 _USUAL_SIMS = 16
 _LEAST_ROUNDS = 200
+_LEAST_GROUP = 64  # games
 _ROUND_SECONDS = 2  # the most that opponents should be expected to take in a round
 _SCORING_SHARE = 0.005  # of a run's time, for one opponent at one milestone
 
@@ -41,19 +42,24 @@ def _self_play_speed(game: Game, config: Config) -> float:
     """Roughly, in plies a second, learning included."""
     kind = KINDS[config.network]
     if config.algorithm == "dqn":
-        return group_count(config) * kind.plies_a_second * game.knowledge.training_speed
+        return copy_count(config) * kind.plies_a_second * game.knowledge.training_speed
     if kind.is_users:
         kind = KINDS["resnet"]
     cost = max(1, game.squares.size / _USUAL_CELLS) * (config.sims or _USUAL_SIMS) / _USUAL_SIMS
     return config.workers * kind.plies_a_second / 2 / cost
 
 
+def copy_count(config: Config) -> int:
+    """How many copies of a network learn side by side. Learning is under half of the work, and a copy takes memory."""
+    return (config.workers + 1) // 2 if config.network == "pattern" else 1
+
+
 def group_count(config: Config) -> int:
     """How many groups of games are played side by side."""
     if config.algorithm == "alphazero":
         return config.workers
-    if config.network == "pattern":  # Each pair of workers has a copy of the network to learn on, and a group to play.
-        return (config.workers + 1) // 2
+    if config.network == "pattern":  # In a small group, Python's part of a ply would outweigh the kernels'.
+        return max(copy_count(config), min(config.workers, config.envs // _LEAST_GROUP))
     return 1
 
 
@@ -80,8 +86,9 @@ def fitted_workers(game: Game, config: Config) -> int:
 
 
 def fitted_envs(game: Game, config: Config) -> int:
-    """`config.envs` for each group. A short run needs many rounds more than full ones, as does one with slow bots."""
-    usual = min(config.envs * group_count(config), MAX_ENVS)
+    """`config.envs` for each share. A short run needs many rounds more than full ones, as does one with slow bots."""
+    shares = config.workers if config.algorithm == "alphazero" else copy_count(config)
+    usual = min(config.envs * shares, MAX_ENVS)
     for_budget = max(16, int(expected_size(game, config).steps) // (_LEAST_ROUNDS * config.round_length))
     for_opponents = _ROUND_SECONDS / max(1e-9, config.round_length * seconds_a_ply(game, config.opponent))
     for_replay = (config.buffer or most_replay(game, config) // config.replay_rounds) // config.round_length

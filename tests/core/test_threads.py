@@ -1,10 +1,15 @@
 import contextlib
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from helpers import DATA, fake_engine, late_position, random_position
+from hypothesis import given
+from hypothesis import strategies as st
 
 from plyground import load_player, make_game
+from plyground.core.threads import Team
 
 
 @pytest.mark.parametrize(
@@ -37,3 +42,42 @@ def test_an_engine_answers_each_thread_for_its_own_position():
     positions = [random_position(make_game("othello"), seed) for seed in range(16)]
     with contextlib.closing(load_player(fake_engine(), "othello")) as engine, ThreadPoolExecutor(4) as pool:
         assert list(pool.map(engine.act, positions)) == [position.legal_actions()[0] for position in positions]
+
+
+def counting(number, steps, log):
+    for step in range(steps):
+        log.append((number, step, threading.get_ident()))
+        time.sleep(0.001)
+        yield
+    return number
+
+
+@given(st.lists(st.integers(0, 5), min_size=1, max_size=6), st.integers(1, 4), st.booleans())
+def test_every_step_is_taken_once_and_in_its_order_beside_other_jobs(lengths, threads, first_here):
+    log = []
+    with Team(threads) as team:
+        wait = team.start(lambda: team.each([lambda: time.sleep(0.002)] * 3))
+        jobs = [counting(number, steps, log) for number, steps in enumerate(lengths)]
+        assert team.in_steps(jobs, first_here) == list(range(len(lengths)))
+        wait()
+    for number, steps in enumerate(lengths):
+        assert [step for job, step, _ in log if job == number] == list(range(steps))
+    assert not first_here or {thread for job, _, thread in log if job == 0} <= {threading.get_ident()}
+
+
+def test_a_helper_that_comes_late_takes_steps_and_its_error_reaches_the_caller():
+    caller = threading.get_ident()
+    is_free = threading.Event()
+
+    def job():
+        while threading.get_ident() == caller and not failed:
+            is_free.set()
+            yield
+        if threading.get_ident() != caller:
+            failed.append(True)
+            raise KeyError("on the helper")
+
+    failed = []
+    with Team(2) as team, pytest.raises(KeyError, match="on the helper"):
+        team.start(is_free.wait)
+        team.in_steps([job(), job()])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import MUST_PASS, action_values, dqn_actor, make_config, states_of
+from helpers import MUST_PASS, action_values, collected, dqn_actor, make_config, states_of
 
 from plyground import load_player, make_game
 from plyground.agents.networks.network import Frozen, Head, LegalValues
@@ -30,7 +30,7 @@ def test_one_step_targets_are_the_best_legal_value_passes_included():
         game, checked_settings({"seed": 0, "envs": 64, "round_length": 130, "trace": 0, "margin_scale": 0})
     )
     network = load_player("dqn", game).network
-    plies = dqn_actor(game, config, learns_actions=False).collect(Frozen(network, network), 0).plies
+    plies = collected(dqn_actor(game, config, learns_actions=False), Frozen(network, network), 0).plies
     boards = plies["state"].copy()
     values = action_values(network, boards)
     assert np.isfinite(values[np.arange(len(plies)), plies["action"]]).all()  # No reset step is among them.
@@ -50,7 +50,7 @@ def test_an_othello_games_last_target_is_its_margin(learns_actions):
     settings = {"seed": 0, "envs": 64, "round_length": 70, "epsilon": 0, "temperature": 0, "opponent": "self"}
     config = make_config(game, checked_settings({**settings, "opening_plies": 40, "margin_scale": 20}))
     network, solver, margins = load_player("dqn", game).network, load_player("solver", game), []
-    for ply in dqn_actor(game, config, learns_actions).collect(Frozen(network, network), 0).plies:
+    for ply in collected(dqn_actor(game, config, learns_actions), Frozen(network, network), 0).plies:
         position = position_at(game, ply["state"])
         if (final := position.play(int(ply["action"]))).is_over:
             margins.append(-solver.score(final))
@@ -98,7 +98,7 @@ def test_a_runs_discount_reaches_its_targets():
     game = make_game("connect4")
     config = make_config(game, {"seed": 0, "envs": 16, "trace": 0, "discount": 0.8})
     network = load_player("dqn", game).network
-    plies = dqn_actor(game, config, learns_actions=False).collect(Frozen(network, network), 0).plies
+    plies = collected(dqn_actor(game, config, learns_actions=False), Frozen(network, network), 0).plies
     values = action_values(network, plies["state"].copy())
     np.testing.assert_allclose(plies["target"], 0.8 * values.max(axis=1), atol=1e-6)
 
@@ -109,7 +109,7 @@ def test_double_dqn_values_the_acting_networks_choice_with_the_target_network():
         game, {"seed": 0, "envs": 16, "trace": 0, "discount": 0.9, "opponent": ("self",)}, Head.ACTION_VALUES
     )
     acting, target = (TorchNetwork.fresh(game, "mlp", 16, seed) for seed in (1, 2))
-    plies = dqn_actor(game, config, learns_actions=True).collect(Frozen(acting, target), 0).plies
+    plies = collected(dqn_actor(game, config, learns_actions=True), Frozen(acting, target), 0).plies
     disagreements = 0
     for ply in plies:
         after = position_at(game, ply["state"]).play(int(ply["action"]))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import action_values, dqn_actor, make_config, metrics, model, states_of
+from helpers import action_values, collected, dqn_actor, make_config, metrics, model, states_of
 from own_networks import plain
 from torch import nn
 
@@ -54,7 +54,7 @@ def test_a_shaped_reward_reaches_the_targets_across_rounds(learns_actions):
         CONNECT4.start(),
     )
     plies = np.concatenate(
-        [actor.collect(Frozen(network, network), seed).plies for seed in range(1 if learns_actions else 3)]
+        [collected(actor, Frozen(network, network), seed).plies for seed in range(1 if learns_actions else 3)]
     )
     for ply in plies:
         valued, position = position, position.play(int(ply["action"]))

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, action_values, after_rounds, make_config, model, scalars, states_of
+from helpers import ROOT, action_values, after_rounds, collected, make_config, model, scalars, states_of
 
 import plyground
 from plyground import PlygroundError, make_game, train
@@ -134,7 +134,7 @@ def test_n_step_and_double_targets_across_a_pass_and_an_extra_turn(name, kind, n
     learning, target = (TorchNetwork.fresh(game, kind, 16, seed) for seed in (1, 2))
     settings = {"preset": "textbook", "network": kind, "envs": 1, "round_length": 4, "n_step": n, "discount": 0.9}
     actor = Actor(learning, make_config(game, settings, learning.head), None, NO_HOOKS)
-    plies = np.concatenate([actor.collect(Frozen(learning, learning), seed).plies for seed in range(60)])
+    plies = np.concatenate([collected(actor, Frozen(learning, learning), seed).plies for seed in range(60)])
     found = iter(replayed_targets(plies, target, learning if double else None))
 
     def later_value(position):
@@ -289,7 +289,7 @@ def test_the_textbook_learns_and_tensorboard_shows_what_a_course_asks_about(tmp_
 def test_the_mean_q_is_that_of_the_best_moves_in_the_positions_played():
     game = make_game("connect4")
     network = plyground.load_player("dqn", game).network
-    played = Actor(network, make_config(game, {"envs": 16}), None, NO_HOOKS).collect(Frozen(network, network), 0)
+    played = collected(Actor(network, make_config(game, {"envs": 16}), None, NO_HOOKS), Frozen(network, network), 0)
     best = action_values(network, played.plies["state"].copy()).max(axis=1)
     assert played.curves["mean_q"] == pytest.approx(best.mean(), abs=1e-5)
 

@@ -17,6 +17,7 @@ from helpers import (
     action_values,
     after_rounds,
     close_terminal,
+    collected,
     dqn_actor,
     fake_engine,
     is_running,
@@ -144,7 +145,7 @@ def test_games_wait_for_an_opponent_that_overruns_the_round(monkeypatch, caplog,
     actor = dqn_actor(game, config, learns_actions)
     for seconds, least, most in ((-1, 200, 16 * 16 + 16), (10, 400, 32 * 16)):
         monkeypatch.setattr("plyground.training.opponents.OPPONENT_SECONDS", seconds)
-        plies = actor.collect(Frozen(network, network), 0).plies
+        plies = collected(actor, Frozen(network, network), 0).plies
         assert least < len(plies) <= most
         for ply in plies:
             position = position_at(game, ply["state"])

@@ -17,7 +17,7 @@ from ...core.kernels.lanes import aligned
 from ...core.threads import ALONE, Team
 from ..replay import Learned
 from ..settings import Config
-from ..sizes import group_count
+from ..sizes import copy_count
 from .pattern_update import LOSSES, Optimiser, Samples, Tables, draw_samples, learn_batches, merge_tables, set_row_rates
 
 
@@ -99,7 +99,7 @@ class PatternLearner:
         self._config = config
         self._team = team
         network.team = team
-        count = group_count(config)
+        count = copy_count(config)
         rows = len(network.table)
         agreed = _stacked(network.float_table(), 1)[0]
         tallies = np.zeros((count, rows, 2), np.float32)

@@ -17,7 +17,7 @@ from ...core.errors import PlygroundError
 from ...games.game import Game
 from ..replay import open_ply_type, ply_type
 from ..settings import Config
-from ..sizes import expected_size, group_count, milestone_count, replay_capacity
+from ..sizes import copy_count, expected_size, milestone_count, replay_capacity
 
 _CLIMB = 10  # An extended run's rate is back on its line within a tenth of the extension.
 
@@ -102,7 +102,7 @@ def needs_of(network: Network, budget: Budget) -> Needs:
     replay = min(replay_capacity(config), steps) * ply.itemsize
     if isinstance(network, PatternNetwork):
         weights = 4 * network.table.size
-        copies = group_count(config)
+        copies = copy_count(config)
         rows = max(network.table.any(axis=1).sum(), min(_USED_SHARE * len(network.table), steps / _PLIES_A_ROW))
         snapshot = min(rows, config.stored_rows or rows) * network.width * (config.stored_bits or 16) / 8
     else:

@@ -85,9 +85,7 @@ class Run:
             return
         with Bar("Training", 1.0, shows_progress) as bar, on_interrupt(self._request_stop):
             self._introduce(bar)
-            self._begin_save()
-            self._finish_save()
-            folder.write_config(self._config)
+            self._begin_save(with_config=True)
             try:
                 self._play_rounds(Monitor(folder.path, self._config, self.loop.steps, bar))
                 if self.interrupted:
@@ -174,7 +172,7 @@ class Run:
         settings = public_settings(self._config)
         return checkpoint_bytes(network, settings, steps, self._config.seed, self._state.init_steps)
 
-    def _begin_save(self, snapshot: tuple[Network, int] | None = None) -> None:
+    def _begin_save(self, snapshot: tuple[Network, int] | None = None, with_config: bool = False) -> None:
         """The files are written beside the next rounds. The state holds the best network, so it is enough to resume."""
         self._finish_save()
         header = self._state.header(self.loop.steps, self.seconds) | {"judging": self.judge.header()}
@@ -189,6 +187,8 @@ class Run:
             self._folder.write_state(header, tensors)
             tensors.clear()
             self._write_results()
+            if with_config:  # It comes last, since a folder with a config and no state could not be used.
+                self._folder.write_config(self._config)
 
         self._saving = self._team.start(write)
 

@@ -17,7 +17,7 @@ from .dense import LANES, SEARCH_SCALE, TABLE_SCALE, write_rows, write_table, wr
 from .sparse import write_sparse_rows, write_sparse_values
 from .storage import INDEXING, STAGES, check_tensors, from_bytes, is_sparse, kernel_arrays, last_rows, make_indexing
 
-_SLICE = 4096  # legal actions that a thread takes at a time, roughly
+_SLICE = 8192  # legal actions that a thread takes at a time, roughly
 _NEW_SUM = 0.2  # above zero, since a unit that is never active never learns
 
 
@@ -137,7 +137,7 @@ class PatternNetwork:
 
     def legal_values(self, states: np.ndarray) -> LegalValues:
         found = LegalValues.empty(self.game, len(states))
-        share = max(64, math.ceil(len(states) / self.team.threads))
+        share = max(64, math.ceil(len(states) / self.team.free_threads))
         size = min(share, max(16, _SLICE // self.game.knowledge.branching_factor))
         starts = iter(range(0, len(states), size))
 
