@@ -16,7 +16,7 @@ from ..core.errors import PlygroundError, real_number, unknown, whole_number
 from ..core.threads import NO_LIMIT
 from ..games.game import Game
 from ..games.knowledge import Solvable
-from .engine.player import MAX_THREADS, Engine, Limits
+from .engine.player import Engine, Limits
 from .networks.checkpoint import Checkpoint, holds_pattern_network, read_checkpoint, shipped_path
 from .networks.players import LEVELS, LevelPlayer, NetworkPlayer, ladder, policy_and_value_of
 from .networks.storage import peek
@@ -31,6 +31,7 @@ from .search.solver import SolverPlayer, SolvingPlayer
 
 Depth = Annotated[int | None, 1, MAX_DEPTH]  # A number's annotation holds its range.
 Turns = Annotated[int | None, 1, MAX_TURNS]
+Threads = Annotated[int, 1, 64]
 Seconds = Annotated[float | None, 0.001, 86_400.0]
 
 Options = dict[str, Any]  # those that a spec gives
@@ -186,8 +187,8 @@ def _best_solver(game: Game) -> Solvable:
 
 
 @_player("solver", _fixed_cost(0.05))
-def _solver(context: BuildContext, *, time: Seconds = None) -> Player:
-    return SolverPlayer(context.game, context.label, time, _best_solver(context.game))
+def _solver(context: BuildContext, *, time: Seconds = None, threads: Threads = 1) -> Player:
+    return SolverPlayer(context.game, context.label, time, _best_solver(context.game), threads)
 
 
 def _margin_scale(game: Game, checkpoint: Checkpoint) -> float:
@@ -243,7 +244,7 @@ def _engine(
     time: Seconds = None,
     clock: Seconds = None,
     nodes: Annotated[int | None, 1, 10**12] = None,
-    threads: Annotated[int, 1, MAX_THREADS] = 1,
+    threads: Threads = 1,
     path: str | None = None,
 ) -> Player:
     if [time, clock, nodes].count(None) < 2:

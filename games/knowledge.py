@@ -72,6 +72,7 @@ class Solvable:
     usual_reach: tuple[float, float]  # the empty squares that a million nodes may settle, and each further one's factor
     guided: Callable[[Evaluator], Solver] | None = None  # makes a quicker solver from the shipped network
     max_nodes: int | None = None  # where it gives up, if the empty squares say little about the work
+    is_quick: bool = False  # whether it solves the last dozen squares sooner than a network searches them
 
 
 @dataclass(frozen=True)

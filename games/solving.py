@@ -3,9 +3,10 @@
 The searches order their moves in the same way. A rank is one number that orders actions by their promise, and holds
 the action.
 
-A state may be in either of a pair of the table's entries. An entry is three words: the two of the state's key, and
+A state may be in either of a pair of the table's entries. An entry is three words: the two of the state's key, each
+xor the facts, and the facts. So one that two threads wrote at once fits no key.
 
-    | empty squares | best action: 17 | BEYOND + upper: 10 | BEYOND + lower: 10 |
+    facts: | empty squares | best action: 17 | BEYOND + upper: 10 | BEYOND + lower: 10 |
 
 The solver's score is +1, 0 or -1, unless the game implements `final_score`.
 """
@@ -17,7 +18,8 @@ import numpy as np
 from ..core.kernels.bits import int64, key_hash
 from ..core.kernels.jit import generic, implements, inline, recursive
 from ..core.kernels.lanes import prefetch, viewed
-from .knowledge import Solvable, probe_score
+from .knowledge import NO_GUESS, Solvable, Solver, guess_score, probe_score
+from .sharing import SHARING_FIELDS, abandon_task, enter_task, finish_task, is_overtaken, is_taken, task_of
 from .state import (
     ACTION_BITS,
     MAX_CELLS,
@@ -35,6 +37,7 @@ from .state import (
 )
 
 FIRST = 1 << 44  # a promise above any other, for the move that a table suggests
+LAST = -FIRST  # and below any other, for a move that is put off because another thread is searching it
 HISTORY = 512  # A search counts cut-offs by action. Actions that differ by a multiple of this share a count.
 
 _INDEX_BITS = 20
@@ -49,6 +52,7 @@ _FIELD = 1023
 
 _MAX_NODES = 300_000_000  # about a minute
 _MAX_DEPTH = 250  # plies
+_SHARED_PLIES = 16  # Threads share out the moves of so many.
 _MANY = 1 << 30  # more than any count of cut-offs that a promise holds
 
 _RANKS_AT = STATE_WORDS + MAX_LEGAL // 2
@@ -57,6 +61,7 @@ SOLVER_WORK = np.dtype(
     [
         ("nodes", np.int64),
         ("limit", np.int64),  # the search unwinds once `nodes` passes this; another thread may lower it
+        *SHARING_FIELDS,
         ("replies", np.int32, (MAX_LEGAL,)),
         ("rooms", np.int64, (_MAX_DEPTH + 1, ROOM_WORDS)),
     ]
@@ -147,8 +152,8 @@ def fetch_pair(table: np.ndarray, first: int) -> None:
 def look_up(table: np.ndarray, first: int, key: Key) -> Known:
     """The widest bounds, for a state that is not in the table."""
     for at in (first, first + _ENTRY_WORDS):
-        if table[at] == key[0] and table[at + 1] == key[1] and table[at + 2]:
-            facts = table[at + 2]
+        facts = table[at + 2]
+        if table[at] ^ facts == key[0] and table[at + 1] ^ facts == key[1] and facts:
             lower = facts & _FIELD
             upper = facts >> _UPPER_AT & _FIELD
             return Known(lower - BEYOND, upper - BEYOND, facts >> _ACTION_AT & NO_ACTION)
@@ -161,8 +166,10 @@ def remember(table: np.ndarray, at: int, key: Key, empty: int, known: Known) -> 
     if table[at + 2] >> _EMPTY_AT > empty:
         at += _ENTRY_WORDS
     bounds = (BEYOND + known.upper) << _UPPER_AT | (BEYOND + known.lower)
-    table[at], table[at + 1] = key
-    table[at + 2] = empty << _EMPTY_AT | known.action << _ACTION_AT | bounds
+    facts = empty << _EMPTY_AT | known.action << _ACTION_AT | bounds
+    table[at] = key[0] ^ facts
+    table[at + 1] = key[1] ^ facts
+    table[at + 2] = facts
 
 
 @generic
@@ -210,23 +217,57 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
             count += 1
     started = work.nodes
     action = hint
+    moves = unseen = count
+    shares = work.shared and ply < _SHARED_PLIES
+    if shares:
+        enter_task(work, table, task_of(key, beta))
     while count and best < beta:
         action = take_best(ranks, count)
         count -= 1
+        unseen -= 1
         after, sign = play(rules, state, action, room.after)
-        best = max(best, sign * _probe(rules, work, table, after, beta if sign > 0 else 1 - beta, ply + 1))
-        if work.nodes > work.limit:
-            return 0
+        bar = beta if sign > 0 else 1 - beta
+        if shares and 0 <= unseen < moves - 1 and is_taken(table, task_of(key_of(rules, after), bar)):
+            ranks[count] = ranked(LAST + unseen, action)
+            count += 1
+            continue
+        best = max(best, sign * _probe(rules, work, table, after, bar, ply + 1))
+        if work.nodes > work.limit or (shares and is_overtaken(work, table)):
+            return _probe(rules, work, table, state, beta, ply) if shares and abandon_task(work, table) else 0
     if best >= beta:
         table[TABLE_WORDS + action % HISTORY] += 1 + (work.nodes - started) // 64
     known = Known(best, upper, action) if best >= beta else Known(lower, best, hint)
     remember(table, pair_of(key), key, MAX_CELLS - piece_count(rules, state), known)
+    if shares:
+        finish_task(work, table)
     return best
 
 
 @implements(probe_score, object)
 def _probe_score(solver: Rules, work: Any, table: np.ndarray, state: State, beta: int) -> int:
     return _probe(solver, work, table, state, beta, int64(0))  # A literal would compile a second copy.
+
+
+@inline
+def narrowed_score(solver: Solver, work: Any, table: np.ndarray, state: State, low: int, high: int) -> int:
+    """The exact score, clamped to [low, high]; meaningless once the node limit is passed."""
+    guess = guess_score(solver, work, table, state) if high - low > 2 else NO_GUESS
+    probes = 0
+    while low < high and work.nodes <= work.limit:
+        # A probe far from zero is cheap, as it looks for a quick or a large win only. So those come first.
+        middle = (low + high) // 2
+        middle = min(middle, -(-low // 2)) if middle <= 0 else max(middle, high // 2)
+        if guess != NO_GUESS:  # A good guess leaves only the two probes that no search can do without.
+            middle = max(low, min(high - 1, guess - 1))
+        bound = probe_score(solver, work, table, state, middle + 1)
+        if guess != NO_GUESS:
+            guess = bound + 1 + probes // 2 * 2 if bound > middle else bound - probes // 2 * 2
+            probes = probes + 1
+        if bound > middle:
+            low = min(bound, high)
+        else:
+            high = max(bound, low)
+    return low
 
 
 def tree_solver(rules: Rules, max_empty: int, max_score: int = 1, is_slow: bool = False) -> Solvable:

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,28 @@ from ..networks.pattern.dense import SEARCH_SCALE
 from ..networks.pattern.network import PatternNetwork
 from ..networks.players import sampled_actions
 from ..search.solver import Prover, UnfinishedError
+from .search import CUT, MAX_PLY
 
 _RESERVE = 0.05  # seconds that are never planned for, in case the machine stalls
 _OVERHEAD = 0.004  # seconds that each move takes besides its search
 
+_STRETCH = 3  # times its share, that a hard move may take
+
 _GAMES = 96
 _OPEN = 1.5  # Past this logit a game is decided, and how far its value moves says nothing.
 _BLUR = 4.0  # pieces
+
+_STATIC_DEPTH = 3  # Up to this depth, the network's own estimate may stand in for a search.
+_DEPTH_MARGINS = np.array([0, 0.75, 0.9, 1.05, 1])  # in typical errors, by depth. The last is for all deeper ones.
+# Where the network predicts a lead, matches and solved endgames at Othello chose these:
+_BOLDNESS = 0.65  # scales every margin
+_GROWTH = 0.02  # of a margin, for each further ply that a shallow look stands in for
+_GATE = 0.3  # of a margin
+_FULL_GAIN = 1.45  # which falls to 1 over the last
+_GAIN_EMPTY = 18  # so many squares
+_ALWAYS_SOLVED = 8  # empty squares. Each further one costs the solver as much as two plies cost the search.
+_MOST_SOLVED = 13
+_CONFIDENCE_STEP = 0.15  # of a margin, for each ply of depth past the end
 
 
 @dataclass(frozen=True)
@@ -32,10 +48,47 @@ class Clock:
 
     def share(self, empty: int) -> float:
         """The time for this move. The last moves of a game are solved at once, so they need no share."""
-        moves = min(self.moves or empty, empty // 2 + 1)
-        free = 0.95 * self.seconds - _RESERVE - _OVERHEAD * moves
+        moves = self._moves(empty)
         shares = max(1.5, moves) if self.moves else max(3.0, 0.7 * moves - 1)
-        return max(0.0, free / shares)
+        return self._free(empty) / shares
+
+    def most(self, empty: int) -> float:
+        """The time for this move, if it proves hard."""
+        usual = self.share(empty)
+        return max(usual, min(_STRETCH * usual, self._free(empty) / 4))
+
+    def _moves(self, empty: int) -> int:
+        return min(self.moves or empty, empty // 2 + 1)
+
+    def _free(self, empty: int) -> float:
+        return max(0.0, 0.95 * self.seconds - _RESERVE - _OVERHEAD * self._moves(empty))
+
+
+class Depth(NamedTuple):
+    """What one finished depth of the search found."""
+
+    action: int
+    first_share: float  # of its nodes, that went to the action that it tried first
+
+
+class Pace:
+    """Judges how much of its share of the clock a move deserves.
+
+    Where the other moves are refuted cheaply, the best one is clear. Where the best one has just changed, it is not.
+    """
+
+    def __init__(self) -> None:
+        self._action: int | None = None
+        self._doubt = 0.5
+        self._changes = 0.0
+
+    def after(self, depth: Depth) -> float:
+        """The part of the share past which no further depth is begun."""
+        has_changed = self._action not in (None, depth.action)
+        self._action = depth.action
+        self._doubt += (1 - depth.first_share - self._doubt) / 2
+        self._changes = self._changes / 2 + has_changed
+        return (0.3 + 1.4 * self._doubt) * (1 + 0.7 * self._changes)
 
 
 def typical_errors(network: PatternNetwork) -> np.ndarray:
@@ -67,6 +120,42 @@ def typical_errors(network: PatternNetwork) -> np.ndarray:
     nearness = np.exp(-abs(pieces[:, None] - pieces + 2) / _BLUR)
     errors = np.sqrt((nearness @ squares + 1e-9) / (nearness @ counts + 1e-8))
     return np.asarray(SEARCH_SCALE * errors.clip(0.02, 1), np.int64)
+
+
+def _empty_squares(network: PatternNetwork) -> np.ndarray:
+    """By the number of pieces."""
+    return network.game.rows * network.game.columns - np.arange(MAX_CELLS + 1)
+
+
+def lead_gains(network: PatternNetwork, has_finisher: bool) -> np.ndarray:
+    """By the number of pieces: what turns the network's lead into one that can stand beside the solver's.
+
+    A network learns the tanh of a lead, from play that explores. Both pull its values towards 0, and the more so the
+    more of the game is left. The gains were fitted to exact scores of positions from self-play.
+    """
+    return np.interp(_empty_squares(network), [0, _GAIN_EMPTY], [1, _FULL_GAIN if has_finisher else 1])
+
+
+def planned_cuts(network: PatternNetwork, predicts_lead: bool, has_finisher: bool) -> np.ndarray:
+    """The search's `cuts`, by the number of pieces and the depth."""
+    empty = _empty_squares(network)[:, None]
+    depth = np.arange(MAX_PLY + 1)[None, :]
+    errors = (typical_errors(network) * lead_gains(network, has_finisher))[:, None]
+    cuts = np.zeros((MAX_CELLS + 1, MAX_PLY + 1), CUT)
+
+    # Once every line reaches the solver, the search is a selective solve, and more depth only raises its confidence.
+    reach = np.minimum(depth, np.maximum(_STATIC_DEPTH, empty - _ALWAYS_SOLVED)) if has_finisher else depth
+    confidence = 1 + _CONFIDENCE_STEP * (depth - reach)
+    cuts["solves"] = has_finisher & (empty <= np.minimum(_MOST_SOLVED, _ALWAYS_SOLVED + depth // 2))
+
+    half = reach // 2
+    shallow = np.where(reach > _STATIC_DEPTH, half - (half ^ reach) % 2, 0)  # Values swing from odd depths to even.
+    cuts["shallow"] = shallow
+    cuts["margin"] = errors * confidence * _DEPTH_MARGINS[np.minimum(reach, _STATIC_DEPTH + 1)]
+    if predicts_lead:
+        cuts["margin"] = cuts["margin"] * _BOLDNESS * (1 + _GROWTH * np.maximum(0, reach - _STATIC_DEPTH - 1))
+        cuts["gate"] = np.where(shallow > 0, _GATE * cuts["margin"], 0)
+    return cuts
 
 
 class Ending:

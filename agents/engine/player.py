@@ -3,6 +3,7 @@
 import functools
 import math
 import threading
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,15 +21,13 @@ from ..player import Analysis, Analyst, by_priority
 from ..search.alphabeta import WIN
 from ..search.alphabeta_player import plies_left
 from ..search.solver import Prover
-from .planning import Clock, Ending, typical_errors
-from .search import MAX_PLY, MOST_PAIRS, THREAD, expected_action, new_memory, search_root
+from .planning import Clock, Depth, Ending, Pace, lead_gains, planned_cuts
+from .search import MAX_PLY, MOST_PAIRS, SOLVER_SPEED, THREAD, Finisher, expected_action, new_memory, search_root
 
-MAX_THREADS = 64
 _FIRST_LOOK = 0.2  # the share of a move's budget that the search gets before the solver
 _SOLVER_UNTIL = 0.75  # the share by which the solver stops; the search gets what is left
-_SOLVER_SPEED = 20  # the solver's nodes in the time of one of the search's
+_SELECTIVE_SQUARES = 3  # A selective solve is as good as an exact one that may not finish, so that waits so many more.
 _BYTES_FOR_COPIES = 1 << 30  # for the tables of all the engines that play one opponent's games
-_BOLDNESS = 0.65  # scales the search's margins where the network predicts a lead, as matches at Othello chose
 
 
 class Limits(NamedTuple):
@@ -37,6 +36,7 @@ class Limits(NamedTuple):
     seconds: float = math.inf
     nodes: int = NO_LIMIT
     depth: int = MAX_PLY
+    at_most: float | None = None  # With a clock, an easy move takes less than `seconds`, and a hard one up to this.
 
 
 def _compile_solver(game: Game, solvable: Solvable) -> None:
@@ -60,18 +60,22 @@ class Engine(Analyst):
     ) -> None:
         self._arguments = network, name, margin_scale, solvable, limits, clock, threads
         self._network = network
-        self._scale = margin_scale
+        self._point = round(SEARCH_SCALE / margin_scale) if margin_scale else 0
         self._solvable = solvable
         self._limits = limits
         self._game_seconds = clock
         self._memory = new_memory(min(MOST_PAIRS, 1 << (limits.nodes.bit_length() + 2)))
-        self._prover = Prover(solvable)
+        self._prover = Prover(solvable, threads)
+        plain = network.game.knowledge.solvable
+        self._finisher = (
+            Finisher(plain.solver, self._prover.table, plain.max_score) if margin_scale and plain.is_quick else None
+        )
         self._lock = threading.Lock()
         self.most_copies = max(1, _BYTES_FOR_COPIES // (self._memory.nbytes + 8 * solvable.table_words))
         self._threads = [np.zeros(1, THREAD) for _ in range(threads)]
         for thread in self._threads:
             thread["shared"] = threads > 1
-            thread["by_margin"] = bool(margin_scale)
+            thread["point"] = self._point
         self.large_lead = margin_scale or None
         self.shows_discs = bool(margin_scale)
         self._clock: Clock | None = None
@@ -79,10 +83,12 @@ class Engine(Analyst):
         super().__init__(network.game, name)
         # No timed move pays for the compile.
         with compiling_ahead(functools.partial(_compile_solver, self.game, solvable)):
-            errors = typical_errors(network)
+            has_finisher = self._finisher is not None
+            cuts = planned_cuts(network, bool(margin_scale), has_finisher)
             start = self.game.start()
             for thread in self._threads:
-                thread["errors"] = _BOLDNESS * errors if margin_scale else errors
+                thread["gains"] = lead_gains(network, has_finisher)
+                thread["cuts"] = cuts
             self._think(start, 0, True, Limits(nodes=1))
             self._line(start, start.legal_actions()[0], 2)
             self._prover.score(start, 0, 0)
@@ -126,7 +132,8 @@ class Engine(Analyst):
                 clock = Clock(self._seconds_left)
             if clock is not None:
                 empty = empty_squares(position) if self.game.fills_up else 64
-                limits = limits._replace(seconds=min(limits.seconds, clock.share(empty)))
+                at_most = min(limits.seconds, clock.most(empty))
+                limits = limits._replace(seconds=min(at_most, clock.share(empty)), at_most=at_most)
             elif limits == Limits():
                 limits = Limits(seconds=1.0)
             analysis = self._think(position, seed, every, limits)
@@ -173,8 +180,9 @@ class Engine(Analyst):
         values = {a: self._shown(value, ending.bounds[a]) for a, value in found.items()}
         action = max([*drawn, self._ranked(position, candidates)[0]], key=values.__getitem__)
         values = {a: min(value, values[action]) for a, value in values.items()}
-        exact = ending.is_exact or (not self._scale and (ending.has_result or abs(found[action]) >= WIN))
+        exact = ending.is_exact or (not self._point and (ending.has_result or abs(found[action]) >= WIN))
         depth = empty_squares(position) if ending.is_exact else int(work["depth"])
+        depth = min(depth, empty_squares(position)) if self._finisher is not None else depth
         line = self._line(position, action, int(work["depth"]))
         return Analysis(action, values[action], values, depth, self._nodes(), bool(exact), line, awake_time() - started)
 
@@ -193,7 +201,8 @@ class Engine(Analyst):
         self, position: Position, every: bool, limits: Limits, started: float, actions: list[int], share: float
     ) -> None:
         first = self._threads[0]
-        deadline = started + share * limits.seconds
+        is_paced = share == 1 and limits.at_most is not None and not every
+        deadline = started + (limits.at_most or 0.0 if is_paced else share * limits.seconds)
         if first["action"][0] not in actions:  # The solver has ruled out the best move, so the rest need exact values.
             first["depth"] = 0
             first["action"] = actions[0]
@@ -201,7 +210,10 @@ class Engine(Analyst):
         nodes = max(0, int(share * limits.nodes) - self._nodes()) // len(self._threads)
 
         def run(thread: np.ndarray) -> None:
-            self._deepen(thread, position, actions, last, every)
+            pace = Pace()
+            for depth in self._deepening(thread, position, actions, last, every):
+                if is_paced and thread is first and awake_time() - started > pace.after(depth) * limits.seconds:
+                    break
             if thread is first:
                 for helper in self._threads[1:]:
                     helper["limit"] = -1
@@ -212,7 +224,9 @@ class Engine(Analyst):
                 thread[name] = first[name]
         run_watched([functools.partial(run, thread) for thread in self._threads], self._threads, deadline)
 
-    def _deepen(self, thread: np.ndarray, position: Position, actions: list[int], last: int, every: bool) -> None:
+    def _deepening(
+        self, thread: np.ndarray, position: Position, actions: list[int], last: int, every: bool
+    ) -> Iterator[Depth]:
         """Search the actions a ply deeper at a time, from where `thread` stands."""
         work = thread[0]
         legal = position.legal_actions()
@@ -222,28 +236,30 @@ class Engine(Analyst):
         while work["depth"] < last:
             if work["depth"]:
                 places = places[np.lexsort((-values[places], places != legal.index(work["action"])))]
-            search_root(self.game.rules, net, thread, self._memory, state_of(position), places, every)
+            before = int(work["nodes"])
+            search_root(self.game.rules, net, self._finisher, thread, self._memory, state_of(position), places, every)
             is_decided = abs(values[places if every else legal.index(work["action"])]).min() >= WIN
-            if work["nodes"] > work["limit"] or (is_decided and not self._scale):
+            if work["nodes"] > work["limit"] or (is_decided and not self._point):
                 return
+            yield Depth(int(work["action"]), int(work["first_nodes"]) / max(1, int(work["nodes"]) - before))
 
     def _is_in_reach(self, position: Position, limits: Limits) -> bool:
         """Judged from the nodes that the first look got through, which tell both the time and the machine's speed."""
         work = self._threads[0][0]
         if limits.depth < MAX_PLY:
             return False
-        nodes = (_SOLVER_UNTIL - _FIRST_LOOK) * min(limits.nodes, _SOLVER_SPEED * int(work["nodes"]) / _FIRST_LOOK)
+        nodes = (_SOLVER_UNTIL - _FIRST_LOOK) * min(limits.nodes, SOLVER_SPEED * int(work["nodes"]) / _FIRST_LOOK)
         ended_early = work["nodes"] <= work["limit"] or work["depth"] >= empty_squares(position)
         empty, growth = self._solvable.usual_reach
+        empty -= _SELECTIVE_SQUARES if self._finisher is not None else 0
         reach = empty + math.log(max(1.0, nodes) / 1e6, growth)
         return bool(empty_squares(position) <= reach or (ended_early and empty_squares(position) <= empty))
 
     def _shown(self, value: int, bounds: tuple[int, int]) -> float:
         """The lead in discs, in a game that is won by a margin. Elsewhere from -1 to 1, which only a proof reaches."""
         low, high = bounds
-        if self._scale:
-            lead = value - math.copysign(WIN, value) if abs(value) >= WIN else value / SEARCH_SCALE * self._scale
-            return float(min(high, max(low, lead)))
+        if self._point:
+            return float(min(high, max(low, value / self._point)))
         shown = math.copysign(1, value) if abs(value) >= WIN else UNPROVEN * math.tanh(value / SEARCH_SCALE)
         return float(min(1, high, max(-1, low, shown))) if high >= 0 else -1.0
 

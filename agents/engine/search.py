@@ -1,7 +1,8 @@
 """The engine's search. It names no game, and unlike alpha-beta it skips what is unlikely to matter.
 
 A value is the network's logit as an integer, for the side to move. A finished game is worth `WIN` and more. What is
-skipped always counts as an estimate, so a value past `WIN` is proven.
+skipped always counts as an estimate, so a value past `WIN` is proven. Where the network predicts a margin, every value
+is a lead instead, in steps of 1 / `point`, and a finished game is worth its own.
 
 Threads run the same search. Each puts off a move that another is searching until its other moves are done, by when the
 result is usually stored (ABDADA). They share `memory`, one array of words that no lock guards, and that is kept from
@@ -16,20 +17,23 @@ A result is two words: the state's key xor the facts, and the facts. So one that
 An estimate is one word: the key's high 40 bits, and the value in the low 24.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.kernels.bits import draw
+from ...core.kernels.bits import draw, int64
 from ...core.kernels.jit import inline, kernel, recursive, subroutine
-from ...core.kernels.lanes import keep_apart, prefetch, scratch
+from ...core.kernels.lanes import keep_apart, prefetch, scratch, viewed
+from ...games.knowledge import Solver
 from ...games.solving import (
     FIRST,
     HISTORY,
     ROOM_WORDS,
+    SOLVER_WORK,
     action_of,
     final_score,
     insert_rank,
+    narrowed_score,
     ranked,
     room_at,
     take_best,
@@ -61,9 +65,28 @@ _MARKS = 1 << 12
 _LOW = (1 << 24) - 1
 
 MAX_PLY = 120
-_STATIC_DEPTH = 3  # Up to this depth, the network's own estimate may stand in for a search.
-_STATIC_MARGINS = np.array([0, 0.75, 0.9, 1.05])  # by depth, in typical errors
 _SHARED_DEPTH = 3
+
+SOLVER_SPEED = 20  # the solver's nodes in the time of one of the search's
+
+# What the search may skip at a node. `planning.py` makes a table of these, by the number of pieces and the depth.
+CUT = np.dtype(
+    [
+        ("shallow", np.int16),  # the depth of the look that may stand in for the search; 0 is the network's estimate
+        ("solves", np.int16),  # whether the solver takes over
+        ("margin", np.int32),  # how far outside the window that look must land
+        ("gate", np.int32),  # and how far the network's estimate must be, for the look to be worth taking
+    ]
+)
+
+
+class Finisher(NamedTuple):
+    """The solver that a search hands the last few squares to."""
+
+    solver: Solver
+    table: np.ndarray
+    max_score: int
+
 
 THREAD = np.dtype(
     [
@@ -71,13 +94,16 @@ THREAD = np.dtype(
         ("limit", np.int64),  # the search unwinds once `nodes` passes this; another thread may lower it
         ("age", np.int64),
         ("shared", np.int64),  # whether other threads search too
-        ("by_margin", np.int64),
-        ("errors", np.int64, (MAX_CELLS + 1,)),  # by the number of pieces: how far a deeper search moves a value
+        ("point", np.int64),  # what a lead of one is worth, or 0 if the network predicts the result
+        ("gains", np.float32, (MAX_CELLS + 1,)),  # by the number of pieces: what the network's logit is multiplied by
+        ("cuts", CUT, (MAX_CELLS + 1, MAX_PLY + 1)),
         ("history", np.int64, (2, HISTORY)),  # how often each action has caused a cut-off
+        ("solving", np.int64, (SOLVER_WORK.itemsize // 8,)),  # the finisher's workspace
         ("rooms", np.int64, (MAX_PLY, ROOM_WORDS)),
         # The result so far:
         ("depth", np.int64),
         ("action", np.int64),
+        ("first_nodes", np.int64),  # those that the latest depth spent on its first action
         ("values", np.int64, (MAX_LEGAL,)),  # in the order of the legal actions
         ("accumulators", np.int64, (2, ACCUMULATOR_WORDS)),  # of the last state that was valued, for each side to move
     ],
@@ -179,12 +205,13 @@ def _estimate(rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: S
     prefetch(memory, _estimate_at(memory, key))
     result = result_of(rules, state)
     if result != ONGOING:  # A larger margin is better, or else a sooner win.
-        if work.by_margin:
-            return result * WIN + final_score(rules, state, result)
+        if work.point:
+            return work.point * final_score(rules, state, result)
         return result * (WIN + MAX_CELLS - piece_count(rules, state))
     known, value = _stored_estimate(memory, key)
     if not known:
-        value = search_estimate(net, rules, state, work.accumulators[ply & 1])
+        logit = search_estimate(net, rules, state, work.accumulators[ply & 1])
+        value = int(logit * work.gains[piece_count(rules, state)])
         _store_estimate(memory, key, value)
     return value
 
@@ -220,6 +247,21 @@ def _last_ply(
     return best, best_action
 
 
+@subroutine
+def _solved(finisher: Finisher, work: Thread, state: State, alpha: int, beta: int) -> int:
+    """The exact lead if it lies between alpha and beta, or else a bound on it."""
+    keep_apart()
+    count = viewed(work.solving, SOLVER_WORK, (1,))[0]
+    count.nodes = 0
+    count.limit = 1 << 62
+    most = finisher.max_score
+    low = min(most, max(-most, alpha // work.point))
+    high = min(most, max(-most, -(-beta // work.point)))
+    score = narrowed_score(finisher.solver, count, finisher.table, state, low, high)
+    work.nodes += 1 + count.nodes // SOLVER_SPEED
+    return int(work.point * score)
+
+
 @inline
 def _is_proof(known: Entry) -> bool:
     """A win or a loss holds at any depth."""
@@ -228,7 +270,16 @@ def _is_proof(known: Entry) -> bool:
 
 @recursive
 def _search(
-    rules: Rules, net: Net, work: Thread, memory: np.ndarray, state: State, depth: int, ply: int, alpha: int, beta: int
+    rules: Rules,
+    net: Net,
+    finisher: Finisher | None,
+    work: Thread,
+    memory: np.ndarray,
+    state: State,
+    depth: int,
+    ply: int,
+    alpha: int,
+    beta: int,
 ) -> int:
     """The value if it lies between alpha and beta, or else a likely bound on it."""
     if depth <= 0 or ply >= MAX_PLY:
@@ -244,17 +295,24 @@ def _search(
     if is_narrow and (known.depth >= depth or _is_proof(known)) and settles(known, alpha, beta):
         return known.value
 
+    cut = work.cuts[piece_count(rules, state), depth]
     if is_narrow and abs(beta) < WIN:  # ProbCut: a much shallower search that lands far outside the window is believed.
         value = _estimate(rules, net, work, memory, state, ply)
-        error = work.errors[piece_count(rules, state)]
         side = 1 if value >= beta else -1
-        margin = side * (int(error * _STATIC_MARGINS[depth]) if depth <= _STATIC_DEPTH else error)
-        if depth > _STATIC_DEPTH:
-            shallow = depth // 2 - (depth // 2 ^ depth) % 2  # Values swing between odd and even depths.
-            value = _search(rules, net, work, memory, state, shallow, ply, alpha + margin, beta + margin)
-            known = _stored_result(memory, key)
-        if (value >= beta + margin) == (side > 0):
-            return value if abs(value) >= WIN else value - margin
+        margin = side * cut.margin
+        if side * (value - beta) >= cut.gate:
+            if cut.shallow:
+                shallow = int64(cut.shallow)
+                value = _search(rules, net, finisher, work, memory, state, shallow, ply, alpha + margin, beta + margin)
+                known = _stored_result(memory, key)
+            if (value >= beta + margin) == (side > 0):
+                return value if abs(value) >= WIN else value - margin
+    if finisher is not None:  # noqa: SIM102 (Numba must see this test alone, to leave the solver out.)
+        if cut.solves:
+            value = _solved(finisher, work, state, alpha, beta)
+            bounds = (LOWER if value > alpha else 0) | (UPPER if value < beta else 0)
+            _store_result(memory, key, work.age, Entry(depth, value, bounds, known.action))
+            return value
 
     floor = alpha
     best = -INFINITY
@@ -293,9 +351,13 @@ def _search(
             if shares:
                 memory[mark] = next_key
             ceiling = beta if index == 1 else floor + 1
-            value = sign * _search(rules, net, work, memory, after, below, next_ply, *window(sign, floor, ceiling))
+            value = sign * _search(
+                rules, net, finisher, work, memory, after, below, next_ply, *window(sign, floor, ceiling)
+            )
             if ceiling <= value < beta:
-                value = sign * _search(rules, net, work, memory, after, below, next_ply, *window(sign, floor, beta))
+                value = sign * _search(
+                    rules, net, finisher, work, memory, after, below, next_ply, *window(sign, floor, beta)
+                )
             if shares:
                 memory[mark] = 0
             if work.nodes > work.limit:
@@ -312,7 +374,14 @@ def _search(
 
 @kernel
 def search_root(
-    rules: Rules, net: Net, thread: np.ndarray, memory: np.ndarray, states: np.ndarray, places: np.ndarray, every: bool
+    rules: Rules,
+    net: Net,
+    finisher: Finisher | None,
+    thread: np.ndarray,
+    memory: np.ndarray,
+    states: np.ndarray,
+    places: np.ndarray,
+    every: bool,
 ) -> None:
     """Search one ply deeper than `thread` has. `places` picks legal actions, in order, and `every` values them all.
 
@@ -324,18 +393,25 @@ def search_root(
     best = -INFINITY
     zero = 0 * work.depth  # For a literal, Numba would compile another copy of `_search`.
     top = INFINITY + zero
+    started = work.nodes
     for place in places:
         after, sign = play(rules, state, legal[place], scratch(np.int64, STATE_WORDS))
         value = top
         ply = _next_ply(zero, sign)
         if best > -top and not every:
-            value = sign * _search(rules, net, work, memory, after, work.depth, ply, *window(sign, best, best + 1))
+            value = sign * _search(
+                rules, net, finisher, work, memory, after, work.depth, ply, *window(sign, best, best + 1)
+            )
         if value > best:
             floor = -top if every else best
-            value = sign * _search(rules, net, work, memory, after, work.depth, ply, *window(sign, floor, top))
+            value = sign * _search(
+                rules, net, finisher, work, memory, after, work.depth, ply, *window(sign, floor, top)
+            )
         if work.nodes > work.limit and work.depth:
             return
         work.values[place] = value
+        if place == places[0]:
+            work.first_nodes = work.nodes - started
         if value > best:
             best = value
             work.action = legal[place]

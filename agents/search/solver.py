@@ -7,6 +7,7 @@ and the players turn scores into moves.
 import contextlib
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -16,9 +17,10 @@ from ...core.errors import OutOfReachError
 from ...core.kernels.jit import kernel
 from ...core.threads import NO_LIMIT, run_watched
 from ...games.game import Game
-from ...games.knowledge import NO_GUESS, Solvable, Solver, guess_score, probe_score
+from ...games.knowledge import Solvable, Solver
 from ...games.position import Position, describe, empty_squares, state_of, turn_sign
-from ...games.solving import SOLVER_WORK
+from ...games.sharing import MARKS
+from ...games.solving import SOLVER_WORK, narrowed_score
 from ...games.state import Rules, state_at
 from ..player import Analysis, Analyst, by_priority
 
@@ -31,26 +33,7 @@ _UNWATCHED_NODES = 20_000  # about a millisecond
 def _narrow(
     rules: Rules, solver: Solver, workspace: np.ndarray, table: np.ndarray, states: np.ndarray, low: int, high: int
 ) -> int:
-    """The exact score, clamped to [low, high]; meaningless once the node limit is passed."""
-    work = workspace[0]
-    state = state_at(rules, states, 0)
-    guess = guess_score(solver, work, table, state) if high - low > 2 else NO_GUESS
-    probes = 0
-    while low < high and work.nodes <= work.limit:
-        # A probe far from zero is cheap, as it looks for a quick or a large win only. So those come first.
-        middle = (low + high) // 2
-        middle = min(middle, -(-low // 2)) if middle <= 0 else max(middle, high // 2)
-        if guess != NO_GUESS:  # A good guess leaves only the two probes that no search can do without.
-            middle = max(low, min(high - 1, guess - 1))
-        bound = probe_score(solver, work, table, state, middle + 1)
-        if guess != NO_GUESS:
-            guess = bound + 1 + probes // 2 * 2 if bound > middle else bound - probes // 2 * 2
-            probes = probes + 1
-        if bound > middle:
-            low = min(bound, high)
-        else:
-            high = max(bound, low)
-    return low
+    return narrowed_score(solver, workspace[0], table, state_at(rules, states, 0), low, high)
 
 
 class UnfinishedError(Exception):
@@ -58,31 +41,50 @@ class UnfinishedError(Exception):
 
 
 class Prover:
-    """A table of proven bounds and a count of nodes, for one thread at a time."""
+    """A table of proven bounds and a count of nodes, for one caller at a time. Its further threads help long solves."""
 
-    def __init__(self, solvable: Solvable) -> None:
+    def __init__(self, solvable: Solvable, threads: int = 1) -> None:
         self._solvable = solvable
-        self._table = np.full(solvable.table_words, 0, np.int64)  # Unlike zeros, it takes its pages now.
-        self.workspace = np.zeros(1, SOLVER_WORK)
+        self.table = np.full(solvable.table_words + MARKS, 0, np.int64)  # Unlike zeros, it takes its pages now.
+        self.workspace, *self._helpers = (np.zeros(1, SOLVER_WORK) for _ in range(threads))
         self.work = self.workspace[0]
-        self._is_used = False
 
     def forget(self) -> None:
-        if self._is_used:
-            self._table[:] = 0
-            self._is_used = False
+        self.table[:] = 0
 
     def score(self, position: Position, low: int | None = None, high: int | None = None) -> int:
         """The exact score, clamped to [low, high] if they are given."""
         most = self._solvable.max_score
-        self._is_used = True
         window = (-most, most) if low is None or high is None else (low, high)
-        score = _narrow(
-            position.game.rules, self._solvable.solver, self.workspace, self._table, state_of(position), *window
-        )
-        if self.work["nodes"] > self.work["limit"]:
-            raise UnfinishedError
+
+        def narrow(workspace: np.ndarray) -> int:
+            solver = self._solvable.solver
+            return _narrow(position.game.rules, solver, workspace, self.table, state_of(position), *window)
+
+        is_helped = bool(self._helpers) and self.work["limit"] > _UNWATCHED_NODES
+        self.work["shared"] = is_helped
+        with self._helping(narrow) if is_helped else contextlib.nullcontext():
+            score = narrow(self.workspace)
+            if self.work["nodes"] > self.work["limit"]:
+                raise UnfinishedError
         return score
+
+    @contextlib.contextmanager
+    def _helping(self, narrow: Callable[[np.ndarray], int]) -> Iterator[None]:
+        """For the length of the block, the other threads solve too. What they prove reaches it through the table."""
+        for helper in self._helpers:
+            helper["nodes"] = helper["level"] = helper["overtaken"] = 0
+            helper["limit"] = NO_LIMIT
+            helper["shared"] = True
+        with ThreadPoolExecutor(len(self._helpers)) as pool:
+            try:
+                for helper in self._helpers:
+                    pool.submit(narrow, helper)
+                yield
+            finally:
+                for helper in self._helpers:
+                    helper["limit"] = -1
+        self.work["nodes"] += sum(helper["nodes"][0] for helper in self._helpers)
 
     def score_after(self, position: Position, action: int, low: int | None = None, high: int | None = None) -> int:
         """`score` of an action, for its mover."""
@@ -107,8 +109,9 @@ class SolverPlayer(Analyst):
 
     gains_from_threads = True
 
-    def __init__(self, game: Game, name: str, seconds: float | None, solvable: Solvable) -> None:
+    def __init__(self, game: Game, name: str, seconds: float | None, solvable: Solvable, threads: int = 1) -> None:
         super().__init__(game, name)
+        self._threads = threads
         self._seconds = seconds
         self._solvable = solvable
         self._idle: list[Prover] = []
@@ -119,7 +122,7 @@ class SolverPlayer(Analyst):
     def __reduce__(self) -> tuple[object, ...]:
         return (
             SolverPlayer,
-            (self.game, self.name, self._seconds, self._solvable),
+            (self.game, self.name, self._seconds, self._solvable, self._threads),
             {"_seed": self._seed, "_draws": self._draws},
         )
 
@@ -163,7 +166,7 @@ class SolverPlayer(Analyst):
         try:
             prover = self._idle.pop()
         except IndexError:
-            prover = Prover(self._solvable)
+            prover = Prover(self._solvable, self._threads)
         prover.work["nodes"] = 0
         prover.work["limit"] = nodes
         try:

@@ -20,7 +20,8 @@ from ...core.kernels.jit import implements, inline, recursive
 from ...core.kernels.lanes import prefetch, scratch
 from ..bitboards import Discs
 from ..knowledge import Evaluator, evaluate, probe_score
-from ..solving import FIRST, action_of, ranked, take_best
+from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, is_taken, task_of
+from ..solving import FIRST, LAST, action_of, ranked, take_best
 from ..state import ACTION_BITS
 from .rules import BOARD, BOTTOM, LINES, TOP, Connect4, has_four, playable, threats
 
@@ -259,7 +260,9 @@ class GuidedConnect4(NamedTuple):
 
 @recursive
 def _probe(evaluator: Evaluator, work: Any, table: np.ndarray, own: int, other: int, safe: int, beta: int) -> int:
-    if popcount(own | other) >= _GUIDED or max(beta - 1, -beta) > _NEAR:
+    """The top of the tree, where the network orders the moves and threads share them out."""
+    is_near = max(beta - 1, -beta) <= _NEAR
+    if popcount(own | other) >= _GUIDED or not (is_near or work.shared):
         return _probe_plainly(work, table, own, other, safe, beta)
     work.nodes += 1
     ranks = scratch(np.int64, 8)
@@ -269,24 +272,36 @@ def _probe(evaluator: Evaluator, work: Any, table: np.ndarray, own: int, other: 
         return lower if lower >= beta else upper
     for index in range(count):
         square = action_of(ranks[index])
-        if count > 1 and square != hint:
+        if is_near and count > 1 and square != hint:
             value = -evaluate(evaluator, _RULES, (other, own | 1 << square))
             ranks[index] = ranked(value + _PROMISE * (ranks[index] >> ACTION_BITS), square)
     best = -_BEYOND
     started = work.nodes
     square = _NO_SQUARE
+    unseen = count
+    if work.shared:
+        enter_task(work, table, task_of((own, other), beta))
     while count and best < beta:
         square = take_best(ranks, count)
         count -= 1
+        unseen -= 1
+        may_wait = work.shared and best > -_BEYOND and unseen >= 0
+        if may_wait and is_taken(table, task_of((other, own | 1 << square), 1 - beta)):
+            ranks[count] = ranked(LAST + unseen, square)
+            count += 1
+            continue
         best = max(best, -_probe(evaluator, work, table, other, own | 1 << square, replies[square & 7], 1 - beta))
-        if work.nodes > work.limit:
-            return 0
+        if work.nodes > work.limit or (work.shared and is_overtaken(work, table)):
+            is_known = work.shared and abandon_task(work, table)
+            return _probe(evaluator, work, table, own, other, safe, beta) if is_known else 0
     if best >= beta:
         lower = best
     else:
         upper = best
         square = hint
     _remember(table, _key_of(own, other), lower, upper, square, work.nodes - started)
+    if work.shared:
+        finish_task(work, table)
     return best
 
 

@@ -173,10 +173,11 @@ def make_knowledge(game: Game) -> Knowledge:
         solvable=Solvable(
             OthelloSolver(),
             max_score=64,
-            max_empty=27,
+            max_empty=34,
             table_words=TABLE_WORDS,
             usual_reach=(19.5, 2.3),
             guided=GuidedSolver,
+            is_quick=True,
         ),
         final_margins=final_margins,
     )

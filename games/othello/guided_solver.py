@@ -9,12 +9,14 @@ from ...core.kernels.jit import implements, inline, recursive
 from ...core.kernels.lanes import scratch
 from ..bitboards import Discs
 from ..knowledge import Evaluator, evaluate, guess_score, probe_score
-from ..solving import Key, Known, look_up, pair_of, ranked, remember, take_best
+from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, is_taken, task_of
+from ..solving import LAST, Key, Known, look_up, pair_of, ranked, remember, take_best
 from ..state import NO_ACTION
 from .rules import Othello, final_margin, flips, legal_moves
 from .solver import SLACK, most_score, probe_plainly, promise_of
 
 _GUIDED = 14  # the fewest empty squares at which the network orders the moves
+_SHARED = 15  # and at which threads share out the moves
 _DISC = 256  # what one disc of lead is to the shipped network's `evaluate`
 _ROUGH = 19  # the fewest empty squares at which rough searches come before the exact ones
 _MARGIN = 9 * _DISC  # of those
@@ -114,6 +116,11 @@ def _probe(
         hopes[hint] = hope
         count = 1
         legal ^= 1 << hint
+    unseen = count
+    key = _key(own, other, margin)
+    shares = work.shared and empty >= _SHARED
+    if shares:
+        enter_task(work, table, task_of(key, beta))
     while (count or legal) and best < beta:
         needs_look = hope >= _HOPELESS and without_lowest(legal) != 0
         if count == 0:
@@ -130,15 +137,28 @@ def _probe(
                 ranks[count] = ranked(promise, square)
                 hopes[square] = lead
                 count += 1
+            unseen = count
         square = take_best(ranks, count)
         count -= 1
+        unseen -= 1
         next_own, next_other = _after(own, other, square)
+        if (
+            shares
+            and best > -65
+            and unseen >= 0
+            and is_taken(table, task_of(_key(next_own, next_other, margin), 1 - beta))
+        ):
+            ranks[count] = ranked(LAST + unseen, square)
+            count += 1
+            continue
         best = max(best, -_probe(evaluator, work, table, next_own, next_other, 1 - beta, margin, -hopes[square]))
-        if work.nodes > work.limit:
-            return 0
-    key = _key(own, other, margin)
+        if work.nodes > work.limit or (shares and is_overtaken(work, table)):
+            is_known = shares and abandon_task(work, table)
+            return _probe(evaluator, work, table, own, other, beta, margin, hope) if is_known else 0
     known = Known(best, upper, square) if best >= beta else Known(lower, best, hint)
     remember(table, pair_of(key), key, empty, known)
+    if shares:
+        finish_task(work, table)
     return best
 
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import bitboards, late_position, random_position
 
 from plyground import export, load_player, make_game, match
-from plyground.agents.engine.planning import Clock, Ending
+from plyground.agents.engine.planning import Clock, Depth, Ending, Pace
 from plyground.agents.engine.player import Limits
 from plyground.agents.networks.checkpoint import shipped_path
 from plyground.agents.protocols.gtp_server import GtpClocks, GtpServer
@@ -41,7 +41,33 @@ def test_the_first_ply_gives_the_networks_own_values(engine):
     for position in (random_position(OTHELLO, seed) for seed in range(8)):
         expected = load_player("dqn", OTHELLO).analyze(position).action_values
         found = engine._think(position, 0, True, Limits(depth=1)).action_values
-        assert {a: np.tanh(value / 16) for a, value in found.items()} == pytest.approx(expected, abs=1e-3)
+        gains = {a: 1 + 0.45 * min(1, (position.play(a).board() == 0).sum() / 18) for a in found}
+        leads = {a: np.clip(16 * np.arctanh(value) * gains[a], -64, 64) for a, value in expected.items()}
+        assert found == pytest.approx(leads, abs=0.05)
+
+
+def test_a_selective_solve_finds_most_scores_and_its_values_are_in_discs():
+    engine, solver = load_player("engine:nodes=100000", OTHELLO), load_player("solver", OTHELLO)
+    positions = [late_position(OTHELLO, seed, 17) for seed in range(40)]
+    scores = np.array([solver.score(position) for position in positions])
+
+    def values(depth):  # A limit on the depth keeps the exact solver out.
+        views = [engine._think(position, 0, False, Limits(depth=depth)) for position in positions]
+        assert not any(view.exact for view in views)
+        return np.array([view.value for view in views])
+
+    shallow, selective, confident = values(3), values(10), values(36)
+    assert 0.85 < shallow @ scores / (shallow @ shallow) < 1.15
+    assert abs(confident - scores).mean() < abs(selective - scores).mean() < abs(shallow - scores).mean()
+    assert (confident == scores).mean() >= 0.9
+
+
+def test_a_clear_move_takes_less_of_the_clock_than_one_that_keeps_changing():
+    def share(depths):
+        pace = Pace()
+        return [pace.after(depth) for depth in depths][-1]
+
+    assert share([Depth(1, 0.95)] * 6) < 0.5 < share([Depth(1, 0.5)] * 6) < 1.5 < share([Depth(1, 0.5), Depth(2, 0.5)])
 
 
 @pytest.mark.parametrize("game, empty", [(OTHELLO, 11), (CONNECT4, 16)])
@@ -106,6 +132,10 @@ def test_a_games_time_is_never_planned_away():
         for empty in range(60, 0, -2):
             left -= Clock(left).share(empty) + 0.004
         assert 0 < left < 0.25 * seconds + 0.05
+        left = seconds
+        for empty in range(60, 0, -2):
+            left -= Clock(left).most(empty) + 0.004
+        assert left > 0
 
 
 def test_gtp_hands_its_clock_to_the_engine(engine, monkeypatch):

@@ -105,7 +105,7 @@ def test_a_short_run_never_loses_at_tictactoe(tmp_path):
 
 
 def test_the_solver_never_guesses():
-    with pytest.raises(OutOfReachError, match="27 empty squares"):
+    with pytest.raises(OutOfReachError, match="34 empty squares"):
         solver_for("othello").act(make_game("othello").start())
     hurried, game = load_player("solver:time=0.01", "connect4"), make_game("connect4")
     with pytest.raises(OutOfReachError, match="could not finish"):

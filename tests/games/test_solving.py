@@ -11,6 +11,8 @@ from plyground.core.kernels.jit import kernel
 from plyground.core.kernels.lanes import load, splat, store
 from plyground.games.othello.rules import _RAYS, flips, reach_by_counting, reach_by_shifting
 from plyground.games.othello.solver import last_flips, stable_discs
+from plyground.games.sharing import MARKS, abandon_task, enter_task, finish_task, is_overtaken, is_taken
+from plyground.games.solving import SOLVER_WORK
 
 pytestmark = pytest.mark.slow
 
@@ -91,3 +93,34 @@ def test_a_rough_search_that_is_cut_short_leaves_nothing_false():
 def test_the_guided_connect4_solver_takes_a_finished_game():
     solver = load_player("solver", CONNECT4)
     assert solver.score(CONNECT4.parse("1212121")) == -18
+
+
+@pytest.mark.parametrize(
+    ("name", "empty", "count"), [("othello", 18, 8), ("connect4", 32, 40), ("othello:size=6", 16, 8)]
+)
+def test_threads_change_no_score(name, empty, count):
+    game = make_game(name)
+    alone, together = (load_player(f"solver:threads={threads}", game) for threads in (1, 4))
+    for position in (late_position(game, seed, empty) for seed in range(count)):
+        assert together.score(position) == alone.score(position)
+    prover = together._idle[0]
+    assert all(helper["shared"] for helper in prover._helpers) and prover.work["level"] == 0
+
+
+@kernel
+def _overtake(first, second, table, seen):
+    """The first thread is two tasks deep when the second finishes the outer one."""
+    for task in (11, 12):
+        enter_task(first[0], table, task)
+    enter_task(second[0], table, 11)
+    seen[0] = is_taken(table, 12) and not is_taken(table, 13) and not is_overtaken(first[0], table)
+    finish_task(second[0], table)
+    seen[1] = is_overtaken(first[0], table) and not abandon_task(first[0], table) and not is_taken(table, 12)
+    table[:] = 0  # Once it is unwinding, a lost mark must not stop that.
+    seen[2] = is_overtaken(first[0], table) and abandon_task(first[0], table) and not is_overtaken(first[0], table)
+
+
+def test_a_thread_unwinds_to_the_task_that_another_has_finished():
+    seen = np.zeros(3, bool)
+    _overtake(np.zeros(1, SOLVER_WORK), np.zeros(1, SOLVER_WORK), np.zeros(MARKS, np.int64), seen)
+    assert seen.all()
