@@ -23,6 +23,7 @@ from .networks.storage import peek
 from .player import Analyst, Bot, FirstPlayer, Player, RandomPlayer
 from .programs import KaggleBot, PythonBot
 from .protocols.gtp_client import GtpEngine
+from .protocols.nboard_client import NBoardEngine
 from .search.alphabeta import MAX_DEPTH, MAX_TURNS
 from .search.alphabeta_player import SearchPlayer
 from .search.forest import MAX_GUIDED, GumbelPlayer
@@ -268,6 +269,11 @@ def _human(context: BuildContext) -> Player:
 @_player("gtp", _fixed_cost(0.05), RUNS_PROGRAMS)
 def _gtp(game: Game, label: str, command: str) -> Player:
     return GtpEngine(game, label, command)
+
+
+@_player("nboard", _fixed_cost(0.05), RUNS_PROGRAMS)
+def _nboard(game: Game, label: str, target: str) -> Player:
+    return NBoardEngine(game, label, target)
 
 
 @_player("py", _fixed_cost(0.0), RUNS_PROGRAMS)

@@ -26,7 +26,7 @@ from ..games.game import Game
 from ..games.position import Position
 from .player import Bot, ForfeitError, Player, ask, close_player, player_name, reset_player
 from .programs import KaggleBot, PythonBot
-from .protocols.gtp_client import GtpEngine
+from .protocols.outside import OutsideEngine
 
 _MOST_PROCESSES = 16  # that the copies of one player may start
 _MOST_PARTS = 2000  # of a player, that are looked at
@@ -57,7 +57,7 @@ def _parts(player: object) -> Iterator[tuple[_Route, Any]]:
             return
         path, part = waiting.popleft()
         yield path, part
-        is_sealed = isinstance(part, Bot | GtpEngine | Game | Position | type | types.ModuleType | logging.Logger)
+        is_sealed = isinstance(part, Bot | OutsideEngine | Game | Position | type | types.ModuleType | logging.Logger)
         if is_sealed or id(part) in opened or _is_torch_module(part):
             continue
         opened.add(id(part))
@@ -84,14 +84,14 @@ def _snapshot(player: object) -> dict[_Route, object]:
 
 def _is_engine(player: object) -> bool:
     """An engine is too large to copy for every game, but it can take up any game from its position."""
-    return isinstance(player, Bot | GtpEngine)
+    return isinstance(player, Bot | OutsideEngine)
 
 
 def _most_copies(player: object) -> float:
     """How many there may be, the player included, before they take too many processes or too much memory."""
     most = math.inf
     for _, part in _parts(player):
-        if isinstance(part, GtpEngine | subprocess.Popen):
+        if isinstance(part, OutsideEngine | subprocess.Popen):
             most = min(most, _MOST_PROCESSES)
         elif isinstance(part, Bot):
             most = min(most, part.most_copies)
@@ -152,7 +152,7 @@ def copy_player(player: Any) -> Any:
 
 def close_copy(clone: Player) -> None:
     """Whatever a copy of a caller's object refers to, such as a folder, is still the caller's."""
-    if isinstance(clone, GtpEngine | PythonBot):
+    if isinstance(clone, OutsideEngine | PythonBot):
         close_player(clone)
 
 

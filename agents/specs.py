@@ -1,4 +1,4 @@
-"""Player specs: `name:key=value,key=value`, a checkpoint's path, `gtp:COMMAND`, `py:MODULE:NAME` or `kaggle:FILE`."""
+"""Player specs: `name:key=value,key=value`, a checkpoint's path, or a program such as `gtp:COMMAND`."""
 
 import contextlib
 import os
@@ -25,7 +25,7 @@ _SHIPPED_BY_DEFAULT = ("dqn", "engine")  # the players that load a network even 
 
 class Spec(NamedTuple):
     name: str
-    options: dict[str, Any]  # for gtp, py and kaggle, "target" holds the rest of the spec
+    options: dict[str, Any]  # for a program, "target" holds the rest of the spec
 
 
 def parse_spec(spec: "str | os.PathLike[str]") -> Spec:
@@ -70,7 +70,7 @@ def public_name(spec: str) -> str:
     """What a player is called in a file that is handed on: its spec, with no folder and no command."""
     head, colon, rest = spec.strip().partition(":")
     name = head.strip().lower()
-    if name == "gtp":
+    if name in ("gtp", "nboard"):
         return name
     if name in RUNS_PROGRAMS:
         return head + colon + file_name(rest)

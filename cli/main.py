@@ -46,6 +46,7 @@ for _command in (
     play.play,
     play.serve,
     play.gtp,
+    play.nboard,
     tools.export,
     analyze.draw,
     tools.info,

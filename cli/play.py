@@ -1,9 +1,10 @@
-"""The commands that play: `play` in the terminal, `serve` in the browser, and `gtp` for other programs."""
+"""The commands that play: `play` in the terminal, `serve` in the browser, and `gtp` and `nboard` for other programs."""
 
 import contextlib
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Argument, Option
 
@@ -12,6 +13,10 @@ from ..core.errors import PlygroundError, import_extra, real_number, whole_numbe
 from ..core.text import printable
 from ..core.user_code import import_named
 from .common import GameName, Networks, PlayerSpec, quiet_stdout
+
+if TYPE_CHECKING:
+    from ..agents.player import Player
+    from ..games.game import Game
 
 
 def play(
@@ -79,25 +84,42 @@ def serve(
     run_server(folders or [], host, whole_number("port", port, 0, 65535), browser, network, game or [])
 
 
-def gtp(
-    player: PlayerSpec,
-    seed: Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")] = None,
-    network: Networks = None,
-) -> None:
-    """Serve a player to Othello GUIs and referees, on stdin and stdout."""
+@contextlib.contextmanager
+def _served(player: str, game: str, seed: int | None, network: Any) -> Iterator[tuple["Game", "Player", TextIO]]:
+    """The game, the loaded player, and the stream for the protocol's answers, on which nothing else is printed."""
     from ..agents.player import close_player
-    from ..agents.protocols.gtp_client import GTP_GAME
-    from ..agents.protocols.gtp_server import GtpServer
     from ..agents.specs import load_player, parse_spec
     from ..games.registry import make_game
 
     if parse_spec(player).name == "human":
-        raise PlygroundError("human cannot be served: GTP needs stdin for its commands")
-    game = make_game(GTP_GAME)
+        raise PlygroundError("human cannot be served: the protocol needs stdin for its commands")
+    rules = make_game(game)
     answers = sys.stdout
     with quiet_stdout():
-        served = load_player(player, game, seed, network=network)
+        served = load_player(player, rules, seed, network=network)
         try:
-            GtpServer(game, served, f"Plyground {printable(player)}", __version__).serve(sys.stdin, answers)
+            yield rules, served, answers
         finally:
             close_player(served)
+
+
+TieSeed = Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")]
+
+
+def gtp(player: PlayerSpec, seed: TieSeed = None, network: Networks = None) -> None:
+    """Serve a player in the Go Text Protocol, on stdin and stdout."""
+    from ..agents.protocols.gtp_client import GTP_GAME
+    from ..agents.protocols.gtp_server import GtpServer
+
+    with _served(player, GTP_GAME, seed, network) as (game, served, answers):
+        GtpServer(game, served, f"Plyground {printable(player)}", __version__).serve(sys.stdin, answers)
+
+
+def nboard(player: PlayerSpec, seed: TieSeed = None, network: Networks = None) -> None:
+    """Serve an Othello player to NBoard and the like, on stdin and stdout."""
+    from ..agents.protocols.nboard_client import NBOARD_GAME
+    from ..agents.protocols.nboard_server import NBoardServer
+    from ..agents.specs import public_name
+
+    with _served(player, NBOARD_GAME, seed, network) as (game, served, answers):
+        NBoardServer(game, served, f"Plyground {public_name(player)}").serve(sys.stdin, answers)

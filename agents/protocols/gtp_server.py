@@ -11,11 +11,10 @@ from ...games.game import Game
 from ...games.othello.rules import black_margin
 from ...games.position import Position
 from ..engine.planning import Clock
-from ..engine.player import Engine
 from ..player import Player, ask, reset_player
 from .gtp_client import COLOURS, Response
+from .serving import command_lines, offer_clock
 
-_MAX_LINE = 4096
 _COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
 
 
@@ -123,16 +122,13 @@ class GtpServer:
         }
 
     def serve(self, commands: TextIO, answers: TextIO) -> None:
-        while line := commands.readline(_MAX_LINE):
-            too_long = len(line) == _MAX_LINE and not line.endswith("\n")
-            while too_long and (rest := commands.readline(_MAX_LINE)) and not rest.endswith("\n"):
-                pass
-            text = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).partition("#")[0].strip().lower()
+        for line, is_whole in command_lines(commands):
+            text = line.partition("#")[0].strip().lower()
             parts = _COMMAND.fullmatch(text)
             if not text or parts is None:
                 continue
             number, command, arguments = parts.groups()
-            response = Response(False, "line too long") if too_long else self._answer(command, arguments.split())
+            response = self._answer(command, arguments.split()) if is_whole else Response(False, "line too long")
             answers.write(f"{'=' if response.accepted else '?'}{number} {response.text}\n\n")
             answers.flush()
             if command == "quit":
@@ -191,9 +187,7 @@ class GtpServer:
             return position, PASS
         if not on_turn:
             raise _RefusalError(f"it is {COLOURS[position.to_move]}'s turn")
-        clock = self._clocks.of(position.to_move)
-        if clock is not None and isinstance(self._player, Engine):  # Any other player's spec sets its time.
-            self._player.set_clock(clock)
+        offer_clock(self._player, self._clocks.of(position.to_move))
         action = ask(self._player, position)
         return position.play(action), action
 

@@ -9,8 +9,8 @@ from helpers import MUST_PASS, PLYGROUND, command_text, fake_engine, is_running
 
 import plyground
 from plyground import load_player, make_game
-from plyground.agents.protocols.gtp_client import command_words
 from plyground.agents.protocols.gtp_server import GtpServer
+from plyground.agents.protocols.outside import command_words
 from plyground.games.formats.game_files import read_games
 
 pytestmark = pytest.mark.slow
@@ -122,7 +122,7 @@ def test_the_server_speaks_gtp():
         ("play black a1", "? illegal move"),
         ("play white f5", "? illegal move"),
         ("undo", "? cannot undo"),
-        ("x" * 10_000, "? line too long"),
+        ("x" * 40_000, "? line too long"),
         ("\n\tGENMOVE Black", "= d3"),
         ("clear_board", "= "),
         *((line, "= ") for line in opening),

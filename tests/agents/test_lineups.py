@@ -208,7 +208,7 @@ def test_outside_engines_are_few_and_are_all_closed(monkeypatch):
     started = []
     monkeypatch.setattr("plyground.agents.lineup._MOST_PROCESSES", 2)
     monkeypatch.setattr(
-        "plyground.agents.protocols.gtp_client.OutsideProgram",
+        "plyground.agents.protocols.outside.OutsideProgram",
         lambda words: started.append(OutsideProgram(words)) or started[-1],
     )
     envs = gymnasium.make_vec("plyground/Othello-v1", 5, opponent=fake_engine())

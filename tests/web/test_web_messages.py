@@ -279,7 +279,7 @@ def test_a_bad_request_is_told_its_own_cause(page, client):
 
 def test_no_request_runs_a_program(page, client, tmp_path):
     (program := tmp_path / "bot.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\ndef agent(a, b): return 0")
-    for kind in ("kaggle", " Kaggle ", "gtp", "py"):
+    for kind in ("kaggle", " Kaggle ", "gtp", "nboard", "py"):
         answer = client.post("/api/think", json={"game": "connect4", "player": f"{kind}:{program}"})
         assert answer.status_code == 400 and "runs a program" in answer.json()["error"]
     play(page, urlencode({"game": "connect4", "moves": "4", "second": f"kaggle:{program}"}))
