@@ -16,6 +16,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 from common import PLYGROUND, command, ffo_problems, main, midgames, pons_problems, scored
+from mistakes import mistake_rates
 
 import plyground
 
@@ -36,21 +37,26 @@ def duel(game, ours, theirs):
     return scored(plyground.match(game, ours, theirs, 4000, opening_plies=6, seed=0, jobs=0))
 
 
-def two_minutes(game, old):
+def two_minutes(game, old, also=lambda ours, theirs: None):
+    """`also` gets the two checkpoints of each seed."""
     with importing_from(old) as old_env, tempfile.TemporaryDirectory() as folder:
         for seed in (1, 2, 3):
             theirs = command("train", game, "--seed", seed, "--out", Path(folder, f"old{seed}"), env=old_env).output
             ours = command("train", game, "--seed", seed, "--out", Path(folder, f"new{seed}")).output
             score = duel(game, ours["checkpoint"], theirs["checkpoint"])
             print(f"{game}, seed {seed}: {score}, from {ours['steps']:,} plies against {theirs['steps']:,}")
+            also(ours["checkpoint"], theirs["checkpoint"])
 
 
 def othello(old):
     two_minutes("othello", old)
 
 
-def connect4(old):
-    two_minutes("connect4", old)
+def connect4(old, data):
+    rates = []
+    two_minutes("connect4", old, lambda *both: rates.append([mistake_rates(one, data) for one in both]))
+    for title, ours, theirs in zip(("Pons's positions", "noisy positions"), *np.mean(rates, axis=0), strict=True):
+        print(f"connect4, mistakes in {title}: {ours:.2%} against {theirs:.2%}, or {ours / theirs:.2f} of them")
 
 
 def variants(old):

@@ -2,8 +2,8 @@
 
 import time
 
-from bitbully import BitBully, Board
-from common import ffo_problems, main, pons_problems, use_one_core
+import psutil
+from common import ffo_problems, main, pons_problems
 
 import plyground
 
@@ -16,7 +16,30 @@ def solving_time(solve, position, score):
     return seconds
 
 
+def othello_threads(data):
+    """Each problem is solved by both in turn, from an empty table."""
+    game = plyground.make_game("othello")
+    seconds = {1: 0.0, 2: 0.0}
+    for line, score in ffo_problems(data / "othello/fforum-40-59.obf")[:10]:
+        for threads in seconds:
+            solver = plyground.load_player(f"solver:threads={threads}", game)
+            seconds[threads] += solving_time(solver.score, game.parse(line), score)
+    print(
+        f"FFO 40-49: {seconds[1]:.1f} s on one thread, {seconds[2]:.1f} s on two: {seconds[1] / seconds[2]:.2f} times"
+    )
+
+
+def othello_hardest(data):
+    """On every core. This takes far longer than the other parts together."""
+    game = plyground.make_game("othello")
+    solver = plyground.load_player(f"solver:threads={psutil.cpu_count()}", game)
+    for number, (line, score) in enumerate(ffo_problems(data / "othello/fforum-40-59.obf")[10:], start=50):
+        print(f"FFO {number}: exact in {solving_time(solver.score, game.parse(line), score):.0f} s")
+
+
 def connect4_speed(data):
+    from bitbully import BitBully, Board
+
     game = plyground.make_game("connect4")
     for name in ("Test_L2_R1", "Test_L2_R2", "Test_L1_R1"):
         # Both start each set with an empty table that is already in memory, and keep it through the set.
@@ -51,5 +74,4 @@ def othello_scores(data):
     solve_all("FFO 40-44", "othello", ffo_problems(data / "othello/fforum-40-59.obf")[:5])
 
 
-use_one_core()
-main(connect4_speed, connect4_scores, othello_scores)
+main(connect4_speed, connect4_scores, othello_scores, othello_threads, othello_hardest)
