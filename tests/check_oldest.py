@@ -57,7 +57,7 @@ def check_refusals():
         "export run a.onnx",
         f"analyze tictactoe --player {Path(__file__).parent / 'data/checkpoint-v1-mlp.safetensors'}",
     ):
-        (said,) = command(line, status=2).splitlines()
+        (said,) = (one for one in command(line, status=2).splitlines() if not one.startswith("Compiling"))
         assert "needs torch" in said, said
     try:
         load_network("run")
