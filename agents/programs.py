@@ -13,6 +13,7 @@ import random
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -130,6 +131,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
             raise _TimeIsUp
 
     started = awake_time()
+    wall_started = time.monotonic()
     handler = signal.signal(signal.SIGALRM, interrupt)
     delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _INSIST_SECONDS)
     try:
@@ -138,7 +140,7 @@ def _interrupted_after(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
         if delay:  # The caller's own alarm goes on.
-            signal.setitimer(signal.ITIMER_REAL, max(1e-6, delay - (awake_time() - started)), interval)
+            signal.setitimer(signal.ITIMER_REAL, max(1e-6, delay - (time.monotonic() - wall_started)), interval)
 
 
 class KaggleBot:
