@@ -53,12 +53,16 @@ class Analysis(Shown):
 
     def _blocks(self) -> list[Block]:
         values = self.action_values
-        ranked = sorted(values, key=lambda action: (action != self.action, -values[action]))
         proof = ", and the value is exact" if self.exact else ""
         return [
-            Table(["Action", "Value"], [[action, value_text(values[action])] for action in ranked]),
+            Table(["Action", "Value"], [[action, value_text(values[action])] for action in ranked_actions(self)]),
             f"It chooses action {self.action}, at depth {self.depth}{proof}.",
         ]
+
+
+def ranked_actions(view: Analysis) -> list[int]:
+    """The chosen action, and then the others from the best down."""
+    return sorted(view.action_values, key=lambda action: (action != view.action, -view.action_values[action]))
 
 
 class Bot:
@@ -123,6 +127,7 @@ class Analyst(Bot):
     """A built-in player that gives values too."""
 
     large_lead: float | None = None  # a value that about decides a game; None if values run from -1 to 1
+    shows_discs = False  # whether its values are the final lead itself
     margin_scale = 0.0  # if its values are tanh(final lead / this)
 
     def judge_of(self, position: Position) -> "Analyst":

@@ -36,7 +36,7 @@ def analyze(
     json: Json = False,
 ) -> None:
     """Show a player's value for each move, and the line it expects."""
-    from ..agents.player import analysis_of
+    from ..agents.player import analysis_of, ranked_actions
     from ..agents.specs import loaded_analyst, usual_player
     from ..games.drawing.terminal import show
     from ..games.formats.connect4 import only_position, shared_board
@@ -58,7 +58,7 @@ def analyze(
     if json:
         return print_json({**vars(view), "action": names[view.action], "action_values": values, "line": line})
     show(current)
-    ranked = sorted(values, key=lambda name: (name != names[view.action], -values[name]))
+    ranked = [names[action] for action in ranked_actions(view)]
     print_blocks(Table(["Move", "Value"], [[name, value_text(values[name])] for name in ranked]))
     unit = " discs" if getattr(analyst, "shows_discs", False) else ""
     print(f"\nBest move: {names[view.action]} ({value_text(view.value)}{unit}{', exact' if view.exact else ''})")

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from ..agents.bulk import derive_seeds, values_one_by_one
-from ..agents.engine.player import Engine
 from ..agents.player import Analyst, check_gives_values, is_batched, reset_player
 from ..agents.search.solver import SolverPlayer
 from ..agents.specs import PlayerLike, check_network_is_used
@@ -164,10 +163,7 @@ def _scales(game: Game, player: Analyst, states: np.ndarray) -> np.ndarray:
 
 def _scale_of(judge: Analyst) -> LabelScale:
     unit = judge.large_lead or 0.0
-    if isinstance(judge, SolverPlayer):
-        return LabelScale(unit, unit if judge.game.knowledge.final_margins else 0.0, is_exact=True)
-    shows_discs = isinstance(judge, Engine) and judge.shows_discs
-    return LabelScale(unit, unit if shows_discs else judge.margin_scale, is_exact=False)
+    return LabelScale(unit, unit if judge.shows_discs else judge.margin_scale, isinstance(judge, SolverPlayer))
 
 
 def _labels(

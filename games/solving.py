@@ -37,7 +37,7 @@ from .state import (
 )
 
 FIRST = 1 << 44  # a promise above any other, for the move that a table suggests
-LAST = -FIRST  # and below any other, for a move that is put off because another thread is searching it
+_LAST = -FIRST  # and below any other, for a move that is put off
 HISTORY = 512  # A search counts cut-offs by action. Actions that differ by a multiple of this share a count.
 
 _INDEX_BITS = 20
@@ -110,6 +110,18 @@ def take_best(ranks: np.ndarray, count: int) -> int:
     action = action_of(ranks[top])
     ranks[top] = ranks[count - 1]
     return action
+
+
+@inline
+def put_off(table: np.ndarray, task: int, ranks: np.ndarray, count: int, unseen: int, action: int) -> bool:
+    """If another thread is at the action's task, rank the action last, as one more after `count`. True if it did.
+
+    `unseen` is the number of moves that have not come up yet. It is negative in their second turn, when none waits.
+    """
+    waits = unseen >= 0 and is_taken(table, task)
+    if waits:
+        ranks[count] = ranked(_LAST + unseen, action)
+    return waits
 
 
 @inline
@@ -227,8 +239,8 @@ def _probe(rules: Rules, work: Any, table: np.ndarray, state: State, beta: int, 
         unseen -= 1
         after, sign = play(rules, state, action, room.after)
         bar = beta if sign > 0 else 1 - beta
-        if shares and 0 <= unseen < moves - 1 and is_taken(table, task_of(key_of(rules, after), bar)):
-            ranks[count] = ranked(LAST + unseen, action)
+        may_wait = shares and unseen < moves - 1
+        if may_wait and put_off(table, task_of(key_of(rules, after), bar), ranks, count, unseen, action):
             count += 1
             continue
         best = max(best, sign * _probe(rules, work, table, after, bar, ply + 1))

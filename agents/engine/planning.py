@@ -136,11 +136,11 @@ def lead_gains(network: PatternNetwork, has_finisher: bool) -> np.ndarray:
     return np.interp(_empty_squares(network), [0, _GAIN_EMPTY], [1, _FULL_GAIN if has_finisher else 1])
 
 
-def planned_cuts(network: PatternNetwork, predicts_lead: bool, has_finisher: bool) -> np.ndarray:
+def planned_cuts(network: PatternNetwork, gains: np.ndarray, predicts_lead: bool, has_finisher: bool) -> np.ndarray:
     """The search's `cuts`, by the number of pieces and the depth."""
     empty = _empty_squares(network)[:, None]
     depth = np.arange(MAX_PLY + 1)[None, :]
-    errors = (typical_errors(network) * lead_gains(network, has_finisher))[:, None]
+    errors = (typical_errors(network) * gains)[:, None]
     cuts = np.zeros((MAX_CELLS + 1, MAX_PLY + 1), CUT)
 
     # Once every line reaches the solver, the search is a selective solve, and more depth only raises its confidence.

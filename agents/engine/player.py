@@ -67,8 +67,9 @@ class Engine(Analyst):
         self._memory = new_memory(min(MOST_PAIRS, 1 << (limits.nodes.bit_length() + 2)))
         self._prover = Prover(solvable, threads)
         plain = network.game.knowledge.solvable
+        self._has_finisher = bool(margin_scale) and plain.is_quick
         self._finisher = (
-            Finisher(plain.solver, self._prover.table, plain.max_score) if margin_scale and plain.is_quick else None
+            Finisher(plain.solver, self._prover.lend_table(), plain.max_score) if self._has_finisher else None
         )
         self._lock = threading.Lock()
         self.most_copies = max(1, _BYTES_FOR_COPIES // (self._memory.nbytes + 8 * solvable.table_words))
@@ -83,11 +84,11 @@ class Engine(Analyst):
         super().__init__(network.game, name)
         # No timed move pays for the compile.
         with compiling_ahead(functools.partial(_compile_solver, self.game, solvable)):
-            has_finisher = self._finisher is not None
-            cuts = planned_cuts(network, bool(margin_scale), has_finisher)
+            gains = lead_gains(network, self._has_finisher)
+            cuts = planned_cuts(network, gains, bool(margin_scale), self._has_finisher)
             start = self.game.start()
             for thread in self._threads:
-                thread["gains"] = lead_gains(network, has_finisher)
+                thread["gains"] = gains
                 thread["cuts"] = cuts
             self._think(start, 0, True, Limits(nodes=1))
             self._line(start, start.legal_actions()[0], 2)
@@ -164,7 +165,7 @@ class Engine(Analyst):
         if len(order) == 1 and not every:
             limits = Limits(depth=1)
         search = functools.partial(self._search, position, every, limits, started)
-        search(order, _FIRST_LOOK)
+        search(order, is_last=False)
         order = self._ranked(position, order)
         if self._is_in_reach(position, limits):
             proving["limit"] = int(_SOLVER_UNTIL * limits.nodes) - self._nodes()
@@ -175,14 +176,14 @@ class Engine(Analyst):
         if drawn:  # What is left to judge is whether another move does better than the draw.
             candidates = [a for a in candidates if ending.bounds[a][1] > 0]
         if not ending.is_exact and (every or (len(candidates + drawn) > 1 and not ending.has_result)):
-            search(order if every else candidates, 1.0)
+            search(order if every else candidates, is_last=True)
         found = self._values(position)
         values = {a: self._shown(value, ending.bounds[a]) for a, value in found.items()}
         action = max([*drawn, self._ranked(position, candidates)[0]], key=values.__getitem__)
         values = {a: min(value, values[action]) for a, value in values.items()}
         exact = ending.is_exact or (not self._point and (ending.has_result or abs(found[action]) >= WIN))
         depth = empty_squares(position) if ending.is_exact else int(work["depth"])
-        depth = min(depth, empty_squares(position)) if self._finisher is not None else depth
+        depth = min(depth, empty_squares(position)) if self._has_finisher else depth
         line = self._line(position, action, int(work["depth"]))
         return Analysis(action, values[action], values, depth, self._nodes(), bool(exact), line, awake_time() - started)
 
@@ -198,10 +199,11 @@ class Engine(Analyst):
         return sorted(actions, key=lambda action: (action != best, -values[action]))
 
     def _search(
-        self, position: Position, every: bool, limits: Limits, started: float, actions: list[int], share: float
+        self, position: Position, every: bool, limits: Limits, started: float, actions: list[int], is_last: bool
     ) -> None:
         first = self._threads[0]
-        is_paced = share == 1 and limits.at_most is not None and not every
+        share = 1.0 if is_last else _FIRST_LOOK
+        is_paced = is_last and limits.at_most is not None and not every
         deadline = started + (limits.at_most or 0.0 if is_paced else share * limits.seconds)
         if first["action"][0] not in actions:  # The solver has ruled out the best move, so the rest need exact values.
             first["depth"] = 0
@@ -251,7 +253,7 @@ class Engine(Analyst):
         nodes = (_SOLVER_UNTIL - _FIRST_LOOK) * min(limits.nodes, SOLVER_SPEED * int(work["nodes"]) / _FIRST_LOOK)
         ended_early = work["nodes"] <= work["limit"] or work["depth"] >= empty_squares(position)
         empty, growth = self._solvable.usual_reach
-        empty -= _SELECTIVE_SQUARES if self._finisher is not None else 0
+        empty -= _SELECTIVE_SQUARES if self._has_finisher else 0
         reach = empty + math.log(max(1.0, nodes) / 1e6, growth)
         return bool(empty_squares(position) <= reach or (ended_early and empty_squares(position) <= empty))
 

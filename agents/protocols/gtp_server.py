@@ -15,6 +15,7 @@ from ..player import Player, ask, reset_player
 from .gtp_client import COLOURS, Response
 from .serving import command_lines, offer_clock
 
+_MAX_LINE = 4096
 _COMMAND = re.compile(r"(\d*)\s*(\S*)(.*)")
 
 
@@ -122,7 +123,7 @@ class GtpServer:
         }
 
     def serve(self, commands: TextIO, answers: TextIO) -> None:
-        for line, is_whole in command_lines(commands):
+        for line, is_whole in command_lines(commands, _MAX_LINE):
             text = line.partition("#")[0].strip().lower()
             parts = _COMMAND.fullmatch(text)
             if not text or parts is None:

@@ -19,10 +19,11 @@ from ...games.othello.rules import black_margin
 from ...games.position import Position, play_written, rewind
 from ..engine.planning import Clock
 from ..engine.player import Engine
-from ..player import Analysis, Analyst, Player, analysis_of, ask
-from ..search.solver import SolverPlayer
+from ..player import Analysis, Analyst, Player, analysis_of, ask, check_gives_values, ranked_actions
 from .nboard_client import move_word, read_move
 from .serving import command_lines, offer_clock
+
+_MAX_LINE = 16_384  # A whole game, with a value and a time for each move, has about 2,000 characters.
 
 
 def _seconds(text: str) -> float | None:
@@ -62,7 +63,7 @@ class NBoardServer:
         }
 
     def serve(self, commands: TextIO, answers: TextIO) -> None:
-        for line, _ in command_lines(commands):
+        for line, _ in command_lines(commands, _MAX_LINE):
             parts = re.fullmatch(r"(?i)(set\s+\S+|\S+)\s*(.*)", line)
             command = " ".join(parts[1].lower().split()) if parts else ""
             if command == "quit":
@@ -139,22 +140,20 @@ class NBoardServer:
             yield f"analysis {ply} {value:.2f}"
 
     def _view(self, position: Position) -> Analysis:
-        if not hasattr(self._player, "analyze"):
-            raise PlygroundError("this player gives no values")
+        check_gives_values(self._player, "this player")
         return analysis_of(self._player, position)
 
     def _thoughts(self, position: Position, view: Analysis, count: int) -> Iterator[str]:
         values = view.action_values
         yield f"nodestats {view.nodes} {view.seconds:.2f}"
-        for action in sorted(values, key=lambda action: (action != view.action, -values[action]))[:count]:
+        for action in ranked_actions(view)[:count]:
             is_best = action == view.action
             line = "".join(move_word(self._game, one) for one in (view.line if is_best and view.line else [action]))
             depth = "100%" if view.exact and is_best and self._is_in_discs(position) else view.depth
             yield f"search {line} {self._discs(position, values[action]):.2f} 0 {depth}"
 
     def _is_in_discs(self, position: Position) -> bool:
-        judge = self._player.judge_of(position) if isinstance(self._player, Analyst) else None
-        return isinstance(judge, SolverPlayer) or (isinstance(judge, Engine) and judge.shows_discs)
+        return isinstance(self._player, Analyst) and self._player.judge_of(position).shows_discs
 
     def _discs(self, position: Position, value: float) -> float:
         """The window shows a lead in discs. A player that knows none gives its own values, within the same range."""

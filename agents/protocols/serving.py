@@ -8,14 +8,12 @@ from ..engine.planning import Clock
 from ..engine.player import Engine
 from ..player import Player
 
-MAX_LINE = 16_384  # A whole game, with a value and a time for each move, has about 2,000 characters.
 
-
-def command_lines(commands: TextIO) -> Iterator[tuple[str, bool]]:
+def command_lines(commands: TextIO, limit: int) -> Iterator[tuple[str, bool]]:
     """Each line without its control characters, and whether it is whole. Of a longer one, only the start is given."""
-    while line := commands.readline(MAX_LINE):
-        is_whole = len(line) < MAX_LINE or line.endswith("\n")
-        while not is_whole and (rest := commands.readline(MAX_LINE)) and not rest.endswith("\n"):
+    while line := commands.readline(limit):
+        is_whole = len(line) < limit or line.endswith("\n")
+        while not is_whole and (rest := commands.readline(limit)) and not rest.endswith("\n"):
             pass
         yield re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).strip(), is_whole
 

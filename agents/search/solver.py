@@ -45,12 +45,21 @@ class Prover:
 
     def __init__(self, solvable: Solvable, threads: int = 1) -> None:
         self._solvable = solvable
-        self.table = np.full(solvable.table_words + MARKS, 0, np.int64)  # Unlike zeros, it takes its pages now.
+        self._table = np.full(solvable.table_words + MARKS, 0, np.int64)  # Unlike zeros, it takes its pages now.
         self.workspace, *self._helpers = (np.zeros(1, SOLVER_WORK) for _ in range(threads))
         self.work = self.workspace[0]
+        self._has_solved = False
+        self._is_lent = False
+
+    def lend_table(self) -> np.ndarray:
+        """For a search that calls the solver's kernels itself."""
+        self._is_lent = True
+        return self._table
 
     def forget(self) -> None:
-        self.table[:] = 0
+        if self._has_solved or self._is_lent:  # It takes longer than many moves do.
+            self._table[:] = 0
+        self._has_solved = False
 
     def score(self, position: Position, low: int | None = None, high: int | None = None) -> int:
         """The exact score, clamped to [low, high] if they are given."""
@@ -59,10 +68,11 @@ class Prover:
 
         def narrow(workspace: np.ndarray) -> int:
             solver = self._solvable.solver
-            return _narrow(position.game.rules, solver, workspace, self.table, state_of(position), *window)
+            return _narrow(position.game.rules, solver, workspace, self._table, state_of(position), *window)
 
         is_helped = bool(self._helpers) and self.work["limit"] > _UNWATCHED_NODES
         self.work["shared"] = is_helped
+        self._has_solved = True
         with self._helping(narrow) if is_helped else contextlib.nullcontext():
             score = narrow(self.workspace)
             if self.work["nodes"] > self.work["limit"]:
@@ -115,7 +125,8 @@ class SolverPlayer(Analyst):
         self._seconds = seconds
         self._solvable = solvable
         self._idle: list[Prover] = []
-        self.large_lead = game.rows * game.columns / 4 if game.knowledge.final_margins else 1e-3
+        self.shows_discs = game.counts_discs
+        self.large_lead = game.rows * game.columns / 4 if self.shows_discs else 1e-3
         with self._prover(NO_LIMIT) as prover:
             prover.score(game.start(), 0, 0)  # No timed move pays for the compile.
 

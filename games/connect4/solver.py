@@ -20,8 +20,8 @@ from ...core.kernels.jit import implements, inline, recursive
 from ...core.kernels.lanes import prefetch, scratch
 from ..bitboards import Discs
 from ..knowledge import Evaluator, evaluate, probe_score
-from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, is_taken, task_of
-from ..solving import FIRST, LAST, action_of, ranked, take_best
+from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, task_of
+from ..solving import FIRST, action_of, put_off, ranked, take_best
 from ..state import ACTION_BITS
 from .rules import BOARD, BOTTOM, LINES, TOP, Connect4, has_four, playable, threats
 
@@ -285,9 +285,8 @@ def _probe(evaluator: Evaluator, work: Any, table: np.ndarray, own: int, other: 
         square = take_best(ranks, count)
         count -= 1
         unseen -= 1
-        may_wait = work.shared and best > -_BEYOND and unseen >= 0
-        if may_wait and is_taken(table, task_of((other, own | 1 << square), 1 - beta)):
-            ranks[count] = ranked(LAST + unseen, square)
+        may_wait = work.shared and best > -_BEYOND
+        if may_wait and put_off(table, task_of((other, own | 1 << square), 1 - beta), ranks, count, unseen, square):
             count += 1
             continue
         best = max(best, -_probe(evaluator, work, table, other, own | 1 << square, replies[square & 7], 1 - beta))

@@ -9,8 +9,8 @@ from ...core.kernels.jit import implements, inline, recursive
 from ...core.kernels.lanes import scratch
 from ..bitboards import Discs
 from ..knowledge import Evaluator, evaluate, guess_score, probe_score
-from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, is_taken, task_of
-from ..solving import LAST, Key, Known, look_up, pair_of, ranked, remember, take_best
+from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, task_of
+from ..solving import Key, Known, look_up, pair_of, put_off, ranked, remember, take_best
 from ..state import NO_ACTION
 from .rules import Othello, final_margin, flips, legal_moves
 from .solver import SLACK, most_score, probe_plainly, promise_of
@@ -142,13 +142,10 @@ def _probe(
         count -= 1
         unseen -= 1
         next_own, next_other = _after(own, other, square)
-        if (
-            shares
-            and best > -65
-            and unseen >= 0
-            and is_taken(table, task_of(_key(next_own, next_other, margin), 1 - beta))
+        may_wait = shares and best > -65
+        if may_wait and put_off(
+            table, task_of(_key(next_own, next_other, margin), 1 - beta), ranks, count, unseen, square
         ):
-            ranks[count] = ranked(LAST + unseen, square)
             count += 1
             continue
         best = max(best, -_probe(evaluator, work, table, next_own, next_other, 1 - beta, margin, -hopes[square]))

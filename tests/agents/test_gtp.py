@@ -122,7 +122,7 @@ def test_the_server_speaks_gtp():
         ("play black a1", "? illegal move"),
         ("play white f5", "? illegal move"),
         ("undo", "? cannot undo"),
-        ("x" * 40_000, "? line too long"),
+        ("x" * 10_000, "? line too long"),
         ("\n\tGENMOVE Black", "= d3"),
         ("clear_board", "= "),
         *((line, "= ") for line in opening),

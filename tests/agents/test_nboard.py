@@ -62,7 +62,7 @@ def test_what_it_does_not_know_is_ignored_and_what_is_wrong_is_never_played_on()
     for wrong in ("move A1", "move", "set game (;GM[Othello]B[A1];)", "set game nonsense"):
         said = answers("first", wrong, "go", "ping 2")
         assert [line.split()[0] for line in said] == ["status", "status", "pong"]
-    assert answers("first", "hint 1") == ["status hint: this player gives no values"]
+    assert answers("first", "hint 1")[0].startswith("status hint: this player gives no values")
 
 
 @pytest.mark.parametrize("spec", ["solver", "engine:nodes=200000"])
