@@ -161,12 +161,16 @@ def _mcts(
     sims: Annotated[int | None, 1, MAX_SIMULATIONS] = None,
     time: Seconds = None,
     c: Annotated[float | None, 0.0, 100.0] = None,
+    safe: Annotated[bool, False, True] = False,
     path: str | None = None,
 ) -> Player:
     game = context.game
     _check_limit("mcts", "sims", sims, time, example=1000 if path is None else 200)
     if path is None:
-        return MctsPlayer(game, context.label, sims, time, 1.0 if c is None else c)
+        guard = _heuristic_search(context, "alphabeta", None, 2, None, None) if safe else None
+        return MctsPlayer(game, context.label, sims, time, 1.0 if c is None else c, guard)
+    if safe:
+        raise PlygroundError("mcts takes safe= or path=, not both: a network's search sees a game's end by itself")
     if c is not None:
         raise PlygroundError("mcts takes c= or path=, not both: with a checkpoint, its network chooses what to explore")
     whole_number("sims, with a checkpoint,", sims or 1, 1, MAX_GUIDED)
@@ -256,7 +260,8 @@ def _engine(
         raise PlygroundError(f"engine needs a pattern network, and {checkpoint.path} holds a torch one: use dqn:time=")
     network: Any = checkpoint.network(game)
     limits = Limits(time or math.inf, nodes or NO_LIMIT)
-    return Engine(network, context.label, _margin_scale(game, checkpoint), _best_solver(game), limits, clock, threads)
+    scale = _margin_scale(game, checkpoint) if game.counts_discs else 0.0  # Only there is a solver's score a margin.
+    return Engine(network, context.label, scale, _best_solver(game), limits, clock, threads)
 
 
 @_player("human", _fixed_cost(0.05))

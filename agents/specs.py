@@ -153,15 +153,20 @@ def spec_text(spec: "str | os.PathLike[str]") -> str:
 
 
 def usual_player(game: Game, spec: str) -> str:
-    """A command's default player, which is `spec` wherever a network is shipped."""
+    """A command's default player, which is `spec` wherever a network is shipped.
+
+    Any other takes a win, stops a loss in one, and answers in about a second.
+    """
     if game.name in GAMES:
         return spec
-    if game.is_small:
-        return "mcts:sims=10000"
-    known = game.knowledge  # A playout takes long on a large board, so the search goes by the clock.
-    if known.yardstick is None or known.turn_branching_factor:
-        return "mcts:time=1"
-    return known.yardstick.replace("depth=2", "time=1")
+    if game.definition is None:
+        return "mcts:sims=10000,safe=true"
+    # These rules are slower, and some are far slower, so the search goes by the clock.
+    return (
+        "alphabeta:time=1,eval=threats"
+        if "eval=threats" in (game.knowledge.yardstick or "")
+        else "mcts:time=1,safe=true"
+    )
 
 
 def seconds_a_move(game: Game, spec: str) -> float:

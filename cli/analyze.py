@@ -114,7 +114,9 @@ def review(
     game: GameName,
     files: Annotated[
         list[str],
-        Argument(metavar="FILE...", help="Files of games in any format that Plyground reads, or one game's moves."),
+        Argument(
+            metavar="FILE...", help="Files or folders of games in any format that Plyground reads, or one game's moves."
+        ),
     ],
     player: Annotated[
         str | None, Option(metavar="SPEC", help="Who judges the moves.  [default: dqn:depth=2, or MCTS]")

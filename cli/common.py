@@ -4,6 +4,7 @@ import collections
 import contextlib
 import dataclasses
 import json
+import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,16 +18,31 @@ from ..core.errors import PlygroundError, quote, report_repeat
 from ..core.user_code import names_code
 from ..games.registry import FURTHER_GAMES, GAMES
 
+_TAKE_FILES = ("--from", "--data")
+
+
+def _with_flag_for_each_file(words: list[str]) -> list[str]:
+    spread: list[str] = []
+    for word in words:
+        if len(spread) >= 2 and spread[-2] in _TAKE_FILES and os.path.exists(word) and not word.startswith("-"):
+            is_output = word.lower().endswith(".npz") and not spread[-1].lower().endswith(".npz")
+            spread += [] if is_output else [spread[-2]]
+        spread.append(word)
+    return spread
+
 
 class Command(TyperCommand):
-    """Of a repeated flag that takes one value, the last counts, so a script can override its own. This says so."""
+    """Of a repeated flag that takes one value, the last counts, so a script can override its own. This says so.
+
+    A flag for files of games also takes the files that follow its value, as a shell's `*.sgf` gives them.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values, _, order = self.make_parser(ctx).parse_args(args=list(args))
+        values, left_over, order = self.make_parser(ctx).parse_args(args=list(args))
         for flag, count in collections.Counter(order).items():
             if count > 1 and isinstance(flag, TyperOption) and not flag.multiple and not flag.is_flag:
                 report_repeat(flag.opts[0], values[flag.name])
-        return super().parse_args(ctx, args)
+        return super().parse_args(ctx, _with_flag_for_each_file(args) if left_over else args)
 
 
 GameName = Annotated[

@@ -106,13 +106,22 @@ def _served(player: str, game: str, seed: int | None, network: Any) -> Iterator[
 TieSeed = Annotated[int | None, Option(metavar="S", help="Fixes how ties break.")]
 
 
-def gtp(player: PlayerSpec, seed: TieSeed = None, network: Networks = None) -> None:
+def gtp(
+    player: PlayerSpec,
+    game: Annotated[
+        str, Option(metavar="SPEC", help="othello, go or hex, or a variant such as go:size=13.")
+    ] = "othello",
+    seed: TieSeed = None,
+    network: Networks = None,
+) -> None:
     """Serve a player in the Go Text Protocol, on stdin and stdout."""
-    from ..agents.protocols.gtp_client import GTP_GAME
+    from ..agents.protocols.gtp_client import check_gtp_game
     from ..agents.protocols.gtp_server import GtpServer
+    from ..games.registry import make_game
 
-    with _served(player, GTP_GAME, seed, network) as (game, served, answers):
-        GtpServer(game, served, f"Plyground {printable(player)}", __version__).serve(sys.stdin, answers)
+    check_gtp_game(make_game(game))
+    with _served(player, game, seed, network) as (rules, served, answers):
+        GtpServer(rules, served, f"Plyground {printable(player)}", __version__).serve(sys.stdin, answers)
 
 
 def nboard(player: PlayerSpec, seed: TieSeed = None, network: Networks = None) -> None:

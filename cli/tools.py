@@ -105,7 +105,7 @@ def dataset(
         list[str] | None, Option(metavar="SPEC", help="Who plays; repeat for several, who all meet.  [default: random]")
     ] = None,
     files: Annotated[
-        list[Path] | None, Option("--from", metavar="FILE", help="Read the games from this file; repeat for more.")
+        list[Path] | None, Option("--from", metavar="FILE...", help="Read the games from these files or folders.")
     ] = None,
     label: Annotated[str | None, Option(metavar="SPEC", help="Store this player's value for every action.")] = None,
     max_empty: Annotated[

@@ -85,7 +85,7 @@ def train(
     ] = None,
     resume: Annotated[Path | None, Option(metavar="DIR", help="Continue this run.")] = None,
     init: Annotated[Path | None, Option(metavar="CHECKPOINT", help=help_line("init"))] = None,
-    data: Annotated[list[Path] | None, Option(metavar="FILE", help=help_line("data"))] = None,
+    data: Annotated[list[Path] | None, Option(metavar="FILE...", help=help_line("data"))] = None,
     threads: Annotated[int | None, Option(metavar="N", help="Cores to use.  [default: all]")] = None,
     device: Annotated[
         str | None, Option(metavar="D", help="cpu, cuda or mps.  [default: cpu, or the resumed run's]")

@@ -9,9 +9,14 @@ from .errors import PlygroundError, quote, real_number, unknown, whole_number
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
 
 def parse_options(name: str, text: str, known: dict[str, tuple[Any, ...]]) -> dict[str, Any]:
-    """`known` gives each number's (lowest, highest) value, and () for text. A path takes the rest of the spec."""
+    """`known` gives each number's (lowest, highest) value, (False, True) for a switch, and () for text.
+
+    A path takes the rest of the spec.
+    """
     text, *path = re.split(r"(?:^|[,;\s])\s*path\s*=", text, maxsplit=1, flags=re.IGNORECASE)
     items = [item.partition("=") for item in re.split(r"[,;\s]+", re.sub(r"\s*=\s*", "=", text.lower())) if item]
     options: dict[str, Any] = {}
@@ -33,12 +38,21 @@ def parse_options(name: str, text: str, known: dict[str, tuple[Any, ...]]) -> di
 def _parse_value(key: str, text: str, limits: tuple[Any, ...]) -> Any:
     if not limits:
         return text
+    if isinstance(limits[0], bool):
+        return truth(key, text)
     is_whole = isinstance(limits[0], int)
     try:
         number: Any = int(text) if is_whole else float(text.removesuffix("s"))
     except ValueError:
         number = text
     return whole_number(key, number, *limits) if is_whole else real_number(key, number, *limits)
+
+
+def truth(name: str, value: object) -> bool:
+    found = _TRUTHS.get(str(value).strip().lower())
+    if found is None:
+        raise PlygroundError(f"{name} must be true or false, not {quote(value)}")
+    return found
 
 
 def keywords_of(options: type) -> Callable[[F], F]:

@@ -3,28 +3,41 @@
 import contextlib
 import io
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+import charset_normalizer
+
 from .errors import PlygroundError, os_errors
 
 MAX_LINE = 20_000
-_NOT_TEXT = "is not UTF-8 text: save it as UTF-8"
+_NOT_TEXT = "is not text in UTF-8, UTF-16 or a Windows encoding: save it as UTF-8"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # UTF-16 needs its byte order mark, which Windows always writes.
+_SAMPLE = 1 << 20  # bytes, by which the encoding is told
+_NOT_ASCII = bytes(range(128, 256))
+
+
+def encoding_of(data: bytes) -> str:
+    """Text in another Windows code page is read as Western, which garbles a name but never a move."""
+    sample = data[:_SAMPLE].rstrip(_NOT_ASCII) if len(data) >= _SAMPLE else data  # The last letter may be cut.
+    found = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    return "utf-8-sig" if found is None or found.encoding == "utf_8" else found.encoding
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[TextIO]:
-    try:
-        with os_errors(f"read {path}"), path.open(encoding="utf-8-sig") as file:
-            yield file
-    except UnicodeDecodeError:
-        raise PlygroundError(f"{path} {_NOT_TEXT}") from None
+def _opened(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
+    with os_errors(f"read {path}"), io.BufferedReader(io.FileIO(path), _SAMPLE) as file:
+        yield io.TextIOWrapper(file, encoding or encoding_of(file.peek()), errors="replace")
 
 
-def read_text(path: Path, limit: int) -> str:
-    with _opened(path) as file:
-        text = file.read(limit + 1)
+def read_text(path: Path, limit: int, encoding: str | None = None) -> str:
+    """`encoding` is for a file that names its own."""
+    with _opened(path, encoding) as file:
+        text = file.read(limit + 1).removeprefix("\ufeff")
+    if "\0" in text:
+        raise PlygroundError(f"{path} {_NOT_TEXT}")
     if len(text) > limit:
         raise PlygroundError(f"{path} is longer than the limit of {limit:,} characters")
     return text
@@ -32,13 +45,10 @@ def read_text(path: Path, limit: int) -> str:
 
 def read_head(path: Path, size: int, kinds: str) -> str:
     """A file's start, to tell its kind by. `kinds` says what is read, for a file that is not text."""
-    try:
-        with _opened(path) as file:
-            head = file.read(size)
-        if "\0" in head:
-            raise PlygroundError(f"{path} {_NOT_TEXT}")
-    except PlygroundError as error:
-        raise PlygroundError(f"{error} ({kinds})" if _NOT_TEXT in str(error) else str(error)) from None
+    with _opened(path) as file:
+        head = file.read(size)
+    if "\0" in head:
+        raise PlygroundError(f"{path} {_NOT_TEXT} ({kinds})")
     return head
 
 

@@ -28,7 +28,8 @@ from ..core.options import as_list
 from ..core.progress import Bar
 from ..games.batches import Turns, play_out
 from ..games.formats.dataset_files import LABELS, SCALES, SUFFIX, DatasetWriter, LabelScale, Rows
-from ..games.formats.game_files import checked_files, read_files
+from ..games.formats.folders import checked_paths
+from ..games.formats.game_files import read_files
 from ..games.game import Game
 from ..games.histories import Histories, Plies, replayed
 from ..games.openings import random_opening
@@ -240,7 +241,7 @@ def dataset(
         )
     else:
         players = []
-        sources = checked_files(files)
+        sources = checked_paths(files)
     _check_path(path, force)
     check_network_is_used([*players, *as_list(label)], game, network)
     with Roster(network) as roster, contextlib.ExitStack() as stack:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..agents.player import ForfeitError, ask, reset_player
 from ..core.errors import PlygroundError, ResignedError
 from ..core.kernels.bits import derive_seed
-from ..games.formats.game_files import StoredGame, read_games
+from ..games.formats.game_files import StoredGame, read_files
 from ..games.formats.records import GameRecord
 from ..games.game import Game
 from ..games.openings import opening_length, random_opening
@@ -57,7 +57,7 @@ def make_openings(game: Game, plies: int | None, given: OpeningList | None) -> O
         return position_text(position)
 
     if isinstance(given, str | os.PathLike):
-        listed = tuple(_stored_opening(stored) for stored in read_games(game, Path(given)))
+        listed = tuple(_stored_opening(stored) for stored in read_files(game, [Path(given)]))
     else:
         listed = tuple(map(checked, given or ()))
     if given is not None and not listed:

@@ -50,7 +50,8 @@ def standings(player: Any, position: Position, view: Analysis) -> dict[int, floa
     for action, value in view.action_values.items():
         after = position.play(action)
         plies = plies_to_end(value)
-        if judge and judge.margin_scale and (plies or after.is_over):  # Its other values are margins, not results.
+        has_lead = after.is_over or (plies and position.game.counts_discs)
+        if judge and judge.margin_scale and has_lead:  # Its other values are margins, not results.
             sign = turn_sign(position, after)
             found[action] = math.tanh(sign * _final_lead(after, sign * value) / judge.margin_scale)
         elif plies:

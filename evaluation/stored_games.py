@@ -13,7 +13,8 @@ from ..core.advice import argument, in_callers_terms
 from ..core.errors import PlygroundError
 from ..core.progress import Bar
 from ..games.formats.dataset_files import LABELS, SCALES, SUFFIX, array_names, read_labelled
-from ..games.formats.game_files import checked_files, read_files
+from ..games.formats.folders import checked_paths, files_at
+from ..games.formats.game_files import read_files
 from ..games.game import Game
 from ..games.histories import Histories, Labels, replayed
 from ..games.position import Position, origin_of
@@ -103,18 +104,23 @@ class Source(NamedTuple):
 
 
 def sources_of(given: Sequence[str]) -> list[Source]:
-    sources = []
-    for path in checked_files(given):
+    return [Source(str(path.absolute()), _digest_of(files_at(path))) for path in checked_paths(given)]
+
+
+def _digest_of(files: Sequence[Path]) -> str:
+    """Of what they hold, one after the other."""
+    digest = hashlib.sha256()
+    for path in files:
         with path.open("rb") as file:
-            sources.append(Source(str(path.absolute()), hashlib.file_digest(file, "sha256").hexdigest()))
-    return sources
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
 
 
 def same_sources(stored: list[Source], named: Sequence[str], given: Sequence[str] | None) -> list[Source]:
     """For a resumed run. `named` is its `data` setting, and `given` says where any moved files are now."""
     paths = [source.path for source in stored]
     try:
-        sources = sources_of(given or (paths if all(Path(path).exists() for path in paths) else named))
+        sources = sources_of(given or (paths if all("*" in path or Path(path).exists() for path in paths) else named))
     except PlygroundError as error:
         raise PlygroundError(f"{error}; if the run's games have moved, say where with {argument('data')}") from None
     if len(sources) != len(stored):
@@ -130,7 +136,7 @@ def same_sources(stored: list[Source], named: Sequence[str], given: Sequence[str
 
 def load_games(game: Game, sources: Sequence[Source], progress: bool) -> Histories:
     """A game that comes again, with the same moves and result, counts once."""
-    paths = [Path(source.path) for source in sources]
+    paths = [file for source in sources for file in files_at(Path(source.path))]
     numbers: dict[bytes, int] = {}
     usable: set[str] = set()  # the files that are not passed over
     counts = dict.fromkeys(("repeated", "with no moves"), 0)

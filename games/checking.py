@@ -40,7 +40,7 @@ def check(game: Game | str, games: int = DEFAULT_GAMES, *, seed: int = 0) -> Che
     generator = random.Random(check_seed(seed))
     lengths = []
     winners = []
-    plain = _PlainGames(game.definition.twins) if game.is_users else None
+    plain = _PlainGames(game.definition.twins) if game.is_users and game.is_compiled else None
     for number in range(whole_number("games", games, 1, 1_000_000)):
         moves: list[int] = []
         try:
@@ -94,7 +94,7 @@ def _play(game: Game, generator: random.Random, moves: list[int], plain: _PlainG
     unused = np.array([not name for name in game.square_names])
     mirror = _Mirror(game, generator.randrange(1, len(game.symmetries))) if len(game.symmetries) > 1 else None
     while True:
-        if game.definition and not position.is_over:
+        if game.definition:
             game.definition.try_extras(position)
         if plain:
             plain.follow(before, position)

@@ -60,6 +60,7 @@ class Game:
     square_names: tuple[str, ...] = ()  # row by row, and empty for a square that is not used
     pieces: dict[str, str] = field(default_factory=dict)  # each kind's name, with its symbol or else nothing
     takes_board_lines: bool = False  # whether its files hold 8x8 boards, which may be any arrangement of discs
+    variant_moves: dict[str, str] = field(default_factory=dict)  # moves that only a variant has, with its spec
     specs: list[str] = field(default_factory=list)  # each py: spec that a user's game has been loaded by
 
     # How it is shown.
@@ -86,6 +87,10 @@ class Game:
         return self.definition is not None and not self.definition.is_built_in
 
     @property
+    def is_compiled(self) -> bool:
+        return self.definition is None or bool(self.definition.is_compiled)
+
+    @property
     def is_small(self) -> bool:
         """Whether its board fits in 8x8."""
         return max(self.rows, self.columns) <= 8
@@ -103,7 +108,7 @@ class Game:
     @functools.cached_property
     def notation(self) -> Notation:
         squares = self.square_names if self.action_kind == "moves" else ()
-        return Notation(self.name, self.action_names, squares, self.max_plies, (self.rows, self.columns))
+        return Notation(self.name, self.action_names, squares, self.max_plies, self.squares.shape, self.variant_moves)
 
     @property
     def family(self) -> str:

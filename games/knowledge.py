@@ -27,7 +27,7 @@ def evaluate(evaluator: Evaluator, rules: Rules, state: State) -> int:
 def write_planes(rules: Rules, state: State, planes: np.ndarray) -> None:
     """Into zeros, write the planes that networks read, each `plane_words` long and with a bit for each square.
 
-    Checkpoints refer to them by number, so only append.
+    Checkpoints refer to them by number, so only append. `Knowledge.later_planes` is the one exception.
     """
     raise NotImplementedError
 
@@ -85,6 +85,7 @@ class Knowledge:
     solvable: Solvable
     planes: dict[str, int] = field(default_factory=dict)  # those after OWN and OTHER that a torch network may ask for
     plane_count: int = MAX_PLANES
+    later_planes: range = range(0)  # those after `planes`, which end with a memory, and move up when a plane is added
     flag_planes: tuple[int, ...] = ()  # planes that hold one fact about the whole board, in square 0
     default_depth: int | None = None
     turn_branching_factor: int | None = None  # if a turn may take several steps: roughly, the ways to play a whole one

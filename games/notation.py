@@ -31,11 +31,18 @@ _CAPTION = re.compile(r"\s*(black|white|[xo*bw])\b(?: \([xo]\))? to (?:move|play
 
 class Notation:
     def __init__(
-        self, game: str, names: Sequence[str], squares: Sequence[str], max_plies: int, shape: tuple[int, int]
+        self,
+        game: str,
+        names: Sequence[str],
+        squares: Sequence[str],
+        max_plies: int,
+        shape: tuple[int, ...],
+        variant_moves: dict[str, str],
     ) -> None:
         """`squares` are given where an action moves from one to another."""
         self._game = game
         self._names = names
+        self._variant_moves = variant_moves
         self._listed = names[:-1] if names[-1] == "pass" else names
         self._actions = {name.lower(): action for action, name in enumerate(names)}
         self._columns = len(self._listed) if tuple(self._listed) == number_names(len(self._listed)) else 0
@@ -91,7 +98,8 @@ class Notation:
             return len(self._listed)
         if len(name) == 1 and name in ascii_lowercase[: self._columns]:
             return ascii_lowercase.index(name)
-        raise IllegalActionError(f"{quote(typed)} is not a move of {self._game}: {self._choices()}")
+        remedy = f"it needs the game {self._variant_moves[name]}" if name in self._variant_moves else self._choices()
+        raise IllegalActionError(f"{quote(typed)} is not a move of {self._game}: {remedy}")
 
     def _choices(self) -> str:
         if isinstance(self.reader, StepReader):

@@ -86,6 +86,8 @@ class Position:
             if len(actions) > _MOST_LISTED:
                 legal += " ..."
             reason = f"the legal moves are {legal}" if legal else "the game is over"
+            if legal and (why := why_illegal(self, action)):
+                reason = f"{why}; {reason}"
             raise IllegalActionError(f"{game.action_names[action]} (action {action}) is illegal: {reason}")
         if len(self._moves) >= MAX_PLIES:
             check_length(len(self._moves) + 1)
@@ -149,6 +151,12 @@ def position_at(game: Game, state: np.ndarray, to_move: int = 0) -> Position:
 def observe(position: Position) -> tuple[np.ndarray, np.ndarray]:
     observations, masks = position.game.observe(position._state)
     return observations[0], masks[0]
+
+
+def why_illegal(position: Position, action: int) -> str:
+    """For an illegal action in an unfinished game: the rule that forbids it, if the game's definition says."""
+    definition = position.game.definition
+    return str(definition.forbidden(position, action)) if definition else ""
 
 
 def turn_sign(before: Position, after: Position) -> int:
@@ -284,6 +292,14 @@ def look_of(game: Game) -> Look:
     return Look(style, grid, edges, game.pieces, names, game.action_kind, is_dark_first)
 
 
+def margin_of(position: Position) -> float:
+    """By how much a finished game was won, if its definition gives a margin. Otherwise 0."""
+    definition = position.game.definition
+    if not (position.is_over and definition and definition.has_margin):
+        return 0.0
+    return abs(float(definition.margins(position._state)[0]))
+
+
 def scene_of(position: Position) -> Scene:
     """What a drawing of the position shows."""
     game = position.game
@@ -294,5 +310,9 @@ def scene_of(position: Position) -> Scene:
     winning = [] if winner is None else filled_lines(board * (1 - 2 * winner) > 0, game.lines, game.stride)
     to_move = None if position.is_over else position.to_move
     again = before is not None and before.to_move == position.to_move
-    words = caption(game.seat_names, to_move, winner, board if game.counts_discs else None, again)
-    return Scene(board, look_of(game), origin, last, winning, words)
+    words = caption(game.seat_names, to_move, winner, board if game.counts_discs else None, again, margin_of(position))
+    reason, marks = game.definition.ending(position) if game.definition and position.is_over else ("", 0 * board)
+    marked = [(row, column) for row, column in np.argwhere(marks).tolist()]
+    territory = {cell: int(marks[cell]) for cell in marked if not board[cell]}
+    winning += [cell for cell in marked if board[cell]]
+    return Scene(board, look_of(game), origin, last, winning, words, reason, territory)

@@ -55,7 +55,7 @@ def turned(game: Game, states: np.ndarray, actions: np.ndarray, which: np.ndarra
     """Each state and its legal action, under the symmetry whose number is in `which`."""
     images = turned_states(game, states, which)
     moved = usual_images(game, actions, which)
-    if game.is_users:
+    if game.is_users or game.action_kind == "names":
         after = states.copy()
         play_all(game.rules, after, actions.astype(np.int64), *np.empty((2, len(states)), np.int64))
         _match_actions(game.rules, images, turned_states(game, after, which), moved)

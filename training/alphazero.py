@@ -1,6 +1,7 @@
 """AlphaZero: self-play in which every move comes from a search, and the targets that the search gives.
 
-`loop.py` has the update, and `agents/search/gumbel.py` the search.
+`loop.py` has the update, and `agents/search/gumbel.py` the search. The pattern network has no policy of its own. Its
+values for the afterstates guide the search, and it learns the search's values alone.
 """
 
 import dataclasses
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.networks.network import Network, Tensors
+from ..agents.networks.network import Head, Network, Tensors
 from ..agents.networks.players import policy_and_value_of
 from ..agents.networks.storage import prefixed, section
 from ..agents.search.forest import MOST_CONSIDERED, Forest
@@ -27,6 +28,8 @@ from .opponents import Opponents
 from .replay import Replay, lambda_returns, make_plies, ply_type
 from .settings import Config
 from .sizes import replay_capacity
+
+_SHARPNESS = 100  # the logits that a unit of Q is worth, where a network's policy is made from its values
 
 
 class Step(NamedTuple):
@@ -78,7 +81,7 @@ class Share:
         states = self.boards.states.copy()
         gumbel_noise = -np.log(generator.standard_exponential((len(states), game.most_legal), np.float32) + 1e-30)
         payoff = functools.partial(margin_rewards, game, scale) if scale else None
-        forest = Forest(game, states, policy_and_value_of(network), gumbel_noise, payoff)
+        forest = Forest(game, states, policy_and_value_of(network, _SHARPNESS), gumbel_noise, payoff)
         found = forest.search(sims, considered=min(MOST_CONSIDERED, max(2, sims // 2)))
 
         actions = found.chosen
@@ -119,10 +122,10 @@ class AlphaZero:
         self._pool = pool
         self._boards = [Boards(network.game, group) for group in group_configs(config, opponents.group_sizes)]
         self._rewards = Rewards(network.game, config, hooks.reward)
+        self._places = network.game.most_legal if network.head is Head.POLICY else 0  # of a ply's stored policy
 
     def make_replay(self) -> Replay:
-        game = self._network.game
-        return Replay(replay_capacity(self._config), ply_type(game.encoding.words, game.most_legal))
+        return Replay(replay_capacity(self._config), ply_type(self._network.game.encoding.words, self._places))
 
     def collect(self, this_round: Round) -> Played:
         frozen, seed, _, steps_left, team = this_round
@@ -137,8 +140,9 @@ class AlphaZero:
         by_field = zip(*(share.steps for share in done), strict=True)
         steps = Step(*(np.concatenate(parts, axis=1) for parts in by_field))
 
-        plies = make_plies(steps.states, steps.actions, self.targets(steps), self._network.game.most_legal)
-        plies["policy"] = steps.policies
+        plies = make_plies(steps.states, steps.actions, self.targets(steps), self._places)
+        if self._places:
+            plies["policy"] = steps.policies
         plies = plies.ravel().compress(steps.played.ravel())
         explored = float(steps.explored[steps.played].sum() / max(1, len(plies)))
         plies = plies[:steps_left]
@@ -205,8 +209,10 @@ class AlphaZero:
 
 
 def _moved(share: Share, device: str) -> Share:
+    """The pattern network acts on the CPU, wherever it learns."""
     network: Any = share.network.copy()
-    network.module.to(device)
+    if network.head is Head.POLICY:
+        network.module.to(device)
     return dataclasses.replace(share, network=network)
 
 

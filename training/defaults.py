@@ -28,6 +28,7 @@ class Case(NamedTuple):
     is_plain: bool = True  # whether it is small, and its only state is one kind of piece for each side
     fills_in_step: bool = False  # whether it only puts down pieces and has a forced pass, as Othello does
     is_narrow: bool = True  # whether a turn has at most 20 ways to go
+    is_compiled: bool = True
 
     @property
     def family(self) -> str:
@@ -101,6 +102,12 @@ _ALGORITHMS = [
             "trace": 0.7,
         },
     ),
+    # An MLP must learn each shape anew at every place on the board.
+    Row(
+        "AlphaZero past 8x8",
+        lambda run: run.algorithm == "alphazero" and not run.is_small and not run.has_data,
+        {"network": "pattern"},
+    ),
 ]
 
 _NETWORKS = [
@@ -130,6 +137,11 @@ _NETWORKS = [
         "the conv network",
         lambda run: run.network == "conv",
         {"envs": 128, "replay_rounds": 16, "batch_size": 256, "learning_rate": 0.002},
+    ),
+    Row(
+        "AlphaZero with the pattern network",
+        lambda run: run.algorithm == "alphazero" and run.network == "pattern",
+        {"width": 64, "sims": 4, "envs": 16, "round_length": 32, "reuse": 10.0, "learning_rate": 0.002, "trace": 0.85},
     ),
     Row(
         "the policy-mlp network",
@@ -179,6 +191,7 @@ _GAMES = [
         lambda run: not run.on_bitboards and not run.is_narrow,
         {"curriculum_depth": lambda run: 2 if run.is_small else 1},
     ),
+    Row("a game that is not compiled", lambda run: not run.is_compiled, {"curriculum_depth": 1}),
     # Among many moves a softmax strays often, and shared tables learn so fast that old targets soon mislead.
     Row(
         "the DQN at a large or rich game",
@@ -204,11 +217,40 @@ _GAMES = [
     Row(
         "Othello", lambda run: run.family == "othello", {"margin_scale": lambda run: run.cells / 4, "temperature": 0.03}
     ),
-    # There, a ply costs as much as 20 samples.
+    Row(
+        "the pattern network at Othello, past 8x8",
+        lambda run: run.is_pattern and run.family == "othello" and not run.is_small,
+        {"width": 64, "reuse": 1.0, "trace": 0.7, "learning_rate": 0.0014, "table_rate": 0.005},
+    ),
+    # In the next two a ply costs as much as 20 samples. With so few plies, many short rounds teach the most.
     Row(
         "the pattern network at Gomoku or mnk, past 8x8",
         lambda run: run.is_pattern and run.family in ("gomoku", "mnk") and not run.on_bitboards,
-        {"reuse": 6.0},
+        {"width": 64, "envs": 128, "replay_rounds": 16, "reuse": 6.0, "batch_size": 256, "discount": 0.97},
+    ),
+    Row(
+        "the pattern network at Go",
+        lambda run: run.is_pattern and run.family == "go",
+        {
+            "width": 64,
+            "envs": 128,
+            "round_length": 48,
+            "replay_rounds": 6,
+            "reuse": 3.0,
+            "batch_size": 256,
+            "learning_rate": 0.002,
+            "table_rate": 0.0025,
+            "trace": 0.85,
+            "temperature": 0.006,
+        },
+    ),
+    # People leave dead stones on the board, so a stored game's last position does not show its margin.
+    Row("Go", lambda run: run.family == "go" and not run.has_data, {"margin_scale": lambda run: run.cells / 4}),
+    # A win takes many quiet moves, and without a discount one is as good as another until the game is drawn.
+    Row(
+        "the pattern network at checkers",
+        lambda run: run.is_pattern and run.family == "checkers",
+        {"width": 64, "envs": 512, "round_length": 32, "replay_rounds": 3, "reuse": 1.5, "discount": 0.99},
     ),
     # Such a network learns only from the moves that are played. Among many, a search's moves show it good ones.
     Row(

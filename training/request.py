@@ -186,6 +186,7 @@ def case_of(game: Game, settings: dict[str, Any], head: Head = Head.VALUE) -> Ca
         is_plain=game.is_small and has_two_planes,
         fills_in_step=game.has_pass and has_two_planes,
         is_narrow=game.knowledge.is_narrow,
+        is_compiled=game.is_compiled,
     )
     network = settings.get("network") or defaults_for(case)["network"].value
     if network not in KINDS:
@@ -258,10 +259,10 @@ def _check_head(network: Network, config: Config) -> None:
             f"{whose} gives a policy and a value, which {config.algorithm} cannot train: use "
             + argument("algorithm", "alphazero")
         )
-    if network.head is not Head.POLICY and config.algorithm == "alphazero":
+    if network.head is not Head.POLICY and config.network != "pattern" and config.algorithm == "alphazero":
         raise PlygroundError(
-            f"alphazero needs a network that gives a policy and a value, such as policy-mlp or resnet, and {whose} has "
-            f"no policy: choose one of those, or {argument('algorithm', 'dqn')}"
+            f"alphazero needs the pattern network, or one that gives a policy and a value, such as policy-mlp or "
+            f"resnet, and {whose} has no policy: choose one of those, or {argument('algorithm', 'dqn')}"
         )
 
 

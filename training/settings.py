@@ -16,6 +16,7 @@ import tomli_w
 from ..core.advice import argument
 from ..core.errors import PlygroundError, as_number, quote, real_number, report_repeat, unknown, whole_number
 from ..core.files import MAX_FILES, File
+from ..core.options import truth
 from ..core.text import read_text
 from ..core.user_code import names_code
 
@@ -56,7 +57,6 @@ _OTHER_NAMES = {
     "sims": "simulations num_simulations",
     "optimizer": "optimiser optimizer_class",
 }
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 def _setting(about: str, low: float = 0, high: float = 0, only_for: str = "", of_play: bool = False) -> Any:
@@ -85,8 +85,8 @@ class Config:
         "Who the agent plays: self, curriculum, pool or a player, each with an optional @WEIGHT.", of_play=True
     )
     network: str = _setting(
-        "The network: pattern, value-mlp, value-conv, mlp or conv for dqn, policy-mlp or resnet for alphazero, or your "
-        "own as py:MODULE:NAME."
+        "The network: pattern, value-mlp, value-conv, mlp or conv for dqn, pattern, policy-mlp or resnet for "
+        "alphazero, or your own as py:MODULE:NAME."
     )
     width: int = _setting(
         "The network's size: values in a table row (a multiple of 32), channels, or hidden units.",
@@ -113,9 +113,7 @@ class Config:
         "A checkpoint keeps each value of the pattern table in 16 bits, or rounded to 8.", 8, 16, only_for="pattern"
     )
     init: str | None = _setting("A checkpoint whose weights the run starts from, or dqn for the shipped network.")
-    data: tuple[str, ...] | None = _setting(
-        "A file of stored games to learn from, in place of self-play. It may be repeated."
-    )
+    data: tuple[str, ...] | None = _setting("Files or folders of stored games to learn from, in place of self-play.")
     imitation: float | None = _setting(
         "With data, a DQN learns that every other move is worth at least this much less than the one played. With 0, "
         "it learns from the results alone.",
@@ -179,7 +177,7 @@ class Config:
         "A result is multiplied by this for each ply until it comes. Below 1, a sooner win is worth more.", 0.5, 1
     )
     margin_scale: float | None = _setting(
-        "A finished game's reward is tanh(disc lead / margin_scale). With 0, only winning or losing counts.", 0, 1000
+        "A finished game's reward is tanh(final lead / margin_scale). With 0, only winning or losing counts.", 0, 1000
     )
     epsilon: float = _setting("The chance that the agent plays a uniformly random move.", 0, 1, only_for="dqn")
     epsilon_start: float | None = _setting("Epsilon begins here, and moves in a line to epsilon.", 0, 1, only_for="dqn")
@@ -259,10 +257,7 @@ def _checked(name: str, value: Any) -> Any:
     if name in LISTS:
         return _checked_list(name, value)
     if SETTINGS[name].type == bool | None:
-        truth = _TRUTHS.get(str(value).strip().lower())
-        if truth is None:
-            raise PlygroundError(f"{name} must be true or false, not {quote(value)}")
-        return truth
+        return truth(name, value)
     if not high:
         return _checked_text(name, value)
     number = as_number(value) if isinstance(value, str) else value

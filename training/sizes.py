@@ -43,6 +43,8 @@ def _self_play_speed(game: Game, config: Config) -> float:
     kind = KINDS[config.network]
     if config.algorithm == "dqn":
         return copy_count(config) * kind.plies_a_second * game.knowledge.training_speed
+    if config.network == "pattern":  # Each simulation costs what a DQN's ply does.
+        return copy_count(config) * kind.plies_a_second * game.knowledge.training_speed / (1 + (config.sims or 0))
     if kind.is_users:
         kind = KINDS["resnet"]
     cost = max(1, game.squares.size / _USUAL_CELLS) * (config.sims or _USUAL_SIMS) / _USUAL_SIMS

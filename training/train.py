@@ -29,7 +29,7 @@ from ..evaluation.curves import PLOT_FILE
 from ..evaluation.parallel.cluster import cluster_pool
 from ..evaluation.parallel.pools import Pool, Roster
 from ..evaluation.stored_games import load_games, same_sources, sources_of
-from ..games.checking import check
+from ..games.checking import DEFAULT_GAMES, check
 from ..games.game import Game
 from ..games.histories import Histories
 from ..games.position import Position, state_of
@@ -53,6 +53,7 @@ from .sizes import group_count, milestone_count, scoring_pairs
 from .stored import FromGames
 
 _log = logging.getLogger("plyground")
+_UNCOMPILED_GAMES = 20  # that check such rules before a run
 _NEXT_IN_PYTHON = "The result is a player: next, give it to plyground.report, plyground.evaluate or plyground.match."
 
 
@@ -203,7 +204,9 @@ def _check_resume_alone(resume: File, file: File | None, out: File | None) -> No
         )
 
 
-_check_rules_once = functools.cache(check)
+@functools.cache
+def _check_rules_once(game: Game) -> None:
+    check(game, DEFAULT_GAMES if game.is_compiled else _UNCOMPILED_GAMES)
 
 
 def _fresh_state(
@@ -265,7 +268,8 @@ def _assembled(state: RunState, request: Request, machine: _Machine) -> Iterator
         # Several groups take the cores, so torch then needs no threads of its own.
         stack.enter_context(using_device(start, state.device, machine.threads if group_count(config) == 1 else None))
         threads = min(machine.threads or core_count(), 2 * MAX_WORKERS)
-        team = stack.enter_context(Team(threads if allows_threads(start, state.device) else 1))
+        # Rules in plain Python hold the GIL, so threads would only wait for each other.
+        team = stack.enter_context(Team(threads if allows_threads(start, state.device) and game.is_compiled else 1))
         # While this process compiles the opponents and the environment, another compiles the network.
         jobs = [functools.partial(_use_network, start, config)] if config.network == "pattern" else []
         with compiling_ahead(*jobs):

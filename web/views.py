@@ -49,7 +49,7 @@ def game_view(game: Game) -> Json:
         "squares": game.square_names,
         "pieces": list(game.pieces),
         "letters": look.letters,
-        "opponent": FIRST_OPPONENT if game.name in GAMES else "mcts:sims=100",
+        "opponent": FIRST_OPPONENT if game.name in GAMES else usual_player(game, "dqn"),
         "hinter": usual_player(game, "dqn"),
         "columns": columns,
         "rows": rows,

@@ -215,18 +215,18 @@ class LevelPlayer(NetworkPlayer):
         return dataclasses.replace(view, action=action, value=value, line=(action,), exact=view.exact and value == 1)
 
 
-def _from_values(network: Network, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A DQN's policy is a softmax of its Q, and its value is the best Q."""
+def _from_values(network: Network, sharpness: float, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A network with no policy of its own has a softmax of its Q as one, and the best Q as its value."""
     found = network.legal_values(states)
     values = found.padded()
     logits = np.empty((len(states), network.game.num_actions), np.float32)
     rows, places = np.nonzero(values > -np.inf)
-    logits[rows, found.actions[rows, places]] = _POLICY_SHARPNESS * values[rows, places]
+    logits[rows, found.actions[rows, places]] = sharpness * values[rows, places]
     return logits, values.max(axis=1).clip(-1, 1)  # A linear output has no bounds of its own.
 
 
-def policy_and_value_of(network: Any) -> PolicyAndValue:
+def policy_and_value_of(network: Any, sharpness: float = _POLICY_SHARPNESS) -> PolicyAndValue:
     """What a Gumbel search asks of a network, whatever its head."""
     if network.head is Head.POLICY:
         return network.policy_and_value
-    return functools.partial(_from_values, network)
+    return functools.partial(_from_values, network, sharpness)

@@ -1,15 +1,56 @@
-"""`gtp:COMMAND`: an outside Othello engine, spoken to in the Go Text Protocol."""
+"""`gtp:COMMAND`: an outside engine for Go, Hex or Othello, spoken to in the Go Text Protocol."""
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.errors import PlygroundError, ResignedError, quote
-from ...games.bitboards import PASS
 from ...games.game import Game
 from ...games.position import Position, describe, rewind
+from ...games.registry import option_values
 from .outside import OutsideEngine
 
-GTP_GAME = "othello"
 COLOURS = ("black", "white")
+_SWAP = "swap-pieces"  # as Hex's programs say it
+
+
+def check_gtp_game(game: Game) -> None:
+    if game.name != "othello" and not places_freely(game):
+        raise PlygroundError(f"GTP is for go, hex and othello, not for {game.name}")
+
+
+def places_freely(game: Game) -> bool:
+    """Whether the protocol lets either colour put down a stone at any time, which is how it sets up a board."""
+    return game.family in ("go", "hex")
+
+
+def vertex_of(game: Game, action: int) -> str:
+    name = game.action_name(action)
+    return _SWAP if name == "swap" else name
+
+
+def action_at(game: Game, vertex: str) -> int:
+    return game.parse_action("swap" if vertex.lower() == _SWAP else vertex)
+
+
+def _plays(position: Position) -> list[tuple[int, str]]:
+    """The (seat, vertex) of each `play` that leads to the position.
+
+    Engines disagree about Othello's forced passes, and about what a swap does to their board. So neither is sent, and
+    after a swap the stone is played where it then stands.
+    """
+    game = position.game
+    names = [game.action_name(action) for action in position.moves]
+    first = names.index("swap") + 1 if "swap" in names else 0
+    origin = rewind(position, first)
+    stones = []
+    if places_freely(game):
+        board = origin.board()
+        stones = [(int(board.flat[cell] < 0), game.square_names[cell]) for cell in np.flatnonzero(board)]
+    elif origin != game.start():
+        raise PlygroundError("gtp: needs the game's moves from its start, since GTP cannot set up a board of Othello")
+    moves = [((origin.to_move + ply) % 2, name) for ply, name in enumerate(names[first:])]
+    return stones + [move for move in moves if move[1] != "pass" or not game.has_forced_pass]
 
 
 class Response(NamedTuple):
@@ -18,14 +59,13 @@ class Response(NamedTuple):
 
 
 class GtpEngine(OutsideEngine):
-    """Passes are never sent: engines disagree about them, and each move names its colour anyway."""
-
     def __init__(self, game: Game, name: str, command: str) -> None:
-        if game.name != GTP_GAME:
-            raise PlygroundError(f"gtp: engines play {GTP_GAME} only, not {game.name}")
+        check_gtp_game(game)
         super().__init__(game, name, command, command, example="gtp:gtp-rhino -l 2")
-        self._sent: list[tuple[int, int]] | None = None  # (seat, action) on the engine's board; None if unknown
-        self.command("boardsize 8")
+        self._sent: list[tuple[int, str]] | None = None  # the plays on the engine's board; None if unknown
+        self.command(f"boardsize {game.rows}")
+        if (komi := option_values(game).get("komi")) is not None:
+            self.command(f"komi {komi:g}")
         self._takes_seed = self._exchange("known_command set_random_seed") == Response(True, "true")
 
     def _begin_game(self, seed: int) -> None:
@@ -39,21 +79,19 @@ class GtpEngine(OutsideEngine):
         if answer.lower() == "resign":
             self._sent = None
             raise ResignedError(f"the engine {self.name} resigned in {describe(position)}")
-        action = self._checked(position, answer, self.game.parse_action)
+        action = self._checked(position, answer, lambda vertex: action_at(self.game, vertex))
         assert self._sent is not None
-        self._sent.append((position.to_move, action))
+        self._sent.append((position.to_move, vertex_of(self.game, action)))
         return action
 
     def show(self, position: Position) -> None:
         """Bring the engine's board to this position."""
-        if rewind(position, 0) != self.game.start():
-            raise PlygroundError(f"{self.name} needs the game's moves from its start: GTP cannot set up a board")
-        moves = [(ply % 2, action) for ply, action in enumerate(position.moves) if action != PASS]
+        moves = _plays(position)
         if self._sent is None or moves[: len(self._sent)] != self._sent:
             self.command("clear_board")
             self._sent = []
-        for seat, action in moves[len(self._sent) :]:
-            self.command(f"play {COLOURS[seat]} {self.game.action_name(action)}")
+        for seat, vertex in moves[len(self._sent) :]:
+            self.command(f"play {COLOURS[seat]} {vertex}")
         self._sent = moves
 
     def command(self, line: str) -> str:

@@ -1,18 +1,21 @@
-"""Any player as an Othello engine that speaks the Go Text Protocol, version 2, and the clocks that it keeps."""
+"""Any player as an engine for Go, Hex or Othello that speaks version 2 of the Go Text Protocol, and its clocks."""
 
+import logging
 import re
 from collections.abc import Callable
 from typing import NamedTuple, TextIO
 
+import numpy as np
+
 from ...core.clock import awake_time
 from ...core.errors import PlygroundError, ResignedError
-from ...games.bitboards import PASS
 from ...games.game import Game
 from ...games.othello.rules import black_margin
-from ...games.position import Position
+from ...games.position import Position, must_pass, state_of
+from ...games.registry import option_values
 from ..engine.planning import Clock
 from ..player import Player, ask, reset_player
-from .gtp_client import COLOURS, Response
+from .gtp_client import COLOURS, Response, action_at, places_freely, vertex_of
 from .serving import command_lines, offer_clock
 
 _MAX_LINE = 4096
@@ -70,7 +73,7 @@ class GtpClocks:
 
 
 class _Command(NamedTuple):
-    arguments: int
+    arguments: int | None  # None for a list
     handler: Callable[..., object]
 
 
@@ -91,11 +94,24 @@ def _seat_of(colour: str) -> int:
     raise _RefusalError("syntax error")
 
 
+def _star_points(game: Game) -> list[str]:
+    """Where the protocol puts handicap stones: in the corners, on the sides, and in the centre."""
+    size = game.rows
+    near = 2 if size < 12 else 3
+    far = size - 1 - near
+    middle = size // 2
+    points = [(far, near), (near, far), (near, near), (far, far)] if size >= 7 else []
+    if size >= 9 and size % 2:
+        points += [(middle, near), (middle, far), (far, middle), (near, middle), (middle, middle)]
+    return [game.square_names[row * size + column] for row, column in points]
+
+
 class GtpServer:
-    """A controller may send forced passes or leave them out."""
+    """A controller may send forced passes or leave them out. At Go and Hex, a colour may play out of turn."""
 
     def __init__(self, game: Game, player: Player, name: str, version: str) -> None:
         self._game = game
+        self._komi = self._own_komi = option_values(game).get("komi", 0)
         self._player = player
         self._history = [game.start()]
         self._clocks = GtpClocks()
@@ -106,12 +122,12 @@ class GtpServer:
             "known_command": _Command(1, lambda command: str(command in self._commands).lower()),
             "list_commands": _Command(0, lambda: "\n".join(self._commands)),
             "quit": _Command(0, lambda: None),
-            "boardsize": _Command(1, self._boardsize),
+            "boardsize": _Command(None, self._boardsize),
             "clear_board": _Command(0, self._clear_board),
-            "komi": _Command(1, lambda komi: None),
+            "komi": _Command(1, self._set_komi),
             "play": _Command(2, self._play),
             "genmove": _Command(1, self._genmove),
-            "reg_genmove": _Command(1, lambda colour: game.action_name(self._answer_for(colour)[1])),
+            "reg_genmove": _Command(1, lambda colour: vertex_of(game, self._answer_for(colour)[1])),
             "undo": _Command(0, self._undo),
             "showboard": _Command(0, lambda: f"\n{self._history[-1]}"),
             "final_score": _Command(0, self._final_score),
@@ -121,6 +137,12 @@ class GtpServer:
             "list_games": _Command(0, lambda: game.title),
             "set_game": _Command(1, self._set_game),
         }
+        if game.family == "go":
+            self._commands |= {
+                "fixed_handicap": _Command(1, self._fixed_handicap),
+                "place_free_handicap": _Command(1, self._fixed_handicap),
+                "set_free_handicap": _Command(None, self._set_handicap),
+            }
 
     def serve(self, commands: TextIO, answers: TextIO) -> None:
         for line, is_whole in command_lines(commands, _MAX_LINE):
@@ -139,7 +161,7 @@ class GtpServer:
         if command not in self._commands:
             return Response(False, "unknown command")
         count, handler = self._commands[command]
-        if len(arguments) != count:
+        if len(arguments) != count and not (count is None and arguments):
             return Response(False, "syntax error")
         try:
             answer = handler(*arguments)
@@ -149,17 +171,47 @@ class GtpServer:
             return Response(False, str(error))
         return Response(True, "" if answer is None else str(answer))
 
-    def _boardsize(self, size: str) -> None:
-        if size != str(self._game.rows):
+    def _boardsize(self, *sides: str) -> None:
+        """Hex's programs give two."""
+        if set(sides) != {str(self._game.rows)}:
             raise _RefusalError("unacceptable size")
         self._clear_board()
 
     def _set_game(self, name: str) -> None:
-        if name not in (self._game.name, "reversi"):
+        if name.replace("reversi", "othello") != self._game.family:
             raise _RefusalError("unsupported game")
 
+    def _set_komi(self, text: str) -> None:
+        """The protocol lets no komi be refused."""
+        _numbers(text)
+        self._komi = float(text)
+        if self._game.family == "go" and self._komi != self._own_komi:
+            logging.getLogger("plyground").warning(
+                "The score counts a komi of %g, but the player reckons with %g. To change that, serve go:komi=%g.",
+                *(self._komi, self._own_komi, self._komi),
+            )
+
+    def _fixed_handicap(self, count: str) -> str:
+        vertices = _star_points(self._game)
+        if not count.isdecimal() or not 2 <= int(count) <= len(vertices):
+            raise _RefusalError("invalid number of stones")
+        # The centre is the last stone of any odd number past three.
+        chosen = vertices[: int(count) - 1] + vertices[-1:] if int(count) in (5, 7) else vertices[: int(count)]
+        self._set_handicap(*chosen)
+        return " ".join(chosen)
+
+    def _set_handicap(self, *vertices: str) -> None:
+        board = self._history[-1].board()
+        if board.any():
+            raise _RefusalError("board not empty")
+        points = {self._game.parse_action(vertex) for vertex in vertices} - {self._game.pass_action}
+        if not 2 <= len(points) == len(vertices) < board.size:
+            raise _RefusalError("bad vertex list")
+        np.put(board, list(points), 1)
+        self._history = [self._game.set_up(board, 1)]
+
     def _clear_board(self) -> None:
-        del self._history[1:]
+        self._history = [self._game.start()]
         self._clocks.restart()
 
     def _set_random_seed(self, seed: str) -> None:
@@ -168,24 +220,38 @@ class GtpServer:
         reset_player(self._player, int(seed))
 
     def _turn_of(self, colour: str) -> tuple[Position, bool]:
-        """The position, after a forced pass that was left out, and whether that colour is then to move."""
+        """The position for that colour to move in, and whether it may.
+
+        At Go, a controller decides when the game ends, so a board that our rules have finished is set up anew.
+        """
         seat = _seat_of(colour)
+        game = self._game
         position = self._history[-1]
-        if position.to_move != seat and position.legal_actions() == [PASS]:
-            position = position.play(PASS)
+        is_resumed = game.family == "go" and position.is_over
+        if is_resumed or (places_freely(game) and position.to_move != seat and not position.is_over):
+            position = game.set_up(position.board(), seat)
+        elif position.to_move != seat and must_pass(position):
+            position = position.play(position.legal_actions()[0])
         return position, position.to_move == seat
 
     def _play(self, colour: str, vertex: str) -> None:
         position, on_turn = self._turn_of(colour)
-        action = self._game.parse_action(vertex)
-        if not (position.is_over and action == PASS) and not (on_turn and action in position.legal_actions()):
+        action = action_at(self._game, vertex)
+        if self._history[-1].is_over and action == self._game.pass_action:
+            self._history.append(self._history[-1])
+        elif on_turn and action in position.legal_actions():
+            self._history.append(position.play(action))
+        else:
             raise _RefusalError("illegal move")
-        self._history.append(position if position.is_over else position.play(action))
 
     def _answer_for(self, colour: str) -> tuple[Position, int]:
         position, on_turn = self._turn_of(colour)
-        if position.is_over:
-            return position, PASS
+        last = self._history[-1]
+        passing = self._game.pass_action
+        if position.is_over or last.moves[-2:] == (passing, passing):
+            if passing is None:
+                raise ResignedError("the game is over")
+            return last, passing
         if not on_turn:
             raise _RefusalError(f"it is {COLOURS[position.to_move]}'s turn")
         offer_clock(self._player, self._clocks.of(position.to_move))
@@ -197,7 +263,7 @@ class GtpServer:
         position, action = self._answer_for(colour)
         self._clocks.charge(_seat_of(colour), awake_time() - started)
         self._history.append(position)
-        return self._game.action_name(action)
+        return vertex_of(self._game, action)
 
     def _undo(self) -> None:
         if len(self._history) == 1:
@@ -205,7 +271,16 @@ class GtpServer:
         self._history.pop()
 
     def _final_score(self) -> str:
-        if not self._history[-1].is_over:
+        """At Go, every stone on the board counts as alive."""
+        game = self._game
+        position = self._history[-1]
+        if game.family == "go":
+            margin = game.knowledge.final_margins(state_of(position))[0] * (1 - 2 * position.to_move)
+            margin += self._own_komi - self._komi
+        elif not position.is_over:
             raise _RefusalError("cannot score")
-        margin = black_margin(self._history[-1])
-        return f"{'B' if margin > 0 else 'W'}+{abs(margin)}" if margin else "0"
+        elif game.family == "hex":
+            return "W+" if position.winner else "B+"
+        else:
+            margin = black_margin(position)
+        return f"{'B' if margin > 0 else 'W'}+{abs(margin):g}" if margin else "0"

@@ -13,7 +13,8 @@ from ...core.clock import awake_time
 from ...core.errors import PlygroundError, as_number, whole_number
 from ...core.text import printable
 from ...games.formats.records import PlayedGame
-from ...games.formats.sgf import Properties, read_sgf, replay_othello
+from ...games.formats.sgf import Properties, read_sgf
+from ...games.formats.sgf_othello import replay_othello
 from ...games.game import Game
 from ...games.othello.rules import black_margin
 from ...games.position import Position, play_written, rewind

@@ -28,6 +28,7 @@ from ...games.state import (
     state_at,
 )
 from ..player import Analysis, Analyst, by_priority
+from .values import plies_to_end
 
 NODE = np.dtype(
     [
@@ -142,10 +143,21 @@ def _simulate(
 
 
 class MctsPlayer(Analyst):
+    """Random playouts can miss a win or a loss that is one move away. A `guard` is a short search that sees those."""
+
     gains_from_threads = True
 
-    def __init__(self, game: Game, name: str, simulations: int | None, seconds: float | None, c: float) -> None:
+    def __init__(
+        self,
+        game: Game,
+        name: str,
+        simulations: int | None,
+        seconds: float | None,
+        c: float,
+        guard: Analyst | None = None,
+    ) -> None:
         super().__init__(game, name)
+        self._guard = guard
         self._simulations = simulations or MAX_SIMULATIONS
         self._seconds = seconds
         self._c = c
@@ -153,7 +165,19 @@ class MctsPlayer(Analyst):
         _simulate(game.rules, np.zeros(1, NODE), 1, state_of(game.start()), 0, c, 0)
 
     def act_with_seed(self, position: Position, seed: int) -> int:
-        return self._most_visited(self._children(self._grow(position, seed), 0), seed)
+        proven = self._proven(position, seed)
+        if max(proven.values(), default=0) > 0:
+            return max(proven, key=proven.__getitem__)
+        return self._choice(self._children(self._grow(position, seed), 0), proven, seed)
+
+    def _proven(self, position: Position, seed: int) -> dict[int, float]:
+        """The guard's values for the actions that it sees win or lose."""
+        values = self._guard.values_with_seed(position, seed) if self._guard else {}
+        return {action: value for action, value in values.items() if plies_to_end(value)}
+
+    def _choice(self, children: dict[int, np.void], proven: dict[int, float], seed: int) -> int:
+        best = max(proven.get(action, 0) for action in children)
+        return self._most_visited({a: node for a, node in children.items() if proven.get(a, 0) == best}, seed)
 
     def analyze_with_seed(self, position: Position, seed: int) -> Analysis:
         """A value is the mean result of the playouts, from -1 to 1; a move that was never tried has 0."""
@@ -161,9 +185,11 @@ class MctsPlayer(Analyst):
         tree = self._grow(position, seed)
         children = self._children(tree, 0)
         values = {a: 2 * float(node["mean"]) - 1 if node["visits"] else 0.0 for a, node in sorted(children.items())}
-        line = []
+        proven = self._proven(position, seed)
+        values |= {action: math.copysign(1, value) for action, value in proven.items()}
+        line: list[int] = []
         while children:
-            line.append(self._most_visited(children, seed))
+            line.append(self._choice(children, {} if line else proven, seed))
             children = self._children(tree, children[line[-1]])
         nodes = int(tree[0]["visits"])
         return Analysis(line[0], values[line[0]], values, len(line), nodes, False, tuple(line), awake_time() - started)

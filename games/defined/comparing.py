@@ -135,6 +135,8 @@ class Comparison:
             winner = 0 if position.winner is None else 1 - 2 * position.winner
         self._expect("winner", plain.winner, parts, winner, lambda got, _: None if got is None else int(got))
         if position.is_over:
+            if plain.margin and compiled.margin:
+                self._expect_number("margin", plain.margin, compiled.margin, parts)
             return
 
         def actions(got: Any, _: Any = None) -> list[int]:
@@ -142,14 +144,20 @@ class Comparison:
 
         self._expect("legal_actions", plain.legal_actions, parts, actions(position.legal_actions()), actions)
         if plain.evaluate and compiled.evaluate:
-            value = float(compiled.evaluate(*parts.copied().arguments()))
+            self._expect_number("evaluate", plain.evaluate, compiled.evaluate, parts)
+        for number, (plane, copy, count) in enumerate(
+            zip(plain.planes, compiled.planes, plain.classes, strict=True), 1
+        ):
+            read = functools.partial(_marks, count)
+            self._expect(f"plane {number}", plane, parts, read(copy(*parts.copied().arguments())), read)
 
-            def rounded(got: Any, _: Any) -> float:
-                return value if math.isclose(got, value, rel_tol=1e-4, abs_tol=1e-4) else float(got)
+    def _expect_number(self, role: str, plain: Any, compiled: Any, parts: Parts) -> None:
+        value = float(compiled(*parts.copied().arguments()))
 
-            self._expect("evaluate", plain.evaluate, parts, value, rounded)
-        for number, (plane, copy) in enumerate(zip(plain.planes, compiled.planes, strict=True), start=1):
-            self._expect(f"plane {number}", plane, parts, _marks(copy(*parts.copied().arguments())), _marks)
+        def rounded(got: Any, _: Any) -> float:
+            return value if math.isclose(got, value, rel_tol=1e-4, abs_tol=1e-4) else float(got)
+
+        self._expect(role, plain, parts, value, rounded)
 
     def compare_move(self, before: Position, after: Position) -> None:
         """Raises `RulesError` if plain Python plays the last move of `after` in another way."""
@@ -199,8 +207,8 @@ def _python(function: Any) -> Any:
     return getattr(function, "py_func", function)
 
 
-def _marks(plane: Any, _: Any = None) -> str:
-    return _board_text((np.asarray(plane) != 0).astype(int))
+def _marks(classes: int, plane: Any, _: Any = None) -> str:
+    return _board_text((np.asarray(plane) if classes else np.asarray(plane) != 0).astype(int))
 
 
 def _called_through(functions: Functions, run: Callable[..., Any]) -> Functions:

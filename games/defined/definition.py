@@ -13,13 +13,23 @@ import numpy as np
 
 from ...core.digests import content_of, digest
 from ...core.errors import RulesError, one_line, quote
+from ...core.options import truth
 from ..game import Game
 from ..position import Position, state_of
+from ..state import MAX_LEGAL
 from .cells import parts_of
 from .comparing import Comparison, where
-from .compiler.bridge import ALWAYS, Functions, compile_built_in_rules, compile_users_rules, replay_in_python
+from .compiler.bridge import (
+    ALWAYS,
+    EVALUATION_STEPS,
+    Functions,
+    compile_built_in_rules,
+    compile_users_rules,
+    reply_in_python,
+)
 from .facts import cell_groups, checked_facts
-from .rules import EVALUATE, PLANES, PLAY, Cells, DefinedRules, ask_of_each, failure_hook, owners
+from .interpreted import Interpreter
+from .rules import EVALUATE, MARGIN, PLANES, PLAY, Cells, DefinedRules, ask_of_each, failure_hook, owners
 
 _MAX_PLANES = 4
 _MAX_PATTERN_CELLS = 10
@@ -49,12 +59,19 @@ def define_game(
     squares: Any = None,
     symmetries: Sequence[Rule] = (),
     evaluate: Rule | None = None,
-    planes: Mapping[str, Rule] | None = None,
+    margin: Rule | None = None,
+    planes: Mapping[Any, Rule] | None = None,
     lines: Groups = (),
     patterns: Groups = (),
     impossible: Rule | None = None,
+    forbidden: Rule | None = None,
+    ending: Rule | None = None,
+    compiled: bool = True,
 ) -> Game:
-    """A game from three plain functions on a NumPy board, which are compiled now. See docs/adding-a-game.md."""
+    """A game from three plain functions on a NumPy board, which are compiled now. See docs/adding-a-game.md.
+
+    With `compiled=False` they run as they are, slowly, and so may use classes and any library.
+    """
     return Definition(dict(locals())).game
 
 
@@ -87,23 +104,28 @@ class Definition:
         self._token = token or secrets.token_hex(8)
         known = _built_in.get()
         planes = arguments["planes"] or {}
-        if not isinstance(planes, Mapping) or len(planes) > _MAX_PLANES:
-            raise RulesError(f"planes must map at most {_MAX_PLANES} names to functions, not {quote(planes)}")
-        if arguments.get("impossible") is not None and not callable(arguments["impossible"]):
-            raise RulesError(f"impossible must be a function of (board, player), not {quote(arguments['impossible'])}")
+        self.plane_names = _plane_names(planes)
+        for role in ("impossible", "forbidden", "ending"):
+            if arguments.get(role) is not None and not callable(arguments[role]):
+                raise RulesError(f"{role} must be a function of the board and the player, not {quote(arguments[role])}")
         facts, self.shape, self._actions = checked_facts(arguments)
         facts |= known.facts if known else {}
-        by_role: dict[str, Any] = {role: arguments[role] for role in Functions._fields}
+        by_role: dict[str, Any] = {role: arguments.get(role) for role in Functions._fields}
         by_role["planes"] = list(planes.values())
+        by_role["classes"] = self.plane_classes = [len(key) if isinstance(key, tuple) else 0 for key in planes]
         functions = Functions(**by_role)
-        self.plane_names = list(map(str, planes))
+        self.has_margin = functions.margin is not None
         self.has_evaluation = arguments["evaluate"] is not None
         self.patterns = cell_groups(
             "patterns", arguments["patterns"], self.shape.rows, self.shape.columns, _MAX_PATTERN_CELLS
         )
         self.is_built_in = known is not None
         self.digest = _digest_of(arguments)
-        if known:
+        self.is_compiled = truth("compiled", arguments.get("compiled", True))
+        self._interpreter = None if self.is_compiled else Interpreter(functions, self.shape, self._actions)
+        if self._interpreter:
+            compiled = self._interpreter.rules
+        elif known:
             compiled = compile_built_in_rules(facts["name"], functions, self.shape, self._actions, known.winner_after)
         else:
             compiled = compile_users_rules(functions, self.shape, self._actions)
@@ -113,7 +135,8 @@ class Definition:
         self._entry = compiled.entry
         self._hook = failure_hook(self.shape, self._explain)
         on_failure = ctypes.cast(self._hook, ctypes.c_void_p).value or 0
-        rules = DefinedRules(self._entry.address, on_failure, len(planes), self.shape, int("counts_discs" in facts))
+        by_margin = int("counts_discs" in facts)
+        rules = DefinedRules(self._entry.address, on_failure, len(self.plane_names), self.shape, by_margin)
         self.encoding = Cells(rules, len(facts["action_names"]))
         self.game = Game(rules=rules, encoding=self.encoding, definition=self, **facts)
         self._pickled: bytes | None = None  # Taken now, since compiled code holds the values that globals have now.
@@ -126,34 +149,73 @@ class Definition:
         return self._actions.passing == ALWAYS
 
     def _explain(self, question: int, state: np.ndarray, action: int) -> str:
-        """Why the compiled rules failed in this state."""
-        parts = parts_of(self.shape, state)
-        why = self.twins.explain(
-            lambda functions: replay_in_python(functions, self.shape, self._actions, question, parts, action)
-        )
-        return f"{why}, {where(parts, action if question == PLAY else None)}"
+        """Why the rules failed in this state."""
+        answer = np.zeros(MAX_LEGAL, np.int64)
+
+        def again(functions: Functions) -> None:
+            reply_in_python(functions, self.shape, self._actions, question, state, action, answer)
+
+        why = self._interpreter.last_failure() if self._interpreter else self.twins.explain(again)
+        return f"{why}, {where(parts_of(self.shape, state), action if question == PLAY else None)}"
+
+    def _said_by(self, role: str, *arguments: Any) -> Any:
+        """What one of the functions that explain the game to people says, if there is one. It runs as plain Python."""
+        function = self._arguments.get(role)
+        try:
+            return function and function(*arguments)
+        except Exception as error:
+            raise RulesError(f"{role} failed on a board: {one_line(error)}") from error
 
     def impossible(self, board: np.ndarray, player: int) -> str:
-        """Why no game leads to this board with `player` to move, if the definition knows. It runs as plain Python."""
-        if (function := self._arguments.get("impossible")) is None:
-            return ""
-        try:
-            reason = function(board.copy(), player)
-        except Exception as error:
-            raise RulesError(f"impossible failed on a board: {one_line(error)}") from error
+        """Why no game leads to this board with `player` to move, if the definition knows."""
+        reason = self._said_by("impossible", board.copy(), player)
         if isinstance(reason, str):
             return " ".join(reason.split())
         return "its rules say so" if reason else ""
 
+    def forbidden(self, position: Position, action: int) -> str:
+        """Why an illegal action is illegal, if the definition knows."""
+        reason = self._said_by("forbidden", *parts_of(self.shape, state_of(position)[0]).arguments(action))
+        return " ".join(str(reason or "").split())
+
+    def ending(self, position: Position) -> tuple[str, np.ndarray]:
+        """Why a finished game has ended, and the squares that show it, each with its player's 1 or -1."""
+        said = self._said_by("ending", *parts_of(self.shape, state_of(position)[0]).arguments())
+        size = (self.shape.rows, self.shape.columns)
+        words, marks = said if isinstance(said, tuple) and len(said) == 2 else (said or "", np.zeros(size))
+        if not isinstance(words, str) or np.shape(marks) != size:
+            raise RulesError(f"ending must return words, or words and an array of the board's shape, not {quote(said)}")
+        return " ".join(words.split()), np.sign(np.asarray(marks, float)).astype(np.int8)
+
+    def margins(self, states: np.ndarray) -> np.ndarray:
+        """The lead of each state's side to move."""
+        return np.asarray(ask_of_each(self.game.rules, MARGIN, np.ascontiguousarray(states)) / EVALUATION_STEPS)
+
     def try_extras(self, position: Position) -> None:
         """Call the optional functions, which playing alone never does."""
-        for question in (EVALUATE, PLANES):
-            ask_of_each(self.game.rules, question, state_of(position))
+        if not position.is_over:
+            for question in (EVALUATE, PLANES):
+                ask_of_each(self.game.rules, question, state_of(position))
+            return
+        self.ending(position)
+        result = 0 if position.winner is None else 1 if position.winner == position.to_move else -1
+        if self.has_margin and np.sign(lead := self.margins(state_of(position))[0]) != result:
+            outcome = ("draws", "wins", "loses")[result]
+            raise RulesError(f"margin gives {lead:g} for a player who {outcome}: its sign must agree with winner")
 
     def reduced(self) -> tuple[Any, ...]:
         """The arguments are pickled afresh, since a cluster needs as code what other processes can import."""
         arguments = self._arguments if self._pickled is None else pickle.loads(self._pickled)
         return _unpickled, (self._token, self.digest, cloudpickle.dumps(arguments))
+
+
+def _plane_names(planes: Any) -> list[str]:
+    """A function that sorts the pieces into several planes has a tuple of their names as its key."""
+    keys = planes if isinstance(planes, Mapping) else [()]
+    names = [str(name) for key in keys for name in (key if isinstance(key, tuple) else [key])]
+    if () in keys or len(names) > _MAX_PLANES:
+        raise RulesError(f"planes must map at most {_MAX_PLANES} names to functions, not {quote(planes)}")
+    return names
 
 
 def _digest_of(arguments: dict[str, Any]) -> str:

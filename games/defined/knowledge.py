@@ -23,6 +23,7 @@ SECOND_TO_MOVE = 2
 _FIRST_GIVEN = 3
 _MOST_WAYS = 1e6  # to play one turn, which keeps the estimate of a very long one finite
 _MOST_PLACED = 36  # cells of a board on which shapes have a table for each place
+_UNCOMPILED_COST = 300  # roughly, how many times as long plain Python takes over a ply
 _MEMORY_BITS = 9  # that a pattern reads of each number, which is enough for any square
 
 
@@ -117,6 +118,12 @@ def _ways_to_play_a_turn(game: Game) -> int:
     return int(np.mean([*whole_turns, *ways]))
 
 
+def _first_classes(counts: list[int]) -> range:
+    """The planes of the first function that sorts the pieces, if one does. Those before it have a plane each."""
+    before = next((number for number, count in enumerate(counts) if count), None)
+    return range(0) if before is None else range(_FIRST_GIVEN + before, _FIRST_GIVEN + before + counts[before])
+
+
 def _recipe(game: Game, given: list[int], is_plain: bool) -> Recipe:
     """The default patterns: the definition's own, else its winning lines, else the largest blocks that fit."""
     shape = game.definition.shape
@@ -127,14 +134,16 @@ def _recipe(game: Game, given: list[int], is_plain: bool) -> Recipe:
         [(sizes + shape.size_bits, 16 * k + bit, 1 << bit) for bit in range(_MEMORY_BITS)] for k in range(shape.memory)
     ]
     memory = [Pattern(("memory", k), 1 << _MEMORY_BITS, tuple(terms)) for k, terms in enumerate(numbers)]
-    recipe = Recipe(game, "", cell, 1 + 2 * shape.most, None, (*given, OWN, OTHER), SECOND_TO_MOVE, given, own, memory)
+    classes = _first_classes(game.definition.plane_classes)
+    counted = (*(plane for plane in given if plane not in classes), OWN, OTHER)
+    recipe = Recipe(game, "", cell, 1 + 2 * shape.most, None, counted, SECOND_TO_MOVE, given, own, memory, classes)
     if own or (game.lines and recipe.fitting(["wins"], most_cells=9) == "wins"):
         shapes = "own" if own else "wins"
-        is_placed = game.is_small or game.squares.size <= _MOST_PLACED
+        is_placed = (game.is_small and shape.most == 1) or game.squares.size <= _MOST_PLACED
     else:
         has_counts = shape.most > shape.kinds
         is_placed = game.squares.size <= _MOST_PLACED and (is_plain or has_counts)
-        shapes = recipe.fitting(["3x3", "2x3", "2x2", "1x2"], most_cells=6)
+        shapes = recipe.fitting(["2x2", "1x2"] if classes else ["3x3", "2x3", "2x2", "1x2"], most_cells=6)
         if is_plain and is_placed:
             shapes += "+whole"
     return dataclasses.replace(
@@ -147,7 +156,8 @@ def make_knowledge(game: Game) -> Knowledge:
     shape = game.definition.shape
     cells = game.squares.size
     given = {name: _FIRST_GIVEN + number for number, name in enumerate(definition.plane_names)}
-    puts_down = game.action_kind in ("squares", "columns")
+    puts_down = game.action_kind in ("squares", "columns") or set(game.square_names) <= set(game.action_names)
+    slowness = 1 if game.is_compiled else _UNCOMPILED_COST
     is_plain = game.is_small and shape.channels == 2
     branching_factor, plies = (game.num_actions, cells) if puts_down else _sampled(game)
     memory_planes = -(-(shape.words - shape.head - 1) // plane_words(game))
@@ -157,6 +167,7 @@ def make_knowledge(game: Game) -> Knowledge:
         max(branching_factor, _ways_to_play_a_turn(game)) if isinstance(game.opening_plies, WholeTurns) else None
     )
     is_narrow = (turn_branching_factor or branching_factor) <= 20
+    yardstick = f"alphabeta:turns={4 if is_narrow else 2}" if turn_branching_factor else None
     return Knowledge(
         heuristics={
             "own" if definition.has_evaluation else "none": Heuristic(
@@ -166,13 +177,15 @@ def make_knowledge(game: Game) -> Knowledge:
         patterns=_recipe(game, list(given.values()), is_plain),
         planes={"second_to_move": SECOND_TO_MOVE, **given},
         plane_count=max(planes, MAX_PLANES if game.is_small else 0),
+        later_planes=range(planes - memory_planes - shape.size_bits, planes) if shape.memory else range(0),
         flag_planes=(SECOND_TO_MOVE,),
         # Where pieces move, the empty squares say nothing of how much of the game is left.
         solvable=solvable if puts_down else dataclasses.replace(solvable, usual_reach=(-2, 2.5)),
-        ply_cost=4 + cells / 8,
-        training_speed=min(1.0, 14 / branching_factor),  # Every legal move is valued at every ply.
+        ply_cost=(4 + cells / 8) * slowness,
+        training_speed=min(1.0, 14 / branching_factor) / slowness,  # Every legal move is valued at every ply.
         game_length=plies,
         turn_branching_factor=turn_branching_factor,
-        yardstick=f"alphabeta:turns={4 if is_narrow else 2}" if turn_branching_factor else None,
+        yardstick=yardstick if game.is_compiled else f"alphabeta:{'turns' if turn_branching_factor else 'depth'}=2",
+        final_margins=definition.margins if definition.has_margin else None,
         **depth_limits(branching_factor),
     )

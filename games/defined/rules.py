@@ -19,10 +19,10 @@ from ..state import MAX_CELLS, NO_ACTION, ONGOING
 from .cells import MOST_REMEMBERED, Shape, cells_in, memory_in, parts_of, pieces_in, player_in, result_in
 
 # What is asked of the rules. SETTLE finds a new state's result.
-LEGAL, PLAY, SETTLE, EVALUATE, PLANES = range(5)
+LEGAL, PLAY, SETTLE, EVALUATE, PLANES, MARGIN = range(6)
 FAILED = -(1 << 62)  # an answer
 # The compiled function goes from (question, state, action, where to write) to the answer.
-_Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
+Callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p)
 
 # A number of the memory fills its plane, clipped to a byte. If it reaches a bound, the last two cells fall short of
 # that bound by the two digits, in base 256, of 1 + its excess. So a plane that is all at a bound has lost its number.
@@ -60,7 +60,7 @@ def failure_hook(shape: Shape, explain: Callable[[int, np.ndarray, int], str]) -
         _failure.explain = lambda: explain(question, state, action)
         return 0
 
-    return _Callback(note)
+    return Callback(note)
 
 
 @inline
@@ -73,11 +73,17 @@ def ask_rules(rules: DefinedRules, question: int, state: np.ndarray, action: int
 
 
 @kernel
-def ask_of_each(rules: DefinedRules, question: int, states: np.ndarray) -> None:
-    """Only SETTLE's answers are kept."""
+def _ask_of_each(rules: DefinedRules, question: int, states: np.ndarray, answers: np.ndarray) -> None:
     for i in range(len(states)):
         unread = scratch(np.int64, MAX_CELLS)
-        ask_rules(rules, question, states[i], NO_ACTION, states[i] if question == SETTLE else unread)
+        answers[i] = ask_rules(rules, question, states[i], NO_ACTION, states[i] if question == SETTLE else unread)
+
+
+def ask_of_each(rules: DefinedRules, question: int, states: np.ndarray) -> np.ndarray:
+    """The number that each state is answered with. Of what the rules write, only SETTLE's is kept, in the states."""
+    answers = np.empty(len(states), np.int64)
+    _ask_of_each(rules, question, states, answers)
+    return answers
 
 
 @implements(protocol.state_at, DefinedRules)

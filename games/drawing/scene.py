@@ -72,6 +72,8 @@ class Scene:
     last: Cell | None  # where it was played
     winning: list[Cell]
     caption: str
+    reason: str = ""  # why the game is over, where its definition says
+    territory: dict[Cell, int] = field(default_factory=dict)  # the empty cells that count for a player, 1 or -1
     values: dict[Cell, str] = field(default_factory=dict)  # of moves; only pictures show them
     best: Cell | None = None  # among those
     footer: tuple[str, ...] = ()  # lines of text under a picture
@@ -98,12 +100,17 @@ def filled_lines(held: np.ndarray, lines: Iterable[Sequence[int]], stride: int) 
 
 
 def caption(
-    seat_names: Sequence[str], to_move: int | None, winner: int | None, discs: np.ndarray | None, again: bool
+    seat_names: Sequence[str],
+    to_move: int | None,
+    winner: int | None,
+    discs: np.ndarray | None,
+    again: bool,
+    margin: float = 0,
 ) -> str:
     """`to_move` is None once the game is over. `discs` is the board, where its discs should be counted."""
     names = [name if name == mark else f"{name} ({mark})" for name, mark in zip(seat_names, "XO", strict=True)]
     if to_move is None:
-        text = "Draw" if winner is None else f"{names[winner]} wins"
+        text = "Draw" if winner is None else f"{names[winner]} wins" + (f" by {margin:g}" if margin else "")
     else:
         text = f"{names[to_move]} to move again" if again else f"{names[to_move]} to move"
     return text if discs is None else f"{text}, discs {(discs > 0).sum()}-{(discs < 0).sum()}"

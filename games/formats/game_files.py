@@ -3,36 +3,42 @@
 import functools
 import itertools
 import math
-import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...core.errors import PlygroundError, os_errors, quote, whole_number
-from ...core.files import MAX_FILES
-from ...core.options import as_list
+from ...core.errors import PlygroundError, os_errors
 from ...core.text import lines_of, numbered_lines, read_head, read_text
-from ...core.user_code import stand_in
 from ..game import Game
 from ..notation import joined_boards
 from ..position import Position
-from . import dataset_files, pgn, sgf
+from . import dataset_files, pgn, psq, sgf
 from .connect4 import CellList, is_episode, read_episode, shared_board
+from .folders import check_opens, files_at
 from .lines import MAX_TITLE_LINES, Lines, data_lines, is_title, without_comment
 from .notes import Found, SkippedText, attempt, tell, usable
-from .othello import WTHOR_SUFFIX, is_othello, read_wthor
+from .othello import WTHOR_SUFFIX, read_wthor
 from .pasted import joined_lists, one_game
+from .pdn import CHECKERS
+from .pgn_othello import OTHELLO
 from .records import PlayedGame, parse_record, result_of_lead, result_text
 from .results import Coded, closing_result, decoded, result_of, with_row_result
+from .sgf_go import replay_go
+from .sgf_hex import replay_hex
+from .sgf_othello import replay_othello
 from .tables import Row, Table, cell_columns, moves_of
 
-KINDS = "Plyground reads move lists, tables of them, its game records, PGN, GGF, SGF, WTHOR and ConnectX episodes"
+KINDS = (
+    "Plyground reads move lists, tables of them, its game records, PGN, PDN, GGF, SGF, PSQ, WTHOR and ConnectX episodes"
+)
 MAX_WHOLE = 1 << 26  # characters, of the kinds that are not read line by line
 _HEAD = 8192
+_SYNTAXES = {"pgn": pgn, "sgf": sgf, "psq": psq}
+_PGN_DIALECTS = {"othello": OTHELLO, "checkers": CHECKERS}  # by the game's family
+_SGF_REPLAYS = {"othello": replay_othello, "go": replay_go, "hex": replay_hex}
 _BARE_BOARD = re.compile(r"\s*(?:[xo*.-]\s*){64}[xo*bw][a-z ]*;?\s*", re.IGNORECASE)
 _BOARD_COLUMNS = {"board", "boardstate", "state", "grid", "cells", "observation"}
 _PLY_COLUMNS = {"ply", "turn", "step", "movenumber", "movenum", "moveno", "moveindex"}
@@ -63,8 +69,12 @@ class StoredGame:
 
     @property
     def verdict(self) -> str:
-        """The result in words, where it is not the one that the last board shows. Otherwise empty."""
-        if self.result == result_text(self.final):
+        """The result in words, where it is not the one that the last board shows. Otherwise empty.
+
+        Other people's games of Go are counted without their dead stones, and with a komi of their own.
+        """
+        is_counted_apart = self.final.game.family == "go" and self.final.is_over and self.is_whole_game
+        if self.result == result_text(self.final) and (self.has_specs or not is_counted_apart):
             return ""
         if math.isnan(self.lead):
             return "No result"
@@ -72,22 +82,12 @@ class StoredGame:
         return f"{outcome}, as recorded"
 
 
-def checked_files(given: Any) -> list[Path]:
-    """One path or several. Each must open now, since it may be long before the last one is read."""
-    whole_number("the number of files", len(as_list(given)), 1, MAX_FILES)
-    paths = []
-    for file in as_list(given):
-        if not isinstance(file, str | os.PathLike):
-            raise PlygroundError(f"a file of games is given by its path, not as {quote(file)}")
-        path = stand_in(os.fspath(file)) or Path(file)
-        with os_errors(f"read {file}"):
-            path.open("rb").close()
-        paths.append(path)
-    return paths
-
-
 def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
-    """The games of all the files, in order. A file with no usable game is passed over with a note, unless all are."""
+    """The games of all the files and folders, in order.
+
+    A file with no usable game is passed over with a note, unless all are.
+    """
+    paths = [file for path in paths for file in files_at(path)]
     causes: list[str] = []
     has_read = False
     for path in paths:
@@ -110,7 +110,7 @@ def read_files(game: Game, paths: Sequence[Path]) -> Iterator[StoredGame]:
 
 def _has_usable_game(game: Game, path: Path) -> bool:
     """A file that does not open is an error, since its name may be mistyped."""
-    checked_files([path])
+    check_opens(path)
     return isinstance(attempt(next, read_games(game, path, notes=[])), StoredGame)
 
 
@@ -127,7 +127,13 @@ def read_games(game: Game, path: Path, notes: list[str] | None = None) -> Iterat
         yield from _stored(source, "game", dataset_files.read_dataset(game, path), notes)
     else:
         kind = _kind(game, source, read_head(path, _HEAD, KINDS))
-        yield from _games(game, source, kind, numbered_lines(path), lambda: read_text(path, MAX_WHOLE), notes)
+        yield from _games(game, source, kind, numbered_lines(path), lambda: _whole_text(path, kind), notes)
+
+
+def _whole_text(path: Path, kind: str) -> str:
+    with os_errors(f"read {path}"), path.open("rb") as file:
+        encoding = sgf.named_encoding(file.read(_HEAD)) if kind == "sgf" else None
+    return read_text(path, MAX_WHOLE, encoding)
 
 
 def games_in_text(game: Game, source: str, text: str, notes: list[str] | None = None) -> Iterator[StoredGame]:
@@ -154,12 +160,12 @@ def _kind(game: Game, source: str, head: str) -> str:
     """The first sign counts, since a comment or a table's cell may quote a game in another format."""
     if is_episode(head):
         return "episode"
-    signs = [(sign.start(), kind) for kind, one in (("pgn", pgn), ("sgf", sgf)) if (sign := one.STARTS.search(head))]
+    signs = [(sign.start(), kind) for kind, one in _SYNTAXES.items() if (sign := one.STARTS.search(head))]
     at, kind = min(signs, default=(len(head), "lines"))
     headers = (Table.from_header(line) for line in head[:at].splitlines())
     if re.search(r'^\s*\{\s*"', head[:at], re.MULTILINE) or any(one and len(one.names) > 1 for one in headers):
         return "lines"
-    return "pgn" if kind == "lines" and is_othello(game) and pgn.is_untagged_pgn(head, source) else kind
+    return "pgn" if kind == "lines" and game.family in _PGN_DIALECTS and pgn.is_untagged_pgn(head, source) else kind
 
 
 def _games(
@@ -174,15 +180,16 @@ def _games(
         lists = joined_lists(game, source, _with_boards(game, lines), header_of)
         found = data_lines(lists, parse_line, parse_row, KINDS, header_of)
         return _stored(source, "line", decoded(game, found), notes, is_whole_game=False)
-    if kind == "sgf" and sgf.is_go(game):
-        return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(sgf.replay_go, game)), notes)
-    if not is_othello(game):
-        raise PlygroundError(
-            f"{source}, line 1: PGN and GGF are read for Othello only, and SGF for Go too: give {game.name} move lists"
-        )
-    if kind == "pgn":
-        return _stored(source, "line", pgn.read_pgn(game, lines), notes)
-    return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(sgf.replay_othello, game)), notes)
+    if kind == "sgf" and game.family in _SGF_REPLAYS:
+        return _stored(source, "game", sgf.read_sgf(whole(), functools.partial(_SGF_REPLAYS[game.family], game)), notes)
+    if kind == "pgn" and game.family in _PGN_DIALECTS:
+        return _stored(source, "line", pgn.read_pgn(game, lines, _PGN_DIALECTS[game.family]), notes)
+    if kind == "psq" and game.family in ("gomoku", "mnk"):
+        return _stored(source, "game", iter([(1, attempt(psq.replay_psq, game, lines))]), notes)
+    raise PlygroundError(
+        f"{source}, line 1: PGN and GGF are read for Othello, PDN for checkers, SGF for Go, Hex and Othello, and PSQ "
+        f"for Gomoku: give {game.name} move lists"
+    )
 
 
 def _stored(

@@ -21,10 +21,6 @@ _GAME = struct.Struct("<2xHHBx60s")  # black's and white's numbers, black's fina
 _SQUARES = {10 * (1 + square // 8) + 1 + square % 8: square for square in range(64)}
 
 
-def is_othello(game: Game) -> bool:
-    return game.name.partition(":")[0] == "othello"
-
-
 def check_size(game: Game, size: str, is_anti: bool = False) -> None:
     """`size` is as a file writes it: 8, 8:8 or 8x8."""
     if is_anti or set(re.findall(r"\d+", size)) != {str(game.rows)}:

@@ -14,26 +14,34 @@ QUIET_PLIES = 1  # and the plies since a capture or a man's move
 DRAWING_PLIES = 80  # 40 moves by each side, as the World Checkers Draughts Federation has it
 
 
-def moves(board: np.ndarray, player: int, squares: range, reach: int) -> list[int]:
-    """From those squares: the steps if `reach` is 1, and the jumps if it is 2."""
-    found = []
+def heads_for(piece: int, down: int) -> bool:
+    return abs(piece) == KING or down == -piece
+
+
+def moves(board: np.ndarray, player: int, squares: range, reach: int, most: int = SIZE * SIZE) -> np.ndarray:
+    """From those squares: the steps if `reach` is 1, and the jumps if it is 2. It stops once it has `most`."""
+    found = np.empty(SIZE * SIZE, np.int64)
+    count = 0
     for square in squares:
         row, column = divmod(square, SIZE)
-        piece = board[row, column] * player
-        if piece > 0:
+        piece = board[row, column]
+        if piece * player > 0:
             for down, right in DIAGONALS:
                 r = row + reach * down
                 c = column + reach * right
-                is_open = (piece == KING or down == -player) and 0 <= r < SIZE and 0 <= c < SIZE and board[r, c] == 0
+                is_open = heads_for(piece, down) and 0 <= r < SIZE and 0 <= c < SIZE and board[r, c] == 0
                 if is_open and (reach == 1 or board[row + down, column + right] * player < 0):
-                    found.append(square * SIZE * SIZE + r * SIZE + c)
-    return found
+                    found[count] = square * SIZE * SIZE + r * SIZE + c
+                    count += 1
+            if count >= most:
+                break
+    return found[:count]
 
 
-def legal_actions(board: np.ndarray, player: int, memory: np.ndarray) -> list[int]:
+def legal_actions(board: np.ndarray, player: int, memory: np.ndarray) -> np.ndarray:
     squares = range(memory[JUMPER] - 1, memory[JUMPER]) if memory[JUMPER] else range(SIZE * SIZE)
     jumps = moves(board, player, squares, 2)
-    return jumps if jumps else moves(board, player, squares, 1)
+    return jumps if len(jumps) else moves(board, player, squares, 1)
 
 
 def play(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> None:
@@ -57,7 +65,26 @@ def goes_again(board: np.ndarray, player: int, memory: np.ndarray) -> bool:
 def winner(board: np.ndarray, player: int, memory: np.ndarray) -> int | None:
     if memory[QUIET_PLIES] >= DRAWING_PLIES:
         return 0
-    return None if len(legal_actions(board, player, memory)) else -player
+    every = range(SIZE * SIZE)
+    return None if len(moves(board, player, every, 1, 1)) or len(moves(board, player, every, 2, 1)) else -player
+
+
+def captures(board: np.ndarray, player: int, memory: np.ndarray) -> np.ndarray:
+    """For both sides: 1 for each piece that could jump, and 2 for any other that could be jumped."""
+    marks = np.zeros(board.shape, np.int8)
+    for row in range(1, SIZE - 1):
+        for column in range(1 + row % 2, SIZE - 1, 2):
+            if board[row, column]:
+                for down, right in DIAGONALS:
+                    jumper = board[row - down, column - right]
+                    if (
+                        jumper * board[row, column] < 0
+                        and not board[row + down, column + right]
+                        and heads_for(jumper, down)
+                    ):
+                        marks[row - down, column - right] = 1
+                        marks[row, column] = marks[row, column] or 2
+    return marks
 
 
 def evaluate(board: np.ndarray, player: int, memory: np.ndarray) -> float:
@@ -71,6 +98,28 @@ def impossible(board: np.ndarray, player: int) -> str | None:
     if MAN in board[0] or -MAN in board[-1]:
         return "a man on the far row has not been crowned"
     return None if (board * player < 0).any() else "the side to move has already won"
+
+
+def forbidden(board: np.ndarray, player: int, action: int, memory: np.ndarray) -> str | None:
+    if memory[JUMPER]:
+        return "the piece that has jumped must jump on"
+    origin, target = divmod(legal_actions(board, player, memory)[0], board.size)
+    return "a capture is possible, so you must make one" if abs(origin // SIZE - target // SIZE) == 2 else None
+
+
+def ending(board: np.ndarray, player: int, memory: np.ndarray) -> str:
+    if memory[QUIET_PLIES] >= DRAWING_PLIES:
+        return f"Each side has made {DRAWING_PLIES // 2} moves with no capture and no man moved."
+    loser = "Black" if player == 1 else "White"
+    return f"{loser} cannot move." if (board * player > 0).any() else f"{loser} has no piece left."
+
+
+def along_diagonals() -> list[list[tuple[int, int]]]:
+    """Each dark square with its four neighbours, and each four in a line, which hold a jump and what backs it up."""
+    shapes = [[(0, 0), *DIAGONALS], *([(step, step * right) for step in range(4)] for right in (1, -1))]
+    dark = [(row, column) for row, column in np.ndindex(SIZE, SIZE) if (row + column) % 2]
+    groups = [[(row + down, column + right) for down, right in shape] for shape in shapes for row, column in dark]
+    return [group for group in groups if set(group) <= set(dark)]
 
 
 def make() -> Game:
@@ -91,7 +140,11 @@ def make() -> Game:
         squares=np.where(is_dark, numbers.astype(str), ""),
         seats=("Black", "White"),
         evaluate=evaluate,
+        planes={("can_jump", "can_be_jumped"): captures},
+        patterns=along_diagonals(),
         impossible=impossible,
+        forbidden=forbidden,
+        ending=ending,
         about="Step diagonally forward, or jump to capture, which you must if you can. A king goes backwards too. "
         "A player with no move loses. It is a draw once each side has made 40 moves with no capture and no man moved.",
     )

@@ -45,7 +45,12 @@ def whole_lines(game: Game) -> list[list[int]]:
     grid = game.squares
     offsets = range(-game.rows, game.columns)
     diagonals = [np.diagonal(turned, offset) for turned in (grid, np.fliplr(grid)) for offset in offsets]
-    return [line.tolist() for line in (*grid, *grid.T, *diagonals) if len(line) >= 4]
+    lines = (_in_use(game, line.tolist()) for line in (*grid, *grid.T, *diagonals))
+    return [line for line in lines if len(line) >= 4]
+
+
+def _in_use(game: Game, squares: Iterable[int]) -> list[int]:
+    return _used_squares(game, (divmod(square, game.stride) for square in squares))
 
 
 def _shapes_of(game: Game, groups: Iterable[Sequence[int]]) -> list[Shape]:
@@ -119,6 +124,7 @@ class Recipe:
     planes: Sequence[int] = ()  # those that the word `planes` reads
     own: Sequence[Sequence[int]] = ()  # the groups of squares that the word `own` reads
     further: Sequence[Pattern] = ()  # that every recipe has
+    classes: Sequence[int] = ()  # those among `planes` that mark only pieces, and no piece twice
     written: Callable[[Game], list[Pattern]] | None = None  # gives the patterns until the user asks for a recipe
 
     def changed(self, text: str) -> "Recipe":
@@ -133,13 +139,13 @@ class Recipe:
         shapes = [word for word in given if word not in _ARRANGEMENTS] or usual[1:]
         return dataclasses.replace(self, words="+".join([arrangement[0], *shapes]), written=None)
 
-    def fitting(self, choices: Sequence[str], base: int = 0, most_cells: int = 7) -> str:
+    def fitting(self, choices: Sequence[str], base: int = 0, most_cells: int = 7, most_rows: int = _MOST_ROWS) -> str:
         """The first of these words whose tables are small enough, or else single cells."""
 
         def fits(word: str) -> bool:
             found = (cells for shape in self._shapes(word) for cells in _places(self.game, shape, 1))
             longest = max((len(_used_squares(self.game, cells)) for cells in found), default=most_cells + 1)
-            return longest <= most_cells and (base or self.base) ** longest <= _MOST_ROWS
+            return longest <= most_cells and (base or self.base) ** longest <= most_rows
 
         return next(filter(fits, choices), "1x1")
 
@@ -149,7 +155,7 @@ class Recipe:
         game = self.game
         arrangement, *words = self.words.split("+")
         parts = [word for word in words if word not in ("cells", "planes")]
-        board = game.squares.ravel().tolist()
+        board = _used_squares(game, np.ndindex(game.squares.shape))
         if arrangement == "shared":
             shapes = [shape for word in parts for shape in self._shapes(word)]
             patterns = _shared_patterns(game, shapes, self.cell, self.base)
@@ -167,7 +173,11 @@ class Recipe:
             patterns += self._marked()
         if self.side is not None:
             side = count("", [0], [self.side], 1)
-            patterns = [product(one, side) if one.size <= _MOST_ROWS else one for one in patterns]
+            # Where the board may be turned any way, no direction is one player's, so a shape means the same to both.
+            alike = Shared if len(_turns_of(game)) == len(_TURNS) else ()
+            patterns = [
+                one if one.size > _MOST_ROWS or isinstance(one.table, alike) else product(one, side) for one in patterns
+            ]
         if "planes" in words and arrangement != "shared":
             patterns += self._plane_rows()
         if len(patterns) >= MAX_SPARSE or max((one.size for one in patterns), default=2**17) > 2 * _MOST_ROWS:
@@ -208,13 +218,20 @@ class Recipe:
 
     def _marked(self) -> list[Pattern]:
         """Small shapes whose cells show every plane beside the piece."""
-        base = self.base << len(self.planes)
-        marks = {plane: self.base << k for k, plane in enumerate(self.planes)}
-        shapes = self._shapes(self.fitting(["ring", "2x2", "1x2"], base)) if marks else []
-        return _shared_patterns(self.game, shapes, self.cell | marks, base)
+        kinds = self.base // 2  # the values of one side's piece
+        values = kinds * (1 + len(self.classes))  # and those with its class
+        cell = self.cell | {OTHER: 1 + values} | {plane: kinds * k for k, plane in enumerate(self.classes, start=1)}
+        others = [plane for plane in self.planes if plane not in self.classes]
+        cell |= {plane: 1 + 2 * values << k for k, plane in enumerate(others)}
+        base = 1 + 2 * values << len(others)
+        words = [self.fitting(["ring", "2x2", "1x2"], base)] if self.planes else []
+        if self.classes:  # These tell more than the bare pieces do, so they are worth two shapes and larger tables.
+            words = [self.fitting([word, "1x2"], base, most_rows=2 * _MOST_ROWS) for word in ("ring", "2x2")]
+        return _shared_patterns(self.game, [shape for word in words for shape in self._shapes(word)], cell, base)
 
     def _plane_rows(self) -> list[Pattern]:
-        rows = [row[start : start + 10] for row in self.game.squares.tolist() for start in range(0, len(row), 10)]
+        used = (_in_use(self.game, row) for row in self.game.squares.tolist())
+        rows = [row[start : start + 10] for row in used for start in range(0, len(row), 10)]
         return [digits((plane, *row), row, {plane: 1}, base=2) for plane in self.planes for row in rows]
 
 

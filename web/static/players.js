@@ -41,11 +41,11 @@ export function parse({ spec, checkpoint }) {
   const [kind, text = ""] = spec.split(":");
   const options = Object.fromEntries(text.split(",").map((option) => option.split("=")));
   const limit = Object.keys(LIMIT_LABELS).find((key) => key in options) ?? "none";
-  return { kind, checkpoint, limit, amount: options[limit], evaluation: options.eval };
+  return { kind, checkpoint, limit, amount: options[limit], evaluation: options.eval, safe: options.safe };
 }
 
-export function format({ kind, checkpoint, limit, amount, evaluation }) {
-  const options = [limit !== "none" && `${limit}=${amount}`, evaluation && `eval=${evaluation}`].filter(Boolean);
+export function format({ kind, checkpoint, limit, amount, evaluation, safe }) {
+  const options = [limit !== "none" && `${limit}=${amount}`, evaluation && `eval=${evaluation}`, safe && kind === "mcts" && !checkpoint && `safe=${safe}`].filter(Boolean);
   return { spec: options.length ? `${kind}:${options}` : kind, checkpoint };
 }
 

@@ -15,7 +15,17 @@ from ..inputs import planes_of
 from ..network import Head, LegalValues, Tensors, value_afterstates
 from .dense import LANES, SEARCH_SCALE, TABLE_SCALE, write_rows, write_table, write_values
 from .sparse import write_sparse_rows, write_sparse_values
-from .storage import INDEXING, STAGES, check_tensors, from_bytes, is_sparse, kernel_arrays, last_rows, make_indexing
+from .storage import (
+    INDEXING,
+    STAGES,
+    check_tensors,
+    from_bytes,
+    is_sparse,
+    kernel_arrays,
+    last_rows,
+    make_indexing,
+    with_planes_moved,
+)
 
 _SLICE = 8192  # legal actions that a thread takes at a time, roughly
 _NEW_SUM = 0.2  # above zero, since a unit that is never active never learns
@@ -74,6 +84,7 @@ class PatternNetwork:
     def from_tensors(cls, game: Game, tensors: Tensors) -> "PatternNetwork":
         tensors = from_bytes(tensors)
         check_tensors(game, tensors)
+        tensors = with_planes_moved(game, tensors)
         used = tensors["table_used"]
         table = np.zeros((len(used), tensors["table"].shape[1]), np.int16)
         table[used] = tensors["table"]

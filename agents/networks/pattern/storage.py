@@ -194,6 +194,31 @@ def _is_sound_sparse(game: Game, tensors: Tensors) -> bool:
     )
 
 
+def with_planes_moved(game: Game, tensors: Tensors) -> Tensors:
+    """For checked tensors from before a built-in game gained planes, as Go and checkers have.
+
+    Every network of a game with a memory reads that memory, in its last plane. So that plane tells how many are new.
+    """
+    later = game.knowledge.later_planes
+    if not later or game.is_users:
+        return tensors
+    bits = 64 * plane_words(game)
+    if is_sparse(tensors):
+        read = tensors["pattern_terms"][:, 1] // bits
+    else:
+        read = np.flatnonzero(tensors["pattern_weights"].any(axis=(0, 2)))
+    added = later[-1] - int(read.max(initial=0))
+    first = later[0] - added
+    if added <= 0 or first < 0:
+        return tensors
+    if is_sparse(tensors):
+        terms = tensors["pattern_terms"].copy()
+        terms[read >= first, 1] += added * bits
+        return tensors | {"pattern_terms": terms}
+    weights = np.insert(tensors["pattern_weights"], [first] * added, 0, axis=1)
+    return tensors | {"pattern_weights": weights[:, :MAX_PLANES].copy()}
+
+
 def largest_rows(tensors: Tensors, count: int) -> Tensors:
     """With only the `count` largest rows. The smallest are those that were seldom seen."""
     table = tensors["table"]

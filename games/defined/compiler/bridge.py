@@ -29,10 +29,11 @@ from ..cells import (
     head_of,
     memory_in,
     negated_sizes,
+    parts_of,
     player_in,
 )
-from ..rules import EVALUATE, FAILED, PLANES, PLAY, SETTLE
-from .compiling import Compiler
+from ..rules import EVALUATE, FAILED, MARGIN, PLANES, PLAY, SETTLE
+from .compiling import UNCOMPILED, Compiler
 from .edits import place
 
 EVALUATION_STEPS = 256  # Search sees an evaluation as an integer, times this.
@@ -41,7 +42,7 @@ NOT_A_MASK = "Return the actions, not a mask: np.flatnonzero(mask) gives them"
 _MOST_VALUE = 30_000.0
 _STRAY = 127  # stands for a piece that a cell cannot hold
 _TOO_MANY = f"legal_actions gave more than {MAX_LEGAL:,} actions: split a move into steps, with goes_again"
-_SIGNATURE = types.int64(types.int64, types.voidptr, types.int64, types.voidptr)
+SIGNATURE = types.int64(types.int64, types.voidptr, types.int64, types.voidptr)
 
 # What each function must return, in words and as a test of its compiled type.
 _RETURNS: dict[str, tuple[str, Callable[[Any], bool]]] = {
@@ -56,6 +57,7 @@ _RETURNS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     ),
     "goes_again": ("True or False", lambda kind: isinstance(kind, types.Boolean | types.Integer)),
     "evaluate": ("a number", lambda kind: isinstance(kind, types.Number)),
+    "margin": ("a number", lambda kind: isinstance(kind, types.Number)),
     "plane": ("an array of the board's shape", lambda kind: getattr(kind, "ndim", 0) == 2),
 }
 
@@ -71,7 +73,9 @@ class Functions(NamedTuple):
     winner: Callable[..., Any]
     goes_again: Callable[..., Any] | None
     evaluate: Callable[..., Any] | None
+    margin: Callable[..., Any] | None
     planes: Sequence[Callable[..., Any]]
+    classes: Sequence[int]  # for each of those: how many planes it sorts the pieces into, or 0 if it marks squares
 
     def each(self, change: Callable[[str, Any], Any]) -> "Functions":
         """With `change(role, function)` in the place of each. The planes' roles are "plane 1", "plane 2" and so on."""
@@ -81,7 +85,9 @@ class Functions(NamedTuple):
             change("winner", self.winner),
             None if self.goes_again is None else change("goes_again", self.goes_again),
             None if self.evaluate is None else change("evaluate", self.evaluate),
+            None if self.margin is None else change("margin", self.margin),
             [change(f"plane {number}", plane) for number, plane in enumerate(self.planes, start=1)],
+            self.classes,
         )
 
 
@@ -97,9 +103,9 @@ def compile_users_rules(functions: Functions, shape: Shape, actions: Actions) ->
     fingerprints = []
 
     def prepare(role: str, function: Any) -> None:
-        takes = _argument_types(role, shape)
-        if not _is_function_of(function, len(takes)):
-            raise RulesError(f"{_called(role)} must be a plain function of ({', '.join(takes)}), not {quote(function)}")
+        check_arguments(role, function, shape)
+        if not hasattr(getattr(function, "py_func", function), "__code__") or inspect.ismethod(function):
+            raise RulesError(f"{_called(role)} must be a plain function, not {quote(function)}. {UNCOMPILED}")
         fingerprints.append((role, compiler.fingerprints[compiler.rule(function)]))
 
     def checked(role: str, function: Any) -> Any:
@@ -139,15 +145,14 @@ def _argument_types(role: str, shape: Shape) -> dict[str, Any]:
     return takes
 
 
-def _is_function_of(function: Any, count: int) -> bool:
-    """Whether it is a plain function, or Numba's copy of one, that takes `count` arguments."""
-    if not hasattr(getattr(function, "py_func", function), "__code__"):
-        return False
+def check_arguments(role: str, function: Any, shape: Shape) -> None:
+    takes = _argument_types(role, shape)
     try:
-        inspect.signature(function).bind(*range(count))
-    except TypeError:
-        return False
-    return True
+        inspect.signature(function).bind(*takes)
+    except (TypeError, ValueError):
+        raise RulesError(
+            f"{_called(role)} must be a plain function of ({', '.join(takes)}), not {quote(function)}"
+        ) from None
 
 
 def _check_return(role: str, function: Any, returned: Any) -> None:
@@ -253,33 +258,49 @@ def _remember(memory: np.ndarray, stored: np.ndarray) -> None:
 @allocating
 def _value(value: Any) -> int:
     if not abs(value) <= _MOST_VALUE:
-        raise RulesError("evaluate must return a number from -30,000 to 30,000")
+        raise RulesError("evaluate and margin must each return a number from -30,000 to 30,000")
     return round(value * EVALUATION_STEPS)
 
 
 @allocating
-def _write_plane(marks: np.ndarray, shape: Shape, stride: int, words: np.ndarray) -> None:
+def _write_plane(marks: np.ndarray, shape: Shape, stride: int, classes: int, cells: np.ndarray, words: Any) -> None:
+    """With `classes`, a piece's mark says which of so many planes it goes to, counted from 1."""
     if marks.shape != (shape.rows, shape.columns):
         raise RulesError("a plane must have the board's shape")
+    length = _plane_words(shape, stride)
     for row in range(shape.rows):
         for column in range(shape.columns):
-            square = stride * row + column
-            words[square >> 6] |= np.int64(marks[row, column] != 0) << (square & 63)
+            mark = marks[row, column]
+            if (1 <= mark <= classes and cells[row * shape.columns + column] != 0) if classes else mark != 0:
+                square = stride * row + column
+                words[(int(mark) - 1 if classes else 0) * length + (square >> 6)] |= np.int64(1) << (square & 63)
 
 
-def _plane_writer(planes: Sequence[Any], shape: Shape, given: Any) -> Any:
+@inline
+def _plane_words(shape: Shape, stride: int) -> int:
+    return 1 + (stride * (shape.rows - 1) + shape.columns - 1) // 64
+
+
+def _first_word(shape: Shape, classes_before: Sequence[int]) -> int:
+    """Where a function's planes begin."""
+    return sum(max(1, count) for count in classes_before) * _plane_words(shape, stride_of(shape.rows, shape.columns))
+
+
+def _plane_writer(planes: Sequence[Any], classes: Sequence[int], shape: Shape, given: Any) -> Any:
     """Compiled code cannot loop over functions, so each plane's writer calls that of the planes before it."""
     if not planes:
         return allocating(lambda state, paper, memory, words: None)
-    before = _plane_writer(planes[:-1], shape, given)
+    before = _plane_writer(planes[:-1], classes[:-1], shape, given)
     last = planes[-1]
+    count = classes[-1]
     stride = stride_of(shape.rows, shape.columns)
-    first = (len(planes) - 1) * (1 + (stride * (shape.rows - 1) + shape.columns - 1) // 64)
+    first = _first_word(shape, classes[:-1])
 
     def write(state: np.ndarray, paper: np.ndarray, memory: np.ndarray, words: np.ndarray) -> None:
         before(state, paper, memory, words)
         board, more = given(state, paper, memory)
-        _write_plane(last(board, player_in(state[shape.head]), *more), shape, stride, words[first:])
+        marks = last(board, player_in(state[shape.head]), *more)
+        _write_plane(marks, shape, stride, count, cells_in(shape, state), words[first:])
 
     return allocating(write)
 
@@ -303,12 +324,13 @@ def _entry(functions: Functions, shape: Shape, actions: Actions, winner_after: A
     `winner_after`, if there is one, is a quicker `winner` that is told the last action.
     `label` stands for the functions' code. Without one, the C function is not cached.
     """
-    legal_actions, play, winner, goes_again, evaluate, planes = functions
+    legal_actions, play, winner, goes_again, evaluate, margin, planes, classes = functions
     nothing = allocating(lambda board, player, memory=None: 0)
     given = _copier(shape)
     is_again = goes_again or nothing
     value_of = evaluate or nothing
-    write_planes = _plane_writer(planes, shape, given)
+    margin_of = margin or nothing
+    write_planes = _plane_writer(planes, classes, shape, given)
     any_winner = allocating(lambda board, player, action, more: winner(board, player, *more))
     quick_winner = allocating(
         lambda board, player, action, more: (
@@ -343,6 +365,8 @@ def _entry(functions: Functions, shape: Shape, actions: Actions, winner_after: A
             answer[shape.head] = head_of(player < 0, result, _count_pieces(shape, state))
         elif question == EVALUATE:
             return _value(value_of(board, player, *more))
+        elif question == MARGIN:
+            return _value(margin_of(board, player, *more))
         elif question == PLANES:
             write_planes(state, paper, memory, answer)
         else:
@@ -356,37 +380,57 @@ def _entry(functions: Functions, shape: Shape, actions: Actions, winner_after: A
             return FAILED
 
     if label is not None:
-        label += f" {shape} {actions} {stride_of(shape.rows, shape.columns)}"
-    return c_function(entry, _SIGNATURE, _entry, label)
+        label += f" {shape} {actions} {classes} {stride_of(shape.rows, shape.columns)}"
+    return c_function(entry, SIGNATURE, _entry, label)
 
 
-def replay_in_python(
-    functions: Functions, shape: Shape, actions: Actions, question: int, parts: Parts, action: int
-) -> None:
-    """Ask the functions again, with Python's own checks, which raise what the compiled ones did with a traceback."""
-    parts = parts.copied()
+def reply_in_python(
+    functions: Functions, shape: Shape, actions: Actions, question: int, state: np.ndarray, action: int, answer: Any
+) -> int:
+    """What `_entry` replies, but in plain Python, where a failure has a traceback. `answer` is an array of words."""
+    parts = parts_of(shape, state)
     board = parts.board
+    player = parts.player
     if question == PLAY:
-        _keep(functions.play(*parts.arguments(action)), board)
-        _remember(parts.memory, np.empty(shape.memory))
-        if (abs(board.astype(int)) > shape.most).any():
-            values = "1, -1 or 0" if shape.most == 1 else f"the numbers from {-shape.most} to {shape.most}"
-            raise RulesError(f"play put something other than {values} on the board")
-        if functions.goes_again:
-            functions.goes_again(*parts.arguments())
-    elif question == SETTLE:
-        _result(functions.winner(*parts.arguments()), parts.player)
-    elif question == EVALUATE and functions.evaluate:
-        _value(functions.evaluate(*parts.arguments()))
+        return _play_in_python(functions, shape, actions, parts, action, answer)
+    if question == SETTLE:
+        pieces = int(np.count_nonzero(board))
+        answer[shape.head] = head_of(player < 0, _result(functions.winner(*parts.arguments()), player), pieces)
+    elif question in (EVALUATE, MARGIN):
+        function = functions.evaluate if question == EVALUATE else functions.margin
+        return int(_value(function(*parts.arguments()))) if function else 0
     elif question == PLANES:
-        for plane in functions.planes:
-            _write_plane(plane(*parts.copied().arguments()), shape, 0, np.zeros(1, np.int64))
+        stride = stride_of(shape.rows, shape.columns)
+        for number, (plane, count) in enumerate(zip(functions.planes, functions.classes, strict=True)):
+            words = answer[_first_word(shape, functions.classes[:number]) :]
+            _write_plane(np.asarray(plane(*parts.copied().arguments())), shape, stride, count, board.ravel(), words)
     else:
-        given = functions.legal_actions(*parts.arguments())
-        count = actions.listed + (actions.passing != NEVER)
-        if strays := [one for one in given if not 0 <= one < count]:
+        given = list(functions.legal_actions(*parts.arguments()))
+        if strays := [one for one in given if not 0 <= one < actions.listed + (actions.passing != NEVER)]:
             raise RulesError(
                 f"legal_actions gave the action {strays[0]}, which is out of range: "
                 f"they run from 0 to {actions.listed - 1}"
             )
-        _list_legal(given, actions, np.empty(MAX_LEGAL, np.int32))
+        return int(_list_legal(given, actions, answer.view(np.int32)))
+    return 0
+
+
+def _play_in_python(
+    functions: Functions, shape: Shape, actions: Actions, parts: Parts, action: int, answer: Any
+) -> int:
+    board = parts.board
+    memory = np.array(parts.memory, np.int16)
+    sign = -1
+    if action < actions.listed + (actions.passing == ALWAYS):
+        _keep(functions.play(*parts.arguments(action)), board)
+        _remember(parts.memory, memory)
+        if (abs(board.astype(int)) > shape.most).any():
+            values = "1, -1 or 0" if shape.most == 1 else f"the numbers from {-shape.most} to {shape.most}"
+            raise RulesError(f"play put something other than {values} on the board")
+        if functions.goes_again and functions.goes_again(*parts.copied().arguments()):
+            sign = 1
+    answer[: shape.words] = 0
+    answer.view(np.int8)[: board.size] = board.ravel()
+    answer[shape.head] = sign * parts.player < 0
+    answer[shape.head + 1 :].view(np.int16)[: shape.memory] = memory
+    return sign

@@ -45,6 +45,7 @@ _MAX_COPIES = 100  # An inner function is copied into each call, which would nev
 _PLACE = re.compile(r'File "([^"]+)", line (\d+)|(?:at|Raised from) (\S+) \((\d+)\)')
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|Internal error|During:")
 _PLAIN = "plain loops, numbers, tuples and arrays"
+UNCOMPILED = "Or give define_game compiled=False, which runs any Python, slowly"
 _ADVICE = {
     r"name '(\w+)' is not defined": r"\1 is not defined: check its spelling, and define it before the game",
     r"attribute 'deque'|global name 'deque'": "deque is not available: use a list, with append and pop",
@@ -377,4 +378,5 @@ class Compiler:
                 if step.positions and step.argval == missing[1]
             ]
         file, line = places[0] if places else (function.__code__.co_filename, function.__code__.co_firstlineno)
-        return f"{place(file, line)}: {function.__name__} cannot be compiled: {_advice(text or one_line(error))}"
+        advice = _advice(text or one_line(error))
+        return f"{place(file, line)}: {function.__name__} cannot be compiled: {advice}. {UNCOMPILED}"
