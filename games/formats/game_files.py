@@ -32,7 +32,7 @@ from .sgf_othello import replay_othello
 from .tables import Row, Table, cell_columns, moves_of
 
 KINDS = (
-    "Plyground reads move lists, tables of them, its game records, PGN, PDN, GGF, SGF, PSQ, WTHOR and ConnectX episodes"
+    "Plyground reads move lists, tables of them, its game records, PGN, GGF, SGF, PDN, PSQ, WTHOR and ConnectX episodes"
 )
 MAX_WHOLE = 1 << 26  # characters, of the kinds that are not read line by line
 _HEAD = 8192

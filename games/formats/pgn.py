@@ -15,7 +15,7 @@ from .notes import Found, SkippedText, attempt
 from .records import PlayedGame
 
 _MAX_GAME = 10 * MAX_TEXT
-_TAG = r'\[\s*(?P<name>\w+)\s+"(?P<value>(?:[^"\\]|\\.|"(?!\s*\]))*)"\s*\]'
+_TAG = r'\[\s*(?P<name>\w+)\s+"(?P<value>(?:[^"\\]|\\.|"(?!\s*\]))*?)(?:"\s*\]|\]\s*$)'  # A closing quote may be lost.
 STARTS = re.compile(rf"^[ \t]*{_TAG}", re.MULTILINE)
 ENDING = r"resign\w*|forfeit\w*|time ?out|on time|abandon\w*"
 _LAST_WORDS = re.compile(

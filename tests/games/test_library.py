@@ -1,5 +1,6 @@
 """The six further games, against published counts and OpenSpiel, which numbers its actions in another way."""
 
+import json
 import pickle
 import random
 import re
@@ -7,10 +8,14 @@ import re
 import numpy as np
 import pyspiel
 import pytest
-from helpers import ROOT, agree_with_openspiel, python, random_game
+from helpers import DATA, ROOT, agree_with_openspiel, python, random_game, states_of
+from scipy import ndimage
 
-from plyground import check, make_game
+from plyground import PlygroundError, check, load_player, make_game, match, train
+from plyground.agents.networks.inputs import Planes
+from plyground.agents.specs import usual_player
 from plyground.games.registry import FURTHER_GAMES
+from plyground.games.symmetry import turned
 
 pytestmark = [pytest.mark.slow, pytest.mark.own_rules]
 
@@ -124,3 +129,75 @@ def test_they_compile_once_and_keep_their_own_code():
         "print([len(helpers.random_game(plyground.make_game(name), 0)) for name in sys.argv[1:]])"
     )
     assert python(code, *FURTHER_GAMES, cwd=ROOT / "tests") == f"{expected}\n"
+
+
+def test_gos_planes_count_the_liberties_of_each_group():
+    game = make_game("go")
+    positions = random_game(game, 1)[::5]
+    planes = Planes(game, ["in_atari", "two_liberties", "three_liberties"])(states_of(positions))[..., -3:]
+    for position, found in zip(positions, planes, strict=True):
+        board, expected = position.board(), np.zeros((9, 9))
+        for stone in (1, -1):
+            groups, count = ndimage.label(board == stone)
+            for group in (groups == number for number in range(1, count + 1)):
+                expected[group] = (ndimage.binary_dilation(group) & (board == 0)).sum()
+        assert (found == (expected[..., None] == [1, 2, 3])).all()
+
+
+def test_komi_decides_and_the_margin_is_shown():
+    moves = "c5 d5 c4 d4 c3 d3 c2 d2 c1 d1 pass pass"  # 15 points to 10
+    for spec, words in (("go:size=5", "White (O) wins by 2.5"), ("GO: komi=2.0, size=5", "Black (X) wins by 3")):
+        assert str(make_game(spec).parse(moves)).endswith(words)
+    drawn = make_game("go:size=5,komi=2").parse("a1 e5 a2 pass a3 pass pass")
+    assert (drawn.is_over, drawn.winner, drawn.game.name) == (True, None, "go:size=5,komi=2")
+    assert make_game("go:komi=7.5") is make_game("go") and make_game("hex:swap=no") is make_game("hex")
+    with pytest.raises(PlygroundError, match=r"multiple of 0\.5"):
+        make_game("go:komi=6.25")
+
+
+def test_the_swap_mirrors_the_stone_once():
+    game = make_game("hex:swap=true")
+    swapped = game.parse("c2 swap")
+    assert (swapped.board() == -game.parse("b3").board()).all() and swapped.to_move == 0
+    lines = ("", "c2", "c2 swap", "c2 swap a1", "c2 a1")
+    assert [121 in game.parse(line).legal_actions() for line in lines] == [False, True, False, False, False]
+    assert check(game, 4).games == 4
+    for action in (0, 121):  # A network with an output for each action learns from turned samples.
+        image = turned(game, states_of([game.parse("c2")]), np.array([action]), np.array([1]))[1]
+        assert image.tolist() == [121 if action == 121 else 120]
+
+
+@pytest.mark.parametrize("name", ["go", "checkers"])
+def test_a_network_from_before_the_new_planes_keeps_its_values(name):
+    known = json.loads((DATA / "earlier-planes.json").read_text(encoding="utf-8"))[name]
+    game = make_game(known["game"])
+    view = load_player(DATA / f"checkpoint-v4-{name}.safetensors", game).analyze(game.parse(known["moves"]))
+    assert list(view.action_values.values()) == pytest.approx(known["values"], abs=1e-4)
+
+
+@pytest.mark.parametrize("name", FURTHER_GAMES)
+def test_the_default_player_takes_a_win_and_stops_a_loss(name):
+    game, tested = make_game(name), set()
+    player = load_player(
+        usual_player(game, "dqn").replace("mcts:time=1", "mcts:sims=1").replace("time=1", "depth=2"), game
+    )
+
+    def wins(position):
+        return [action for action in position.legal_actions() if position.play(action).winner == position.to_move]
+
+    for seed in range(12):
+        for position in random_game(game, seed)[-3:-1]:
+            after = {action: position.play(action) for action in position.legal_actions()}
+            if wins(position):
+                assert player.act(position) in wins(position)
+                tested.add("win")
+            elif name != "kalah":  # There, a move may lead to another of the mover's own.
+                lost = [a for a, one in after.items() if one.to_move != position.to_move and wins(one)]
+                assert len(lost) == len(after) or player.act(position) not in lost
+    assert tested
+
+
+def test_alphazero_learns_go_with_the_pattern_network(tmp_path):
+    run = train("go", algorithm="alphazero", steps=12_000, seed=0, milestones=1, score_games=2, out=tmp_path / "run")
+    assert load_player(run, "go").network.describe()["name"] == "pattern"
+    assert match("go", run, "random", 20).score > 0.8

@@ -5,7 +5,7 @@ action. AlphaZero's gives a policy's logits, and the logit of the position's val
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
@@ -82,9 +82,9 @@ class Conv(nn.Module):
 
 @_built_in("value-mlp")
 class ValueMlp(nn.Module):
-    def __init__(self, game: Game, width: int) -> None:
+    def __init__(self, game: Game, width: int, *, planes: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.further_planes = further_planes(game)
+        self.further_planes = further_planes(game) if planes is None else planes
         inputs = game.rows * game.columns * (game.encoding.channels + len(self.further_planes))
         narrow = max(1, width // 2)
         self.first = nn.Linear(inputs, width)
@@ -99,9 +99,9 @@ class ValueMlp(nn.Module):
 class ValueConv(nn.Module):
     """One convolution, as wide as a winning line if the game has those, and a hidden layer."""
 
-    def __init__(self, game: Game, width: int) -> None:
+    def __init__(self, game: Game, width: int, *, planes: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.further_planes = further_planes(game)
+        self.further_planes = further_planes(game) if planes is None else planes
         size = min(len(game.lines[0]) if game.lines else 3, game.rows, game.columns)
         self.window = nn.Conv2d(game.encoding.channels + len(self.further_planes), width, size)
         self.hidden = nn.Linear(width * (game.rows - size + 1) * (game.columns - size + 1), 2 * width)
@@ -123,9 +123,9 @@ def _move_logits(squares: Tensor) -> Tensor:
 
 @_built_in("policy-mlp")
 class PolicyMlp(nn.Module):
-    def __init__(self, game: Game, width: int) -> None:
+    def __init__(self, game: Game, width: int, *, planes: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.further_planes = further_planes(game)
+        self.further_planes = further_planes(game) if planes is None else planes
         cells = game.squares.size
         narrow = max(1, width // 2)
         self.first = nn.Linear(cells * (game.encoding.channels + len(self.further_planes)), width)
@@ -162,9 +162,9 @@ class _Block(nn.Module):
 class Resnet(nn.Module):
     """It has a block for every eight channels, from 2 to 12."""
 
-    def __init__(self, game: Game, width: int) -> None:
+    def __init__(self, game: Game, width: int, *, planes: Sequence[str] | None = None) -> None:
         super().__init__()
-        self.further_planes = further_planes(game)
+        self.further_planes = further_planes(game) if planes is None else planes
         self._kind = game.action_kind
         self.stem = nn.Conv2d(game.encoding.channels + len(self.further_planes), width, 3, padding=1)
         self.places = nn.Parameter(torch.zeros(game.rows * game.columns * width))  # tells each cell where it is

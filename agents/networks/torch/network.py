@@ -328,6 +328,18 @@ class ModuleOnPlanes(nn.Module):
         return (value if self.is_linear else value.tanh()).reshape(planes[0].shape[0], -1)
 
 
+def _with_planes_that_fit(network: TorchNetwork, tensors: Tensors, description: dict[str, Any]) -> TorchNetwork:
+    """A built-in module reads the planes that its game had when it was trained, and any later ones follow those."""
+    names = network.planes.names
+    for count in range(len(names) - 1, 0, -1):
+        if all(np.shape(tensors.get(name)) == weights.shape for name, weights in network.module.state_dict().items()):
+            break
+        with seeded(0):
+            module = MODULES[description["name"]](network.game, description["width"], planes=names[:count])
+        network = TorchNetwork(network.game, module, network.describe(), description)
+    return network
+
+
 def load_fitting(
     game: Game, tensors: Tensors, description: dict[str, Any], makers: list[Any], variant: dict[str, Any]
 ) -> TorchNetwork:
@@ -337,6 +349,8 @@ def load_fitting(
     for maker in makers:
         try:
             network = TorchNetwork.fresh(game, maker, description["width"], 0, variant, description)
+            if network.planes.names and description["name"] in MODULES:
+                network = _with_planes_that_fit(network, tensors, description)
             trained = description["planes"]
             if trained != network.describe().get("planes", []):
                 raise CheckpointError(f"it was trained with the further planes {trained}, not {network.planes.names}")

@@ -77,7 +77,7 @@ def test_an_episode_that_kaggle_itself_wrote(cli, refused, tmp_path):
         ('<?xml version="1.0"?>\n<game>\n<move>f5</move>', "line 1: .*PGN, GGF, SGF"),
         ("Dear all,\n" + "some words\n" * 30, "line 1: .*PGN, GGF, SGF"),
         ("[\n  {}\n]", "line 1: .*PGN, GGF, SGF"),
-        ("\0\0\1", "not UTF-8 text.*PGN, GGF, SGF"),
+        ("\0\0\1", "not text in UTF-8.*PGN, GGF, SGF"),
         ('[Event "Chess"]\n1. e4 e5 2. Nf3', "line 1: move 1: e4 is illegal"),
         (PGN.replace("64-0", "30-34"), "given as 30-34, but the moves give 13-0"),
         ("(;GM[1]SZ[19];B[pd])", "not a game of Othello"),

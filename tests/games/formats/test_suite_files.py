@@ -22,7 +22,7 @@ CONNECT4, OTHELLO = make_game("connect4"), make_game("othello")
         ("moves,score,column1\n111111,3,3\n", "illegal move"),
         ("# nothing\n", "holds no data"),
         ("4" * 30_000, "longer than the limit"),
-        ("4453 1\n".encode("utf-16").decode("latin-1"), "not UTF-8"),
+        ("4453\0 1\n", "not text in UTF-8"),
     ],
 )
 def test_a_wrong_line_is_reported(tmp_path, text, message):
