@@ -12,6 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..agents.networks.network import Head
+from ..agents.networks.players import NetworkPlayer
 from ..agents.player import Analysis, Analyst, analysis_of, reset_player
 from ..agents.search.values import plies_to_end, value_text
 from ..agents.specs import PlayerLike, load_player, loaded_analyst, usual_player
@@ -47,6 +51,7 @@ def standings(player: Any, position: Position, view: Analysis) -> dict[int, floa
     judge = player.judge_of(position) if isinstance(player, Analyst) else None
     large_lead = judge.large_lead if judge else 1.0
     found = {}
+    losing = _losing_at_once(judge, position) if isinstance(judge, NetworkPlayer) and not judge.margin_scale else ()
     for action, value in view.action_values.items():
         after = position.play(action)
         plies = plies_to_end(value)
@@ -54,11 +59,23 @@ def standings(player: Any, position: Position, view: Analysis) -> dict[int, floa
         if judge and judge.margin_scale and has_lead:  # Its other values are margins, not results.
             sign = turn_sign(position, after)
             found[action] = math.tanh(sign * _final_lead(after, sign * value) / judge.margin_scale)
+        elif action in losing:
+            found[action] = -1.0
         elif plies:
             found[action] = math.copysign(1, value)
         else:
             found[action] = value if large_lead is None else math.tanh(value / large_lead)
     return found
+
+
+def _losing_at_once(judge: NetworkPlayer, position: Position) -> set[int]:
+    """The actions that allow a winning reply, which a network with no search may overlook."""
+    after = {action: position.play(action) for action in position.legal_actions()}
+    states = {a: state_of(one) for a, one in after.items() if not one.is_over and one.to_move != position.to_move}
+    if judge.network.head is not Head.VALUE or not judge.network.is_quick or not states:
+        return set()
+    replies = judge.network.legal_values(np.concatenate(list(states.values()))).best()
+    return {action for action, reply in zip(states, replies, strict=True) if reply == 1}
 
 
 def _final_lead(position: Position, value: float) -> float:

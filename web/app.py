@@ -24,7 +24,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field, field_validator
+from pydantic import Base64Bytes, BaseModel, Field, field_validator
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -33,15 +33,16 @@ from ..core.clock import awake_time
 from ..core.errors import PlygroundError
 from ..core.kernels.jit import compiler
 from ..core.threads import TimeCap, TimeCapError, time_cap
-from ..games.formats.game_files import games_in_text
+from ..games.formats.game_files import games_in_text, text_of
 from ..games.formats.notes import attempt
 from ..games.game import Game
+from ..games.position import position_text
 from ..games.registry import FURTHER_GAMES, GAMES, make_game
 from .catalogue import MAX_SECONDS, Catalogue, Games, Players
 from .views import FIRST_OPPONENT, game_view, line_view, stored_view, thought_view
 
 MAX_BODY = 16_384
-MAX_FILE_BODY = 2_000_000  # for the one route that takes a file of games
+MAX_FILE_BODY = 2_100_000  # for the one route that takes a file of games, which is 1.5 MB in base 64
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -125,10 +126,15 @@ class _Searches:
     def __init__(self) -> None:
         self.are_stopped = False
         self._caps: list[TimeCap] = []
+        self._loads: list[threading.Event] = []  # for each search, whether it has its player
 
     @property
     def are_full(self) -> bool:
         return len(self._caps) >= MAX_SEARCHES
+
+    @property
+    def are_loading(self) -> bool:
+        return not all(is_loaded.is_set() for is_loaded in self._loads)
 
     def stop(self) -> None:
         self.are_stopped = True
@@ -149,6 +155,7 @@ class _Searches:
         with time_cap(seconds) as cap:
             cap.deadline = 0 if self.are_stopped else math.inf
             self._caps.append(cap)
+            self._loads.append(is_loaded)
             stops = _stop_when_abandoned(request, cap), _stop_when_late(is_loaded, cap)
             watchers = list(map(asyncio.create_task, stops))
             try:
@@ -157,6 +164,7 @@ class _Searches:
                 for watcher in watchers:
                     watcher.cancel()
                 self._caps.remove(cap)
+                self._loads.remove(is_loaded)
 
 
 class _Asked(BaseModel):
@@ -184,7 +192,8 @@ class ThinkRequest(_Asked):
 
 class ReadRequest(_Asked):
     game: str
-    text: str
+    text: str = ""
+    file: Base64Bytes | None = None  # in place of the text, since only the readers know a file's encoding
     name: str = "the text"
 
 
@@ -209,10 +218,17 @@ def _read(game: Game, name: str, text: str) -> dict[str, Any]:
         raise PlygroundError(f"{name} is empty")
     notes: list[str] = []
     stored = list(itertools.islice(games_in_text(game, name, text, notes), MAX_LISTED_GAMES + 1))
+    played = [one for one in stored if position_text(one.final)]
+    if played:
+        notes[:0] = [
+            f"{name}, {one.place}: {' - '.join(one.players)} has no moves" for one in stored if one not in played
+        ]
+    has_more = len(stored) > MAX_LISTED_GAMES
+    stored = played or stored
     if len(notes) > _MOST_NOTES + 1:
         notes[_MOST_NOTES - 1 : -1] = [f"and {len(notes) - _MOST_NOTES:,} more notes"]
     games = list(map(stored_view, stored[:MAX_LISTED_GAMES]))
-    return {"games": games, "more": len(stored) > MAX_LISTED_GAMES, "notes": notes}
+    return {"games": games, "more": has_more, "notes": notes}
 
 
 def make_app(folders: Sequence[Path], host: str, network: Any = None, game_specs: Sequence[str] = ()) -> FastAPI:
@@ -265,9 +281,10 @@ def make_app(folders: Sequence[Path], host: str, network: Any = None, game_specs
             }
         )
 
-    @app.get("/api/compiling")
-    async def is_compiling() -> _Answer:
-        return _Answer(compiling.is_busy)
+    @app.get("/api/delay")
+    async def delay() -> _Answer:
+        """What keeps an answer, other than its search."""
+        return _Answer("compiling" if compiling.is_busy else "loading" if searches.are_loading else "")
 
     @app.post("/api/version")
     def version(asked: VersionRequest) -> _Answer:
@@ -275,7 +292,8 @@ def make_app(folders: Sequence[Path], host: str, network: Any = None, game_specs
 
     @app.post("/api/read")
     def read(asked: ReadRequest) -> _Answer:
-        return _Answer(_read(games.named(asked.game), asked.name, asked.text))
+        text = asked.text if asked.file is None else text_of(asked.file)
+        return _Answer(_read(games.named(asked.game), asked.name, text))
 
     @app.post("/api/line")
     def line(asked: LineRequest) -> _Answer:

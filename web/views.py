@@ -1,6 +1,8 @@
 """Games, positions and a player's thoughts as JSON. The page knows no rules: all that it shows comes from here."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,24 @@ from ..evaluation.review import best_action, standings
 from ..games.drawing.scene import Cell
 from ..games.formats.game_files import StoredGame
 from ..games.game import Game
-from ..games.position import Position, look_of, must_pass, position_text, rewind, scene_of, squares_of
+from ..games.position import (
+    Position,
+    look_of,
+    margin_of,
+    must_pass,
+    position_text,
+    rewind,
+    scene_of,
+    squares_of,
+    why_illegal,
+)
 from ..games.registry import GAMES
 
 Json = dict[str, Any]
 
 FIRST_OPPONENT = "dqn:level=2"
+_MOST_NAMED = 24  # moves whose buttons are all shown, so that each keeps its place
+_SEARCHES = ("alphabeta", "minimax", "dqn")
 
 
 def _searches_by_turns(game: Game) -> Json:
@@ -30,6 +44,14 @@ def _searches_by_turns(game: Game) -> Json:
         "alphabeta": {"usual": usual, "most": most_turns(game, prune=True)},
         "minimax": {"usual": 2, "most": most_turns(game, prune=False)},
     }
+
+
+def _extra_move(game: Game) -> str | None:
+    """The one move, in a game of squares, that a person chooses and that has no square: a pass, or a swap."""
+    if game.action_kind == "names":
+        others = set(game.action_names) - set(game.square_names)
+        return others.pop() if len(others) == 1 and game.num_actions > _MOST_NAMED else None
+    return "pass" if game.has_pass and not game.has_forced_pass else None
 
 
 def game_view(game: Game) -> Json:
@@ -54,6 +76,9 @@ def game_view(game: Game) -> Json:
         "columns": columns,
         "rows": rows,
         "seats": game.seat_names,
+        "extraMove": _extra_move(game),
+        "namedMoves": game.action_names if game.action_kind == "names" and game.num_actions <= _MOST_NAMED else None,
+        "usualDepths": {"alphabeta": 4, "minimax": 3, "dqn": 4} if knowledge.is_narrow else dict.fromkeys(_SEARCHES, 2),
         "countsDiscs": game.counts_discs,
         "about": game.about,
         "solverReach": min(knowledge.solvable.max_empty, math.ceil(knowledge.solvable.usual_reach[0]) + 2),
@@ -62,6 +87,41 @@ def game_view(game: Game) -> Json:
         "hasNetwork": game.name in GAMES,
         "evaluations": list(knowledge.heuristics),
     }
+
+
+def _captured(position: Position, action: int) -> list[int]:
+    """In a game of moving pieces: the cells of the other side's pieces that the action takes."""
+    if position.game.action_kind != "moves":
+        return []
+    side = 1 - 2 * position.to_move
+    return np.flatnonzero((position.board() * side < 0) & (position.play(action).board() * side >= 0)).tolist()
+
+
+def _written(position: Position, action: int) -> str:
+    """A capture is written with x."""
+    name = position.game.action_name(action)
+    return name.replace("-", "x") if name.count("-") == 1 and _captured(position, action) else name
+
+
+def _written_line(position: Position, actions: Sequence[int]) -> list[str]:
+    return list(map(_written, itertools.accumulate(actions, Position.play, initial=position), actions))
+
+
+def _forbidden(position: Position) -> dict[str, str]:
+    """By cell, where the game says: why a stone may not go there, or what limits the moves of the piece on it."""
+    game = position.game
+    board = position.board().ravel()
+    actions = {}
+    if game.action_kind == "squares":
+        actions = {cell: cell for cell in np.flatnonzero(board == 0).tolist()}
+    elif game.action_kind == "moves":
+        own = np.flatnonzero(board * (1 - 2 * position.to_move) > 0).tolist()
+        actions = {cell: cell * board.size + cell for cell in own}
+    legal = set(position.legal_actions())
+    reasons = {
+        str(cell): why_illegal(position, action) for cell, action in actions.items() if legal and action not in legal
+    }
+    return {cell: reason for cell, reason in reasons.items() if reason}
 
 
 def _position_view(position: Position, before: Position | None) -> Json:
@@ -79,11 +139,18 @@ def _position_view(position: Position, before: Position | None) -> Json:
     def option(action: int) -> Json:
         origin, cell = map(number, squares_of(position, action))
         count = len(flips(position, position.play(action))) if shows_flips else 0
-        return {"move": game.action_name(action), "cell": cell, "flips": count, "origin": origin}
+        return {
+            "move": _written(position, action),
+            "cell": cell,
+            "flips": count,
+            "origin": origin,
+            "takes": _captured(position, action),
+        }
 
     origin, last = (None, None) if before is None else map(number, squares_of(before, position.moves[-1]))
+    ending = scene_of(position) if position.is_over else None
     return {
-        "move": None if before is None else game.action_name(position.moves[-1]),
+        "move": None if before is None else _written(before, position.moves[-1]),
         "cells": board.ravel().tolist(),
         "toMove": position.to_move,
         "over": position.is_over,
@@ -93,7 +160,11 @@ def _position_view(position: Position, before: Position | None) -> Json:
         "last": last,
         "origin": origin,
         "flipped": [] if before is None else flips(before, position),
-        "winning": [] if position.winner is None else list(map(number, scene_of(position).winning)),
+        "forbidden": _forbidden(position),
+        "winning": list(map(number, ending.winning)) if ending else [],
+        "territory": {str(number(cell)): side for cell, side in ending.territory.items()} if ending else {},
+        "reason": ending.reason if ending else "",
+        "margin": margin_of(position),
     }
 
 
@@ -114,7 +185,7 @@ def short_value_text(value: float) -> str:
 def thought_view(player: Any, position: Position, for_hint: bool = False) -> Json:
     """The engine sees deeper when it need not value every move, so a seat's does not."""
     check_turn(position.game, position)
-    names = position.game.action_names
+    names = {action: _written(position, action) for action in position.legal_actions()}
     started = awake_time()
     view: Analysis | None
     if isinstance(player, Engine) and not for_hint:
@@ -129,7 +200,7 @@ def thought_view(player: Any, position: Position, for_hint: bool = False) -> Jso
             "depth": view.depth,
             "nodes": view.nodes,
             "exact": view.exact,
-            "line": [names[a] for a in view.line],
+            "line": _written_line(position, view.line),
         }
     if view is not None and for_hint:
         standing = standings(player, position, view)
@@ -141,10 +212,18 @@ def thought_view(player: Any, position: Position, for_hint: bool = False) -> Jso
     return thought
 
 
+def _written_game(final: Position) -> str:
+    """As the page itself writes a game, so that it knows a stored one again."""
+    if final.game.action_kind != "moves":
+        return position_text(final)
+    start = rewind(final, 0)
+    return f"{position_text(start)} {final.game.notation.separator.join(_written_line(start, final.moves))}".strip()
+
+
 def stored_view(stored: StoredGame) -> Json:
     return {
         "title": f"{stored.place}: {' - '.join(stored.players)}, {stored.result}",
-        "moves": position_text(stored.final),
+        "moves": _written_game(stored.final),
         "hasNames": tuple(stored.players) != stored.final.game.seat_names,
         "recorded": {"text": stored.verdict, "winner": stored.winner} if stored.verdict else None,
     }

@@ -22,7 +22,7 @@ async function unpack() {
   network.options(rules, rules.start); // The browser compiles this code now, and not during the first reply.
 }
 
-export const onCompiling = () => {};
+export const onDelay = () => {};
 
 export const version = async () => "";
 
@@ -38,7 +38,7 @@ export async function line(game, moves, since) {
   return { start: "", positions: positions.map((position, ply) => ply >= since && positionView(rules, position, positions[ply - 1])).slice(since) };
 }
 
-export async function read(game, text) {
+export async function read(game, { text }) {
   const { games, notes } = parsePasted(rules, text);
   return { games: games.map((one) => storedView(rules, agent.game.seats, one)), more: false, notes };
 }

@@ -19,9 +19,10 @@ function drawn(options, sharpness) {
   return options.find((_, place) => (left -= weights[place]) < 0) ?? options.at(-1);
 }
 
-/** Where values are margins, a move that ends the game stands for its margin too. */
-function standing({ value, after }, marginScale) {
-  if (!marginScale || !after.over) return value;
+/** A move that allows a winning reply is lost. Where values are margins, one that ends the game stands for its margin too. */
+function standing(rules, { value, after }, marginScale) {
+  if (!marginScale) return rules.legal(after).some((reply) => rules.play(after, reply).winner === after.toMove) ? -1 : value;
+  if (!after.over) return value;
   const lead = -sideOf(after) * after.cells.reduce((sum, held) => sum + held);
   return Math.tanh((lead + Math.sign(lead) * after.cells.filter((held) => !held).length) / marginScale);
 }
@@ -47,6 +48,7 @@ export function thoughtView(rules, network, { ladder, marginScale }, position, s
   const thought = { ...played(action), depth: 1, nodes: options.length, exact: value === 1, line: [rules.names[action]] };
   if (!forHint) return thought;
   const byMove = (of) => Object.fromEntries(options.map((option) => [rules.names[option.action], of(option)]));
-  const [best] = highest(options, (option) => standing(option, marginScale));
-  return { ...thought, move: rules.names[best.action], values: byMove((one) => valueText(one.value)), standings: byMove((one) => standing(one, marginScale)) };
+  const standings = byMove((option) => standing(rules, option, marginScale));
+  const [best] = highest(highest(options, (option) => standings[rules.names[option.action]]), (option) => option.value);
+  return { ...thought, move: rules.names[best.action], values: byMove((one) => valueText(one.value)), standings };
 }

@@ -8,7 +8,7 @@ export function positionView(rules, position, before) {
   const option = (action) => {
     const cell = rules.cellOf(position, action);
     const flips = cell === null ? undefined : rules.flips?.(cells, cell, sideOf(position));
-    return { move: rules.names[action], cell, flips: flips?.length ?? 0, origin: null };
+    return { move: rules.names[action], cell, flips: flips?.length ?? 0, origin: null, takes: [] };
   };
   const won = winner === null ? [] : rules.lines.filter((line) => line.every((cell) => cells[cell] === 1 - 2 * winner));
   return {
@@ -23,6 +23,10 @@ export function positionView(rules, position, before) {
     origin: null,
     flipped: before ? cellsWhere(cells, (cell) => cells[cell] * before.cells[cell] < 0) : [],
     winning: [...new Set(won.flat())].sort((a, b) => a - b),
+    forbidden: {},
+    territory: {},
+    reason: "",
+    margin: 0,
   };
 }
 

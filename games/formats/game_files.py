@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import PlygroundError, os_errors
-from ...core.text import lines_of, numbered_lines, read_head, read_text
+from ...core.text import encoding_of, lines_of, numbered_lines, read_head, read_text
 from ..game import Game
 from ..notation import joined_boards
 from ..position import Position
@@ -128,6 +128,11 @@ def read_games(game: Game, path: Path, notes: list[str] | None = None) -> Iterat
     else:
         kind = _kind(game, source, read_head(path, _HEAD, KINDS))
         yield from _games(game, source, kind, numbered_lines(path), lambda: _whole_text(path, kind), notes)
+
+
+def text_of(data: bytes) -> str:
+    """Of a file that is in memory."""
+    return data.decode(sgf.named_encoding(data[:_HEAD]) or encoding_of(data), errors="replace")
 
 
 def _whole_text(path: Path, kind: str) -> str:

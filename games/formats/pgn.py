@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...core.errors import PlygroundError
+from ...core.errors import PlygroundError, quote
 from ..game import Game
 from ..notation import MAX_TEXT
 from .lines import Lines, without_comment
@@ -130,10 +130,13 @@ def read_pgn(game: Game, lines: Lines, dialect: Dialect) -> Iterator[Found[Playe
     """Each game, by the line that it starts on. It ends at its result, or where the next one's tags or `1.` begin."""
 
     def finished(text: GameText) -> Found[PlayedGame]:
-        is_game = text.tags or re.search(dialect.moves, text.moves) or text.depth
-        return text.line, attempt(dialect.replay, game, text) if is_game else SkippedText(
-            "title", f"{text.moves} {text.result}"
-        )
+        if not (text.tags or re.search(dialect.moves, text.moves) or text.depth):
+            return text.line, SkippedText("title", f"{text.moves} {text.result}")
+        found = attempt(dialect.replay, game, text)
+        names = " - ".join(text.tags[colour] for colour in ("black", "white") if text.tags.get(colour))
+        if isinstance(found, PlygroundError) and names:
+            return text.line, type(found)(f"{found} (the game {quote(names)})")
+        return text.line, found
 
     text = None
     for number, token in _tokens(lines, _token(dialect.scores)):

@@ -141,7 +141,7 @@ def test_links_and_pasted_moves(page, url):
     expect(page.locator("#message")).to_have_text("Black had no move, and passed.")
     paste(page, "\ufeff1. F5 D6\n2. C3, d3\n\n")
     shows(page, "f5 d6 c3 d3")
-    read = 'async (texts) => Promise.all(texts.map((text) => import("api.js").then(({ read }) => read("", text))))'
+    read = 'async (texts) => Promise.all(texts.map((text) => import("api.js").then(({ read }) => read("", { text }))))'
     texts = [
         *resaved("f5 d6\nc3 d3\n"),
         "f5-d6|c3!/d3?",
@@ -219,3 +219,20 @@ def test_what_a_page_cannot_hold_is_refused(refused, tmp_path):
     assert not (tmp_path / "a.html").exists()
     (tmp_path / "a.html").write_text("mine")
     assert "--force" in refused("export", "tictactoe", "a.html") and (tmp_path / "a.html").read_text() == "mine"
+
+
+def test_a_friend_sees_their_side_and_an_easier_game_even_in_an_iframe(page, url, folder):
+    (folder / "notebook.html").write_text("<body>", encoding="utf-8")
+    page.goto(url + "notebook.html")
+    source = (folder / "connect4.html").read_text(encoding="utf-8")
+    page.evaluate(
+        "(srcdoc) => document.body.replaceChildren("
+        "Object.assign(document.createElement('iframe'), { srcdoc, width: 900, height: 700 }))",
+        source,
+    )
+    frame = page.frame_locator("iframe")
+    expect(frame.locator("#you")).to_have_text("You are Red, against level 10 of 10.")
+    frame.get_by_role("button", name="Make it easier").click()
+    expect(frame.locator("#you")).to_contain_text("level 6 of 10")
+    frame.locator('[data-cell="3"]').click()
+    expect(frame.locator("#moves li b")).to_have_count(2)

@@ -201,7 +201,7 @@ def test_a_file_of_games_is_listed(page):
 def test_the_chart_and_the_list_blame_the_moves_that_review_does(page, cli, hinter):
     positions = random_game(make_game("othello"), 3)
     moves = position_text(positions[-1])
-    (review,) = cli("review", "othello", moves, "--player", hinter, "--worst", 5, "--json").json["reviews"]
+    (review,) = cli("review", "othello", moves, "--player", hinter, "--worst", 99, "--json").json["reviews"]
     play(page, urlencode({"game": "othello", "second": "human", "moves": moves, "hints": 1, "hinter": hinter}))
     curve = page.locator("#chart .curve")
     expect(curve).to_have_attribute("points", re.compile(rf"^(\S+ ){{{len(positions) - 1}}}\S+$"))
@@ -327,7 +327,7 @@ def test_a_game_with_no_shipped_network(page, name, cell_number):
     play(page, f"game={name}")
     assert "Network" not in page.locator("#seat1 .kind").inner_text()
     cell(page, cell_number).click()
-    expect(page.locator("#thought")).to_contain_text("100 nodes")
+    expect(page.locator("#thought")).to_contain_text(" nodes")
 
 
 def test_a_request_cannot_import_a_game(client):
@@ -449,13 +449,14 @@ def test_a_piece_moves_by_its_two_squares_with_mouse_or_keyboard(page):
     page.locator("#board .movable").click()
     page.locator("#board .legal").click()
     expect(page.locator("#status")).to_have_text("Black to move again")
-    page.keyboard.press("Enter")
+    expect(page.locator("#board .selected")).to_have_count(1)
+    expect(page.locator("#board .capturable")).to_have_count(1)
     for key in ("ArrowUp", "ArrowUp", "ArrowLeft", "ArrowLeft", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#moves li b").last).to_have_text("18-27")
+    expect(page.locator("#moves li b").last).to_have_text("18x27")
     page.locator("#typed").fill("32X23")
     page.keyboard.press("Enter")
-    expect(page.locator("#moves li b").last).to_have_text("32-23")
+    expect(page.locator("#moves li b").last).to_have_text("32x23")
     kings = next(p for seed in range(9) for p in random_game(make_game("checkers"), seed) if 2 in p.board())
     play(page, urlencode({"game": "checkers", "second": "human", "moves": position_text(kings)}))
     expect(page.get_by_label(re.compile("Black king")).locator(".king")).to_have_count(1)

@@ -113,7 +113,7 @@ def test_a_seat_keeps_its_strength_or_says_that_it_does_not(page, zero):
 def test_the_page_says_when_the_server_compiles(page):
     held = []
     page.route("**/api/think", lambda route: held.append(route))
-    page.route("**/api/compiling", lambda route: route.fulfill(json=True))
+    page.route("**/api/delay", lambda route: route.fulfill(json="compiling"))
     play(page, "game=connect4&second=first&moves=4")
     expect(page.locator("#status")).to_have_text("Yellow is compiling…")
     expect(page.locator("#message")).to_contain_text("only the first time")
@@ -137,7 +137,7 @@ def test_compiling_is_reported_and_is_not_search_time(monkeypatch):
     def compile_slowly():
         if not reports:
             time.sleep(1.5)  # longer than a search may take
-            reports.append(asyncio.run(ask("GET", "/api/compiling")).json())
+            reports.append(asyncio.run(ask("GET", "/api/delay")).json() == "compiling")
         return lambda: 3
 
     class Compiles:

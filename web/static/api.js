@@ -2,26 +2,33 @@
 // An exported page has another file in this one's place, with the same exports.
 
 const PATIENCE = 700; // ms before the page asks why an answer takes so long
-let reportCompiling = () => {};
+const SILENCE = 4000; // ms after which a server that does not even say why is taken to be suspended
+let reportDelay = () => {};
 let pending = 0;
-let asking;
+let isAsking = false;
+let timer;
 
-/** `listener` is told whether a slow answer is waiting for the compiler. */
-export const onCompiling = (listener) => (reportCompiling = listener);
+/** `listener` is told why an answer is slow: "compiling", "loading" or "silent". It gets "" once none is. */
+export const onDelay = (listener) => (reportDelay = listener);
 
 async function askWhy() {
-  const isCompiling = await fetch("api/compiling").then((response) => response.json()).catch(() => false);
-  reportCompiling(pending > 0 && isCompiling === true);
+  if (isAsking) return;
+  isAsking = true;
+  const silence = setTimeout(() => pending && reportDelay("silent"), SILENCE);
+  const why = await fetch("api/delay").then((response) => response.json()).catch(() => "");
+  clearTimeout(silence);
+  isAsking = false;
+  reportDelay(pending > 0 && typeof why === "string" ? why : "");
 }
 
 async function watched(answer) {
-  if (pending++ === 0) asking = setInterval(askWhy, PATIENCE);
+  if (pending++ === 0) timer = setInterval(askWhy, PATIENCE);
   try {
     return await answer;
   } finally {
     if (--pending === 0) {
-      clearInterval(asking);
-      reportCompiling(false);
+      clearInterval(timer);
+      reportDelay("");
     }
   }
 }
@@ -37,15 +44,17 @@ async function call(path, body, signal) {
     throw outage(`The server's answer cannot be read (status ${response.status})`);
   });
   signal?.throwIfAborted();
-  if (!response.ok) throw new Error(answer?.error ?? `The server refused, with status ${response.status}.`);
-  return answer;
+  if (response.ok) return answer;
+  const refusal = new Error(answer?.error ?? `The server refused, with status ${response.status}.`);
+  throw Object.assign(refusal, { isOutage: [429, 503].includes(response.status) }); // Those two pass too.
 }
 
 export const setup = (game) => call(`setup?${new URLSearchParams({ game: game ?? "" })}`);
 
 export const line = (game, moves, since, signal) => call("line", { game, moves, since }, signal);
 
-export const read = (game, text, name) => call("read", { game, text, name });
+/** `source` holds a pasted `text`, or a `file` in base 64 with its `name`. */
+export const read = (game, source) => call("read", { game, ...source });
 
 export const version = (checkpoint, signal) => call("version", { checkpoint }, signal);
 

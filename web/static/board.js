@@ -5,6 +5,8 @@ import { html } from "./dom.js";
 const SIDES = { 1: "first", "-1": "second", 0: "" };
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 const FINGER = 28; // px: a narrower cell is easily missed
+const CROWD = 24; // moves. With more, only the best few show their values.
+const BEST_FEW = 5;
 
 const looks = (game) => `${game.style}${game.darkFirst ? "" : " light-first"}`;
 
@@ -43,12 +45,15 @@ export class Board {
     if (game !== this.#game) this.#build(game);
     const byCell = new Map(offered.map((option) => [option.cell, option]));
     const rank = ({ move }) => (hint?.move === move ? Infinity : (hint?.standings[move] ?? 0));
-    const ranked = legal.filter(({ origin }) => origin !== null).sort((a, b) => rank(b) - rank(a));
+    const ranked = [...legal].sort((a, b) => Math.sign(rank(b) - rank(a)) || 0);
+    const leavers = ranked.filter(({ origin }) => origin !== null);
+    const worthShowing = new Set(legal.length > CROWD && !leavers.length ? ranked.slice(0, BEST_FEW) : ranked);
+    const taken = new Set((selected === null ? legal : offered).flatMap(({ takes }) => takes));
     this.#cells.forEach((node, cell) => {
       const [held, move] = [position.cells[cell], byCell.get(cell)];
-      const leaving = ranked.find(({ origin }) => origin === cell); // A piece shows the value of its best move.
+      const leaving = leavers.find(({ origin }) => origin === cell); // A piece shows the value of its best move.
       const valued = move ?? (selected === null ? leaving : undefined);
-      const value = valued && hint?.values?.[valued.move];
+      const value = worthShowing.has(valued) && hint?.values?.[valued.move];
       const marks = {
         legal: move,
         movable: leaving,
@@ -60,9 +65,13 @@ export class Board {
         "last-before": marked[1]?.last === cell,
         "flipped-before": marked[1]?.flipped.includes(cell),
         winning: position.winning.includes(cell),
+        capturable: taken.has(cell),
+        "first-territory": position.territory[cell] > 0,
+        "second-territory": position.territory[cell] < 0,
       };
       const shown = Object.keys(marks).filter((mark) => marks[mark]);
       const key = `${held} ${shown} ${move?.flips} ${value}`;
+      node.title = (!value && valued && hint?.values?.[valued.move]) || "";
       if (node.dataset.shown === key) return;
       node.dataset.shown = key;
       node.className = ["cell", ...(game.squares[cell] ? shown : ["unused"])].join(" ");

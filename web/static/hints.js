@@ -3,10 +3,11 @@
 import * as api from "./api.js";
 import { canSolve } from "./players.js";
 
-const LOOK_AGAIN = 2000; // ms between checks of whether a checkpoint has been trained further
+const LOOK_AGAIN = 2000; // ms between checks of whether a checkpoint has been trained further, or a server is back
 
 export class Hints {
-  problem = "";
+  problem = ""; // why the position shown has no hint
+  outage; // why none comes for now
   #table;
   #draw;
   #known = new WeakMap(); // by position
@@ -60,8 +61,15 @@ export class Hints {
   async #fetch(signal) {
     const table = this.#table;
     const { hinter, game, positions } = table;
-    const version = hinter.checkpoint ? await api.version(hinter.checkpoint, signal).catch(() => "") : "";
+    const again = () => setTimeout(() => signal.aborted || this.#fetch(signal), LOOK_AGAIN);
+    const waitFor = (outage) => {
+      this.#report(outage);
+      again();
+    };
+    const version = hinter.checkpoint ? await api.version(hinter.checkpoint, signal).catch((error) => (error.isOutage ? error : "")) : "";
     if (signal.aborted) return;
+    if (version.isOutage) return waitFor(version);
+    if (version) this.#report(null);
     if (this.#source !== JSON.stringify(hinter) + version) this.#known = new WeakMap();
     this.#source = JSON.stringify(hinter) + version;
     for (const ply of [table.ply, ...[...positions.keys()].reverse()]) {
@@ -71,13 +79,23 @@ export class Hints {
           throw new Error(`The solver gives hints once ${game.solverReach} squares or fewer are empty.`);
         }
         this.#known.set(positions[ply], await api.think(game.name, table.text(ply), hinter, true, signal));
+        this.#report(null);
       } catch (error) {
         if (signal.aborted) return;
+        if (error.isOutage) return waitFor(error);
         this.#failed.add(positions[ply]);
         if (ply === table.ply) this.problem = error.message;
       }
       this.#draw();
     }
-    if (hinter.checkpoint) setTimeout(() => signal.aborted || this.#fetch(signal), LOOK_AGAIN);
+    if (hinter.checkpoint) again();
+  }
+
+  /** Say that the server is away, or with null, take that back. */
+  #report(outage) {
+    if (!outage && this.#table.isCutOff) this.#table.show({ message: "" });
+    if (outage?.message === this.outage) return;
+    this.outage = outage?.message;
+    this.#draw();
   }
 }

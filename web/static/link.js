@@ -43,6 +43,10 @@ export function writeLink(table, isNew) {
     if (player.checkpoint) link.set(`${key}-file`, player.checkpoint);
   }
   for (const flag of ["hints", "paused"]) if (table[flag]) link.set(flag, "1");
-  if (location.hash !== `#${link}`) history[isNew || heldFrom ? "pushState" : "replaceState"](null, "", `#${link}`);
+  try {
+    if (location.hash !== `#${link}`) history[isNew || heldFrom ? "pushState" : "replaceState"](null, "", `#${link}`);
+  } catch {
+    // A page in an iframe's srcdoc has no address of its own, and plays on without one.
+  }
   releaseAddress();
 }

@@ -5,6 +5,8 @@ import { byId, offer } from "./dom.js";
 
 const MAX_FILE = 1_500_000; // bytes
 
+const inBase64 = async (file) => btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
+
 /** The list names a game only while the table holds that game. */
 export function drawStored(table) {
   const { stored, game } = table;
@@ -16,14 +18,14 @@ export function drawStored(table) {
 
 export function wireLoading(table) {
   const say = (pasteMessage) => table.show({ pasteMessage });
-  const open = (stored, index) => table.open({ game: table.game, moves: stored.games[index].moves, paused: true, stored: { ...stored, index } });
+  const open = (stored, index) => table.open({ game: table.game, moves: stored.games[index].moves, paused: true, studying: true, stored: { ...stored, index } });
 
-  async function load(text, name) {
-    const game = table.game.name;
+  async function load(source) {
+    const [game, deeds] = [table.game.name, table.deeds];
     try {
-      const { games, more, notes } = await api.read(game, text, name);
-      if (game !== table.game.name) return;
-      await open({ game, games }, 0);
+      const { games, more, notes } = await api.read(game, source);
+      if (deeds !== table.deeds) return say("That was not opened, since the game has moved on: load it again.");
+      await open({ game, games, notes: notes.join("\n") }, 0);
       const count = more ? `Only the first ${games.length} games are listed.` : games.length > 1 && `This is the first of ${games.length} games.`;
       say([...notes, count].filter(Boolean).join("\n"));
     } catch (error) {
@@ -47,7 +49,7 @@ export function wireLoading(table) {
   byId("copy-link").onclick = () => copy(location.href, "link");
   byId("paste").onsubmit = (event) => {
     event.preventDefault();
-    if (byId("pasted").value.trim()) load(byId("pasted").value);
+    if (byId("pasted").value.trim()) load({ text: byId("pasted").value });
   };
   byId("pasted").onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey) return;
@@ -59,7 +61,7 @@ export function wireLoading(table) {
     const [file] = target.files;
     if (file?.size > MAX_FILE) say(`${file.name} is larger than 1.5 MB: use plyground review for it.`);
     else if (/\.wtb$/i.test(file?.name)) say("A WTHOR file is read by plyground review. Here, open its PGN export.");
-    else if (file) await load(await file.text(), file.name);
+    else if (file) await load({ file: await inBase64(file), name: file.name });
     target.value = "";
   };
 }

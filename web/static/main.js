@@ -9,7 +9,7 @@ import { Hints } from "./hints.js";
 import { address, holdAddress, readLink, releaseAddress, writeLink } from "./link.js";
 import { drawStored, wireLoading } from "./loading.js";
 import { choose, drawNamed, offered, wireTyping } from "./moves.js";
-import { COMPILING, drawPanels, keepMessageInView } from "./panels.js";
+import { DELAYS, drawPanels, keepMessageInView } from "./panels.js";
 import { Picker } from "./picker.js";
 import { canSolve } from "./players.js";
 import { Table } from "./table.js";
@@ -20,7 +20,8 @@ const table = new Table(changed, (role, player, game, position) => fitted(role, 
 const hints = new Hints(table, draw);
 const board = new Board(byId("board"), (cell, isRough) => choose(table, cell, isRough));
 const miniature = new Board(byId("miniature"));
-const seatPickers = [0, 1].map((seat) => new Picker(byId(`seat${seat}`), (player) => table.seat(seat, player), say));
+const betweenSeats = {};
+const seatPickers = [0, 1].map((seat) => new Picker(byId(`seat${seat}`), (player, note) => table.seat(seat, player, note), say, betweenSeats));
 const hintPicker = new Picker(byId("hinter"), (player) => table.hintFrom(player), say);
 
 function changed(isNew) {
@@ -57,17 +58,21 @@ function draw() {
 }
 
 /** A pause that only kept a bot from answering at once does not carry over. */
-const newGame = (game) => table.open({ game, moves: "", paused: table.paused && table.watching }).catch((error) => say(error.message));
+const newGame = (game) => table.open({ game, moves: "", paused: table.paused && table.watching }).catch((error) => table.fail(error));
 
 function moreGames() {
   const options = setup.more.map((name) => html("option", { value: name }, name[0].toUpperCase() + name.slice(1)));
   async function open({ target }) {
     const name = target.value;
     target.value = "";
-    await newGame(await loadSetup(name));
+    const deeds = ++table.deeds;
+    say(`Loading ${name}…`);
+    const game = await loadSetup(name);
+    if (deeds !== table.deeds) return say(`${game.title} is ready, in its own tab.`);
+    await newGame(game);
     byId("games").querySelector("[aria-pressed=true]").focus();
   }
-  const onchange = (event) => open(event).catch((error) => say(error.message));
+  const onchange = (event) => open(event).catch((error) => table.fail(error));
   return html("select", { "aria-label": "More games", onchange }, html("option", { value: "", hidden: "" }, "More games"), ...options);
 }
 
@@ -76,10 +81,12 @@ async function loadSetup(name) {
   const [next, known] = [await api.setup(name), setup?.games ?? []];
   const games = [...known, ...next.games.filter((game) => known.every((other) => other.name !== game.name))];
   setup = { ...next, games, more: next.more.filter((one) => games.every((game) => game.name !== one)) };
-  const tab = (game) => html("button", { value: game.name, onclick: () => game === table.game || newGame(game) }, game.title);
+  const tab = (game) => html("button", { value: game.name, onclick: () => (game === table.game ? table.set({}) : newGame(game)) }, game.title);
   byId("games").replaceChildren(...games.map(tab), ...(setup.more.length ? [moreGames()] : []));
   byId("notes").textContent = setup.notes.join("\n");
   byId("open").hidden = !setup.hasServer;
+  byId("games").hidden = games.length + setup.more.length === 1;
+  byId("title").textContent = byId("games").hidden ? games[0].title : "Plyground";
   return games.find((game) => game.name === setup.linked);
 }
 
@@ -102,9 +109,9 @@ async function openLink() {
   }
 }
 
-function showCompiling(compiling) {
-  if (!table.game) byId("message").textContent = compiling ? COMPILING : "";
-  else if (compiling !== table.compiling) table.show({ compiling });
+function showDelay(delay) {
+  if (!table.game) byId("message").textContent = DELAYS[delay] ?? "";
+  else if (delay !== table.delay) table.show({ delay });
 }
 
 function press(event) {
@@ -120,7 +127,7 @@ function press(event) {
 }
 
 try {
-  api.onCompiling(showCompiling);
+  api.onDelay(showDelay);
   keepMessageInView();
   await openLink();
   wireLoading(table);
@@ -128,7 +135,7 @@ try {
   onPress(byId("new"), () => newGame(table.game));
   onPress(byId("undo"), () => table.undo());
   onPress(byId("redo"), () => table.set({ ply: table.stop(1) }));
-  onPress(byId("pause"), () => table.set(table.waiting ? { paused: false, ply: table.end } : { paused: true }));
+  onPress(byId("pause"), () => table.set(table.waiting ? { paused: false, studying: false, ply: table.end } : { paused: true }));
   onPress(byId("step"), () => table.step());
   byId("hints").onchange = (event) => table.show({ hints: event.target.checked });
   addEventListener("hashchange", () => openLink().catch((error) => say(`${error.message} The game in the address opens when you reload.`)));

@@ -1,23 +1,28 @@
 // The text around the board: status, score, the bot's last thought and the move list.
 
 import { token } from "./board.js";
-import { byId, html, rewrite } from "./dom.js";
+import { byId, enable, html, offer, onPress, rewrite } from "./dom.js";
+import { describe, levelOf } from "./players.js";
 
-const WORST_MOVES = 5;
 const LEAST_LOSS = 0.05;
-export const COMPILING = "Compiling for this machine. It can take a minute, and only the first time.";
+const LONG_WAIT = 2; // seconds beyond a search, which are worth a word
+export const DELAYS = {
+  compiling: "Compiling for this machine. It can take a minute, and only the first time.",
+  loading: "Loading the player. A network's levels are measured from games, which can take half a minute, once.",
+  silent: "The server does not answer, and the page is still waiting. Is plyground serve suspended?",
+};
 
 const recordedHere = (table) => (table.ply === table.end ? table.recorded : null);
 
 function statusText(table) {
   const { game, position } = table;
   if (recordedHere(table)) return table.recorded.text;
-  if (position.over) return position.winner === null ? "Draw" : `${game.seats[position.winner]} wins`;
+  if (position.over) return position.winner === null ? "Draw" : `${game.seats[position.winner]} wins${position.margin ? ` by ${position.margin}` : ""}`;
   const seat = game.seats[position.toMove];
   if (table.mustPass(position)) return `${seat} must pass`;
   const again = table.positions[table.ply - 1]?.toMove === position.toMove ? " again" : "";
   if (!table.isBots(position)) return `${seat} to move${again}`;
-  return table.busy ? `${seat} is ${table.compiling ? "compiling" : "thinking"}…` : `${seat} to move (paused)`;
+  return table.busy ? `${seat} is ${{ compiling: "compiling", loading: "loading" }[table.delay] ?? "thinking"}…` : `${seat} to move (paused)`;
 }
 
 function passNotice({ game, positions, ply }) {
@@ -28,10 +33,11 @@ function passNotice({ game, positions, ply }) {
 function thoughtText({ game, positions, ply }) {
   const at = positions.findLastIndex((position, index) => index <= ply && position.thought);
   if (at < 0) return "";
-  const { move, seconds, depth, nodes, exact } = positions[at].thought;
+  const { move, seconds, waited, depth, nodes, exact } = positions[at].thought;
   const time = seconds < 1 ? `${(seconds * 1000).toFixed(seconds < 0.01 ? 2 : 0)} ms` : `${seconds.toFixed(1)} s`;
   const search = depth === undefined ? "" : `: depth ${depth}, ${nodes.toLocaleString("en")} nodes${exact ? ", exact" : ""}`;
-  return `${game.seats[positions[at - 1].toMove]} chose ${move} in ${time}${search}`;
+  const wait = waited - seconds > LONG_WAIT ? `, after a wait of ${Math.round(waited - seconds)} s` : "";
+  return `${game.seats[positions[at - 1].toMove]} chose ${move} in ${time}${wait}${search}`;
 }
 
 function drawMoves(table) {
@@ -49,11 +55,42 @@ function drawMoves(table) {
   if (hadFocus) buttons[table.ply].focus();
 }
 
+/** The seat of the only person at the table, or -1. */
+const personsSeat = ({ seats }) => (seats.filter(({ spec }) => spec === "human").length === 1 ? seats.findIndex(({ spec }) => spec === "human") : -1);
+
+/** Whose side a person has, against whom, and a way to an easier game where the opponent has levels. */
+function drawSides(table) {
+  const seat = personsSeat(table);
+  const opponent = table.seats[1 - seat];
+  const level = opponent && levelOf(opponent);
+  byId("you").textContent = opponent ? `You are ${table.game.seats[seat]}, against ${level ? `level ${level} of 10` : describe(opponent)}.` : "";
+  byId("easier").hidden = !level;
+  enable(byId("easier"), level > 1);
+  onPress(byId("easier"), () => table.seat(1 - seat, { spec: `dqn:level=${Math.floor((level * 2) / 3)}`, checkpoint: opponent.checkpoint }));
+}
+
+/** The seat whose moves are listed, or -1 for both. Until a side is chosen, it is the person's own. */
+function reviewedSeat(table) {
+  const select = byId("side");
+  const seat = Number(select.dataset.chosen ?? (table.studying ? -1 : personsSeat(table)));
+  offer(select, [[-1, "The worst moves of both"], ...table.game.seats.map((name, one) => [one, `${name}'s worst moves`])], seat);
+  select.onchange = () => {
+    select.dataset.chosen = select.value;
+    table.show({});
+  };
+  return seat;
+}
+
 function drawReview(table, hints) {
-  const worst = hints.review().filter(({ loss }) => loss >= LEAST_LOSS).sort((a, b) => b.loss - a.loss).slice(0, WORST_MOVES);
+  const side = reviewedSeat(table);
+  const worst = hints.review().filter(({ loss, seat }) => loss >= LEAST_LOSS && [-1, seat].includes(side)).sort((a, b) => b.loss - a.loss);
+  const show = (ply) => {
+    table.set({ ply });
+    byId("board").scrollIntoView({ block: "nearest" });
+  };
   const entry = ({ ply, seat, move, loss, better }) => {
     const text = `${ply}. ${table.game.seats[seat]}'s ${move} lost ${loss.toFixed(2)}; ${better} was better`;
-    return html("li", {}, html("button", { value: ply, onclick: () => table.set({ ply: ply - 1 }) }, text));
+    return html("li", {}, html("button", { value: ply, onclick: () => show(ply - 1) }, text));
   };
   const list = byId("worst");
   const focused = list.contains(document.activeElement) && document.activeElement.value;
@@ -75,7 +112,7 @@ function hintText(table, hints) {
   const hint = hints.of(table.position);
   const line = hint?.line.length > 1 ? ` At depth ${hint.depth} it expects ${hint.line.slice(0, 8).join(" ")}.` : "";
   const seat = table.game.seats[table.position.toMove];
-  return hints.problem || (hint ? `Each move's value is for ${seat}: higher is better.${hint.exact ? " The best is exact." : ""}${line}` : "");
+  return hints.outage || hints.problem || (hint ? `Each move's value is for ${seat}: higher is better.${hint.exact ? " The best is exact." : ""}${line}` : "");
 }
 
 /** While the message's own place is off the screen, it floats above the page. */
@@ -86,11 +123,13 @@ export function keepMessageInView() {
 
 export function drawPanels(table, hints) {
   const { game, position } = table;
-  const [status, message] = [statusText(table), [passNotice(table), table.message, table.compiling && COMPILING].filter(Boolean).join(" ")];
+  const notice = (!recordedHere(table) && position.reason) || passNotice(table);
+  const [status, message] = [statusText(table), [table.message, DELAYS[table.delay]].filter(Boolean).join(" ")];
   const ending = recordedHere(table) ?? (position.over ? position : null);
   const seat = ending ? ending.winner : position.toMove;
   rewrite(byId("status"), game.name + status, ...(seat === null ? [] : [token(game, seat)]), status);
-  rewrite(byId("message"), message, message);
+  rewrite(byId("message"), notice + message, html("span", { class: "notice" }, notice), notice && message && " ", message);
+  byId("message").classList.toggle("blank", !notice && !message);
   const discs = [1, -1].map((owner) => position.cells.filter((cell) => cell === owner).length);
   const score = game.countsDiscs ? [token(game, 0), `${discs[0]} – ${discs[1]}`, token(game, 1)] : [`${table.ply} ${table.ply === 1 ? "move" : "moves"}`];
   byId("score").replaceChildren(...score);
@@ -100,6 +139,7 @@ export function drawPanels(table, hints) {
   if (rewrite(byId("paste-message"), table.pasteMessage, table.pasteMessage) && table.pasteMessage) {
     byId("paste-message").scrollIntoView({ block: "nearest" });
   }
+  drawSides(table);
   drawReview(table, hints);
   drawMoves(table);
 }

@@ -1,7 +1,7 @@
 // The controls that choose one player. They are made once and then only updated, so none ever loses the focus.
 
 import { html, offer } from "./dom.js";
-import { filesOf, format, fresh, kindsOf, limitLabel, parse, rangeOf, strengthsOf } from "./players.js";
+import { describe, filesOf, format, fresh, kindsOf, limitLabel, parse, rangeOf, strengthsOf } from "./players.js";
 
 const entryOf = ({ kind, checkpoint }) => (checkpoint ? `file:${checkpoint}` : kind);
 const amountKey = (choice) => `${entryOf(choice)} ${choice.kind} ${choice.limit}`;
@@ -14,17 +14,22 @@ export class Picker {
   #evaluation = html("select", { class: "evaluation" });
   #choice;
   #game;
+  #name;
   #strengths;
   #earlier = new Map(); // the last choice for each entry of the list, so that going back to one keeps its strength
   #amounts = new Map(); // the same for each entry's limits
-  #networkStrength; // what a network that is chosen for the first time takes over
+  #shared;
 
-  constructor(root, onchange, say) {
+  /** Pickers with the same `shared` object give a network that is chosen the strength that any of them last had. */
+  constructor(root, onchange, say, shared = {}) {
+    this.#shared = shared;
     const change = (changes) => onchange(format({ ...this.#choice, ...changes }));
     root.append(this.#title, this.#kind, html("div", { class: "options" }, this.#limit, this.#amount, this.#evaluation));
     this.#kind.onchange = ({ target: { value } }) => {
       const choice = value.startsWith("file:") ? fresh("dqn", value.slice(5)) : fresh(value, undefined, this.#game);
-      onchange(format(this.#earlier.get(value) ?? { ...choice, ...(choice.kind === "dqn" && this.#networkStrength) }));
+      const isNetwork = choice.kind === "dqn" && (this.#earlier.get(value)?.kind ?? "dqn") === "dqn";
+      const player = format(isNetwork ? { ...choice, ...shared.strength } : (this.#earlier.get(value) ?? choice));
+      onchange(player, isNetwork && player.spec !== "dqn" ? `${this.#name} is ${describe(player)}, as strong as the last network was.` : "");
     };
     this.#limit.onchange = ({ target: { value } }) => {
       const { kind, limit, amount } = this.#strengths.find((one) => one.value === value);
@@ -38,17 +43,18 @@ export class Picker {
     };
   }
 
-  #remember(choice) {
+  #remember(choice, isChanged) {
     const { kind, limit, amount } = (this.#choice = choice);
     this.#earlier.set(entryOf(choice), choice);
     this.#amounts.set(amountKey(choice), amount);
-    if (kind === "dqn") this.#networkStrength = { limit, amount };
+    if (kind === "dqn" && isChanged) this.#shared.strength = { limit, amount };
   }
 
   draw({ name, title, player, game, setup, isSeat, solves }) {
     const choice = parse(player);
     const changed = JSON.stringify(choice) !== JSON.stringify(this.#choice);
-    this.#remember(choice);
+    this.#remember(choice, changed);
+    this.#name = name;
     this.#game = game;
     this.#title.replaceChildren(...title);
     const works = ([kind, { seatOnly, usesNetwork }]) =>

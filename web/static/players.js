@@ -14,7 +14,7 @@ const KINDS = {
 };
 const WITHOUT_SERVER = { human: KINDS.human, dqn: { ...KINDS.dqn, limits: { none: 0, level: 10 } }, random: KINDS.random };
 export const kindsOf = (setup) => (setup.hasServer ? KINDS : WITHOUT_SERVER);
-const LIMIT_LABELS = { none: "best move, no search", level: "level", depth: "depth", turns: "whole turns", time: "seconds", sims: "playouts" };
+const LIMIT_LABELS = { none: "best move, no search", level: "level, 1 to 10", depth: "depth", turns: "whole turns", time: "seconds", sims: "playouts" };
 // The further searches that a checkpoint can guide.
 const GUIDED = [
   { value: "engine", label: "engine, seconds", kind: "engine", limit: "time", amount: 1, needsPattern: true },
@@ -24,15 +24,21 @@ const GUIDED = [
 
 const isTorch = (checkpoint, setup) => setup.checkpoints.some((file) => file.name === checkpoint && !file.isPattern);
 
-export const limitLabel = ({ limit, checkpoint }) => (checkpoint && limit === "sims" ? "simulations" : LIMIT_LABELS[limit]);
+export const limitLabel = ({ limit, checkpoint }) => (checkpoint && limit === "sims" ? "simulations" : LIMIT_LABELS[limit].replace(", 1 to 10", ""));
 
 /** Where a turn has several steps, a search counts whole turns unless it is told otherwise. */
 const turnsOf = (kind, game) => (game?.turns?.[kind] ? { turns: game.turns[kind].usual } : {});
 
+/** Each limit of a kind with its starting amount. Among many moves, a search starts less deep. */
+function limitsOf(kind, limits, game) {
+  const depth = limits?.depth && game ? { depth: game.usualDepths[kind] } : {};
+  return Object.entries({ ...turnsOf(kind, game), ...limits, ...depth });
+}
+
 /** The ways to set this player's strength, each with its `kind`, `limit` and starting `amount`. */
 export function strengthsOf({ kind, checkpoint }, game, setup) {
   const own = checkpoint ? "dqn" : kind;
-  const limits = Object.entries({ ...turnsOf(own, game), ...kindsOf(setup)[own]?.limits });
+  const limits = limitsOf(own, kindsOf(setup)[own]?.limits, game);
   const guided = checkpoint ? GUIDED.filter(({ needsPattern }) => !needsPattern || !isTorch(checkpoint, setup)) : [];
   return [...limits.map(([limit, amount]) => ({ value: limit, label: LIMIT_LABELS[limit], kind: own, limit, amount })), ...guided];
 }
@@ -50,7 +56,7 @@ export function format({ kind, checkpoint, limit, amount, evaluation, safe }) {
 }
 
 export function fresh(kind, checkpoint, game) {
-  const [limit, amount] = Object.entries({ ...turnsOf(kind, game), ...(KINDS[kind].limits ?? { none: 0 }) })[0];
+  const [limit, amount] = limitsOf(kind, KINDS[kind].limits ?? { none: 0 }, game)[0];
   return { kind, checkpoint, limit, amount };
 }
 
@@ -66,10 +72,16 @@ export const usual = (role, game) => ({ spec: { first: "human", second: game.opp
 
 export const filesOf = (game, setup) => setup.checkpoints.filter((file) => file.game === game.name);
 
+/** The level of a network that plays with no search, where its best move is level 10. Any other player has none. */
+export function levelOf(player) {
+  const { kind, limit, amount } = parse(player);
+  return kind === "dqn" ? { none: 10, level: Number(amount) }[limit] : undefined;
+}
+
 /** As a message names it. */
 export function describe(player) {
   const { kind, checkpoint, limit, amount, evaluation } = parse(player);
   const strength = limit !== "none" && (["level", "depth"].includes(limit) ? `${limit} ${amount}` : `${limitLabel({ limit, checkpoint })}: ${amount}`);
   const details = [checkpoint && kind !== "dqn" && KINDS[kind].label, strength, evaluation && `by ${evaluation}`].filter(Boolean).join(", ");
-  return `${checkpoint ?? (kind === "dqn" ? "the built-in network" : KINDS[kind].label)}${details && ` (${details})`}`;
+  return `${checkpoint ?? (kind === "dqn" ? "the built-in network" : (KINDS[kind]?.label ?? kind))}${details && ` (${details})`}`;
 }

@@ -6,9 +6,10 @@ import * as api from "./api.js";
 
 const WATCH_DELAY = 450; // ms between the moves of two bots
 const PASS_DELAY = 900;
-const GAME_FIELDS = ["game", "start", "positions", "ply", "seats", "hinter", "paused", "stored"];
+const GAME_FIELDS = ["game", "start", "positions", "ply", "paused", "stored", "studying"];
 
 const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+const nameOf = ({ spec, checkpoint }) => `${spec} ${checkpoint}`;
 
 export class Table {
   game;
@@ -20,8 +21,11 @@ export class Table {
   hints = false;
   paused = false;
   stored = null; // the games that were last loaded, and the `index` of the one that was opened
+  studying = false; // whether the game was loaded, so that only Resume ends its pause
+  deeds = 0; // how often a person has changed the game. What was asked for before the last of those is no longer wanted.
   busy = false;
-  compiling = false;
+  delay = ""; // why the server is slow
+  isCutOff = false; // whether the message is that the server does not answer
   selected = null; // a cell that has been chosen, before the move is complete
   message = "";
   pasteMessage = "";
@@ -87,16 +91,14 @@ export class Table {
    */
   async open({ game, moves, ply = Infinity, ...settings }, onopen = null) {
     const signal = this.#interrupt();
+    this.deeds++;
     try {
       const { start, positions } = await this.#line(game, moves, signal);
-      const { seats, hinter, hints } = { ...this, ...settings };
-      const [first, second, source] = [["first", seats[0]], ["second", seats[1]], ["hinter", hinter]].map((one) => this.#fit(...one, game, positions.at(-1)));
-      const message = [first.note, second.note, hints && source.note].filter(Boolean).join(" ");
-      const changes = { ...settings, seats: [first.player, second.player], hinter: source.player, message, game, start, positions };
-      if (first.note || second.note) changes.paused = true; // A bot's move would clear the message.
+      if (signal.aborted) return;
+      const changes = this.#withPlayers({ studying: false, ...settings, game, start, positions });
       if (onopen) this.#shelf = [];
       onopen?.();
-      this.#change({ ...changes, ply: Math.min(ply, positions.length - 1), pasteMessage: "" }, onopen ? null : -1);
+      this.#change({ ...changes, ply: Math.min(ply, positions.length - 1), pasteMessage: settings.stored?.notes ?? "" }, onopen ? null : -1);
     } catch (error) {
       if (signal.aborted) return;
       if (this.game) this.#change({ paused: this.paused || this.#movesItself(this.position) });
@@ -104,16 +106,26 @@ export class Table {
     }
   }
 
+  /** The changes that bring in a game, with the players that are chosen now, or those who can take their places there. */
+  #withPlayers(changes) {
+    const { seats, hinter, hints, game, positions } = { ...this, ...changes };
+    const [first, second, source] = [["first", seats[0]], ["second", seats[1]], ["hinter", hinter]].map((one) => this.#fit(...one, game, positions.at(-1)));
+    const message = [first.note, second.note, hints && source.note].filter(Boolean).join(" ");
+    const pause = (first.note || second.note) && { paused: true }; // A bot's move would clear the message.
+    return { ...changes, seats: [first.player, second.player], hinter: source.player, message, ...pause };
+  }
+
   /** Change the pause or the ply shown. */
   set(changes) {
+    this.deeds++;
     this.#change(changes);
   }
 
   /** Bots wait for Resume after this, since the other seat may be about to change too. */
-  seat(number, player) {
+  seat(number, player, note = "") {
     const fitted = this.#fit(["first", "second"][number], player, this.game, this.position);
     this.seats = this.seats.with(number, fitted.player);
-    this.#change({ paused: this.watching || this.isBots(this.position), message: fitted.note });
+    this.#change({ paused: this.watching || this.isBots(this.position), message: fitted.note || note });
   }
 
   hintFrom(player) {
@@ -123,7 +135,7 @@ export class Table {
 
   /** For what leaves the game alone: the hints, and messages. */
   show(changes) {
-    Object.assign(this, changes);
+    Object.assign(this, "message" in changes && { isCutOff: false }, changes);
     this.#onchange(false);
   }
 
@@ -135,21 +147,35 @@ export class Table {
     return null;
   }
 
-  undo() {
-    const [ply, top] = [this.stop(-1), this.#shelf.at(-1)];
-    if (!top || !(this.#justShelved || ply === null || ply <= top.until)) return this.#change({ ply: ply ?? this.ply });
-    this.#change({ ...this.#shelf.pop().fields, pasteMessage: "" }, null, true);
+  /** Show why something could not be done. */
+  fail(error, changes = {}) {
+    this.show({ ...changes, message: error.message, isCutOff: Boolean(error.isOutage) });
   }
 
-  /** A person's own move ends a pause. One that is made for a bot does not. */
+  undo() {
+    this.deeds++;
+    const [ply, top] = [this.stop(-1), this.#shelf.at(-1)];
+    if (!top || !(this.#justShelved || ply === null || ply <= top.until)) return this.#change({ ply: ply ?? this.ply });
+    this.#change({ ...this.#withPlayers(this.#shelf.pop().fields), pasteMessage: "" }, null, true);
+  }
+
+  /** A person's own move ends a pause, unless the game was loaded. One that is made for a bot does not. */
   play(move) {
-    this.paused &&= this.isBots(this.position);
-    if (this.positions[this.ply + 1]?.move === move) this.#change({ ply: this.stop(1) });
+    this.deeds++;
+    this.paused &&= this.studying || this.isBots(this.position);
+    if (this.positions[this.ply + 1]?.move === move && this.#repliesStand()) this.#change({ ply: this.stop(1) });
     else this.#move((signal) => this.#after(move, signal));
+  }
+
+  /** Whether the bots' moves that followed the next one came from the players that are seated now. */
+  #repliesStand() {
+    const replies = this.positions.slice(this.ply + 2, this.stop(1) + 1);
+    return replies.every(({ thought }) => !thought || thought.by === nameOf(this.seats[thought.seat]));
   }
 
   /** Show the stored game's next move, or else let the bot or a forced pass take this turn. */
   step() {
+    this.deeds++;
     this.paused = this.paused || this.watching;
     if (this.ply < this.end) this.#change({ ply: this.ply + 1 });
     else this.#takeTurn(0);
@@ -161,8 +187,11 @@ export class Table {
 
   #takeTurn(delay) {
     const { position, game } = this;
-    const think = (signal) =>
-      api.think(game.name, this.text(this.ply), this.seats[position.toMove], false, signal).then(({ next, ...thought }) => ({ ...next, thought }));
+    const think = async (signal) => {
+      const [seat, player, asked] = [position.toMove, this.seats[position.toMove], performance.now()];
+      const { next, ...thought } = await api.think(game.name, this.text(this.ply), player, false, signal);
+      return [{ ...next, thought: { ...thought, seat, by: nameOf(player), waited: (performance.now() - asked) / 1000 } }];
+    };
     this.#move(async (signal) => {
       const coming = this.mustPass(position) ? this.#after(position.legal[0].move, signal) : think(signal);
       return (await Promise.all([coming, delay && wait(delay)]))[0];
@@ -178,11 +207,19 @@ export class Table {
     }
   }
 
+  /** The positions that a move leads through. What a person types may hold several steps, but only of one turn. */
   async #after(move, signal) {
-    return (await api.line(this.game.name, [this.text(this.ply), move].filter(Boolean).join(this.game.separator), this.ply + 1, signal)).positions[0];
+    const { game, position, ply } = this;
+    const isListed = position.legal.some((one) => one.move === move);
+    const bare = isListed ? move : move.replace(/^\d+\s*[.)\u2026]+\s*|[\s!?.]+$/g, ""); // A number would join the game's own.
+    const line = bare && (await api.line(game.name, [this.text(ply), bare].filter(Boolean).join(game.separator), ply + 1, signal));
+    const steps = line ? line.positions : [];
+    if (!steps.length) throw new Error(`'${move}' is not a move.`);
+    if (steps.slice(0, -1).some(({ toMove }) => toMove !== position.toMove)) throw new Error(`'${move}' is more than one move: give one at a time.`);
+    return steps;
   }
 
-  /** `fetchNext` gives the position after the one shown, which replaces any that followed. */
+  /** `fetchNext` gives the positions after the one shown, which replace any that followed. */
   async #move(fetchNext) {
     const signal = this.#interrupt();
     this.show({ busy: true, message: "" });
@@ -190,11 +227,18 @@ export class Table {
       const next = await fetchNext(signal);
       if (signal.aborted) return;
       const [wasShelved, isBots] = [this.#justShelved, this.#movesItself(this.position)];
-      this.#change({ positions: [...this.positions.slice(0, this.ply + 1), next], ply: this.ply + 1 }, this.ply < this.end ? this.ply : null);
+      this.#change({ positions: [...this.positions.slice(0, this.ply + 1), ...next], ply: this.ply + next.length }, this.ply < this.end ? this.ply : null);
       this.#justShelved ||= wasShelved && isBots;
     } catch (error) {
-      if (!signal.aborted) this.show({ busy: false, message: error.message, paused: this.paused || this.#movesItself(this.position) });
+      if (!signal.aborted) this.fail(error, { busy: false, paused: this.paused || this.#movesItself(this.position) });
     }
+  }
+
+  /** In the middle of a turn, such as a double jump: the piece that has just moved, if only it may go on. */
+  #pieceInHand() {
+    const { position, positions, ply } = this;
+    const goesOn = positions[ply - 1]?.toMove === position.toMove && position.legal.length && !this.isBots(position);
+    return goesOn && position.legal.every(({ origin }) => origin === position.last) ? position.last : null;
   }
 
   #interrupt() {
@@ -211,7 +255,8 @@ export class Table {
     if (shelves) this.#shelf.push({ until: shelveUntil, fields: Object.fromEntries(GAME_FIELDS.map((name) => [name, this[name]])) });
     this.#justShelved = shelves || (this.#justShelved && shelveUntil !== null);
     const isNew = shelves || (restores && this.end > 0);
-    Object.assign(this, { message: "", selected: null }, changes);
+    Object.assign(this, { message: "", isCutOff: false }, changes);
+    this.selected = this.#pieceInHand();
     this.#seen.set(`${this.game.name} ${this.text(this.end)}`, { start: this.start, positions: this.positions });
     this.#onchange(isNew);
     if (!this.#movesItself(this.position) || this.waiting) return;
