@@ -98,8 +98,9 @@ def fitted_envs(game: Game, config: Config) -> int:
 
 
 def milestone_count(game: Game, config: Config) -> int:
-    """By default, about one in twelve seconds."""
-    return config.milestones or max(4, min(20, round(expected_size(game, config).seconds / 12)))
+    """By default, about one in twelve seconds. Off bitboards, scoring takes longer, so there are half as many."""
+    apart = 12 if game.definition is None else 24
+    return config.milestones or max(4, min(20, round(expected_size(game, config).seconds / apart)))
 
 
 def yardstick(game: Game) -> str:
@@ -118,7 +119,8 @@ class Scoring(NamedTuple):
 def scoring_pairs(game: Game, config: Config) -> Scoring:
     """Games cost training time, so a short run or a slow network gets fewer, and a very long run gets more."""
     seconds = round(expected_size(game, config).seconds)
-    most = 100 if config.network == "pattern" else 32
+    is_quick = config.network == "pattern" and game.definition is None
+    most = 100 if is_quick else 32
     usual = max(16, int(game.knowledge.training_speed * min(most, seconds)))
     asked = (config.score_games + 1) // 2 if config.score_games else 0
     by_opponent = dict.fromkeys(config.score_against or ("random", yardstick(game)), asked or usual)
@@ -128,4 +130,5 @@ def scoring_pairs(game: Game, config: Config) -> Scoring:
             by_opponent[spec] = min(usual, max(2, int(_SCORING_SHARE * seconds / seconds_a_pair)))
     if game.definition is not None and not config.score_against:
         by_opponent[FIRST_SNAPSHOT] = asked or usual
-    return Scoring(by_opponent, max(3 * usual, asked, min(2000, seconds // 2)))
+    against_best = max(3 * usual, seconds // 2) if game.definition is None else max(3 * usual // 2, seconds // 8)
+    return Scoring(by_opponent, max(asked, min(2000, against_best)))
