@@ -5,7 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["two_minutes", "shipped", "search_speed", "solvers", "endgames", "cores", "env_speed", "ladder", "open_dqn"]
+NAMES = [
+    "two_minutes",
+    "shipped",
+    "search_speed",
+    "solvers",
+    "endgames",
+    "cores",
+    "further_games",
+    "env_speed",
+    "ladder",
+    "open_dqn",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(NAMES)}; all if none is given")

@@ -113,7 +113,8 @@ class Team:
         while (has_advanced := advance()) or helping:
             if not has_advanced and not (helper := helping.pop()).cancel():
                 helper.result()
-        return [results[number] for number in range(len(jobs))]
+        # The functions above refer to each other, so what they still hold waits for the garbage collector.
+        return [results.pop(number) for number in range(len(jobs))]
 
     def _submit(self, pool: ThreadPoolExecutor, job: Callable[[], T]) -> Future[T]:
         future = pool.submit(job)

@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 # The first is the same engine without the browser's window, and takes far less time.
 CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, CHROMIUMS)), None)
-expect.set_options(timeout=int(os.environ.get("QT", 60_000)))  # A bot's first move may have to compile.
+expect.set_options(timeout=60_000)  # A bot's first move may have to compile.
 
 REFUSED = "status of (400|429)|ERR_FAILED"  # as Chromium logs a request that is refused or lost
 

@@ -1,6 +1,8 @@
 import contextlib
+import gc
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -81,3 +83,20 @@ def test_a_helper_that_comes_late_takes_steps_and_its_error_reaches_the_caller()
     with Team(2) as team, pytest.raises(KeyError, match="on the helper"):
         team.start(is_free.wait)
         team.in_steps([job(), job()])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_the_results_of_steps_are_freed_without_the_garbage_collector(threads):
+    """The command line collects seldom, and a round's plies are megabytes."""
+
+    def job():
+        yield
+        return set()
+
+    gc.disable()
+    try:
+        with Team(threads) as team:
+            results = list(map(weakref.ref, team.in_steps([job(), job()])))
+        assert [result() for result in results] == [None, None]
+    finally:
+        gc.enable()

@@ -90,3 +90,10 @@ def test_a_failure_gives_its_line_and_ctrl_c_gets_through():
 def test_a_margin_must_agree_with_the_winner():
     with pytest.raises(PlygroundError, match="its sign must agree"):
         check(noughts(Noughts(), margin=lambda board, player: 1, compiled=False), 10)
+
+
+def test_the_manuals_class_plays(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    game = make_game("py:examples.wrapped_class:GAME")
+    assert check(game, 10).games == 10
+    assert [game.parse(moves).winner for moves in ("a1 a2 b1 b2 c1 c2 d1", "e5 a1 c3 a2 e3 a3 c5 a4")] == [0, 1]
