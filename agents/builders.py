@@ -20,7 +20,7 @@ from .engine.player import Engine, Limits
 from .networks.checkpoint import Checkpoint, holds_pattern_network, read_checkpoint, shipped_path
 from .networks.players import LEVELS, LevelPlayer, NetworkPlayer, ladder, policy_and_value_of
 from .networks.storage import peek
-from .player import Analyst, Bot, FirstPlayer, Player, RandomPlayer
+from .player import Analyst, FirstPlayer, Player, RandomPlayer
 from .programs import KaggleBot, PythonBot
 from .protocols.gtp_client import GtpEngine
 from .protocols.nboard_client import NBoardEngine
@@ -107,7 +107,7 @@ def _check_limit(name: str, key: str, amount: int | None, seconds: float | None,
 
 def _heuristic_search(
     context: BuildContext, name: str, depth: int | None, turns: int | None, seconds: float | None, chosen: str | None
-) -> Bot:
+) -> Analyst:
     knowledge = context.game.knowledge
     heuristic = knowledge.heuristics.get(chosen or next(iter(knowledge.heuristics)))
     if heuristic is None:

@@ -3,6 +3,8 @@
 plyground train py:examples.wrapped_class:GAME
 """
 
+# The methods have the names that alpha-zero-general gives them.
+# ruff: noqa: N802
 from typing import Any
 
 import numpy as np

@@ -24,7 +24,7 @@ _NOT_USERS = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[1]))
 
 
 def _words_at(address: int, count: int) -> np.ndarray:
-    return np.frombuffer((ctypes.c_int64 * count).from_address(address), np.int64)
+    return np.frombuffer(memoryview((ctypes.c_int64 * count).from_address(address)), np.int64)
 
 
 def _entry(address: int) -> Any:
@@ -53,6 +53,7 @@ class Interpreter:
 
         def reply(question: int, source: int, slip_address: int, target: int) -> int:
             try:
+                self._failed.error = None
                 slip = _words_at(slip_address, 2)
                 state = _words_at(source, shape.words)
                 answer = _words_at(target, MAX_LEGAL // 2)  # Each question uses only as much as its asker has room for.
@@ -66,8 +67,8 @@ class Interpreter:
 
     def last_failure(self) -> str:
         """What went wrong on this thread, with the user's own line. Ctrl-C, or leaving a debugger, is raised again."""
-        error = vars(self._failed).pop("error", KeyboardInterrupt())
-        if isinstance(error, KeyboardInterrupt | bdb.BdbQuit):
+        error = getattr(self._failed, "error", None)
+        if error is None or isinstance(error, KeyboardInterrupt | bdb.BdbQuit):
             raise KeyboardInterrupt
         if isinstance(error, RulesError):
             return str(error)

@@ -170,7 +170,9 @@ def _kind(game: Game, source: str, head: str) -> str:
     headers = (Table.from_header(line) for line in head[:at].splitlines())
     if re.search(r'^\s*\{\s*"', head[:at], re.MULTILINE) or any(one and len(one.names) > 1 for one in headers):
         return "lines"
-    return "pgn" if kind == "lines" and game.family in _PGN_DIALECTS and pgn.is_untagged_pgn(head, source) else kind
+    # PDN ignores move numbers, which give a plain list its order. So only its name makes a file with no tags PDN.
+    may_lack_tags = game.family == "othello" or (game.family == "checkers" and source.lower().endswith(".pdn"))
+    return "pgn" if kind == "lines" and may_lack_tags and pgn.is_untagged_pgn(head, source) else kind
 
 
 def _games(

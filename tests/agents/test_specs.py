@@ -50,7 +50,7 @@ def test_path_comes_last_and_takes_the_rest():
         ("random:depth=1", "unknown random option"),
         ("dqn:solve=50", "solve must be"),
         ("runs/nowhere", "no checkpoint at"),
-        ("gtp:anything", "othello only"),
+        ("gtp:anything", "for go, hex and othello"),
         ("py:only_a_module", "py:module:factory"),
         ("", "unknown player"),
     ],

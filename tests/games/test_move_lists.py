@@ -116,5 +116,5 @@ def test_the_steps_of_one_turn_may_share_a_number():
     ],
 )
 def test_numbers_bind_among_moves_with_names_of_their_own(typed, words):
-    reader = Notation("own", ["up", "0", "2", "(3, 4)", "1-0"], (), 100, (3, 3)).reader
+    reader = Notation("own", ["up", "0", "2", "(3, 4)", "1-0"], (), 100, (3, 3), {}).reader
     assert reader.read(typed).words == words

@@ -49,7 +49,7 @@ def test_players_own_ways_of_writing(name, typed, meant):
         (WIDE, "4125", "cannot tell the columns"),
         ("go", "i5", "not a move of go"),
         ("checkers", "1. 11-15 23-19 2. 8-11 40-36", "move 2: '40-36' is not a move of checkers"),
-        ("checkers", "11-15 22-18 9-13", "move 3: 9-13 is illegal: the legal moves are 15-22$"),
+        ("checkers", "11-15 22-18 9-13", "move 3: 9-13 is illegal: a capture is .*; the legal moves are 15-22$"),
         ("breakthrough", "a2-a9", "names two squares"),
     ],
 )
@@ -60,7 +60,7 @@ def test_a_bad_move_is_named(name, typed, cause):
 
 def test_names_may_hold_spaces_commas_and_each_other():
     names = ["north", "east", "North East", "3,4", "pass"]
-    notation = Notation("winds", names, (), 100, (3, 3))
+    notation = Notation("winds", names, (), 100, (3, 3), {})
     for typed in ("1. north; EAST 2. north  east; 3,4 pass 1-0", notation.separator.join(names)):
         assert list(map(notation.parse_action, notation.split_position(typed, False)[1].words)) == [0, 1, 2, 3, 4]
     with pytest.raises(PlygroundError, match="the moves are north; east"):
@@ -75,6 +75,8 @@ def test_go_reads_sgf():
         "(;SZ[9];B[ee];W[tt];B[tt])\n(;SZ[9];B[ee];B[aa])\n(;SZ[9];B[ee];W[jj])"
     )
     found = [(position_text(one.final), one.players, one.result) for one in games_in_text(game, "a.sgf", text, notes)]
-    assert found == [("e5 j9 pass a1", ("Ann", "Bo"), "0-1"), ("e5 pass pass", ("Black", "White"), "unfinished")]
-    causes = ["go:size=19", "handicap", "not a game of Go", "no result", "White's turn", "not a point", "2 of 7"]
+    handicap = f"{'-' * 24}X{'-' * 31}X{'-' * 24} O e5"
+    unnamed = [(moves, ("Black", "White"), "unfinished") for moves in (handicap, "e5 pass pass")]
+    assert found == [("e5 j9 pass a1", ("Ann", "Bo"), "0-1"), *unnamed]
+    causes = ["go:size=19", "no result", "not a game of Go", "no result", "White's turn", "not a point", "3 of 7"]
     assert [cause in note for cause, note in zip(causes, notes, strict=True)] == [True] * 7

@@ -80,7 +80,9 @@ def test_a_failure_gives_its_line_and_ctrl_c_gets_through():
             raise self.error
 
     game = noughts(Failing(), compiled=False)
-    with pytest.raises(PlygroundError, match=r"test_uncompiled.py, line \d+: ValueError: no such piece, on the board"):
+    with pytest.raises(
+        PlygroundError, match=r"test_uncompiled.py, line \d+ .*: ValueError: no such piece, on the board"
+    ):
         game.start().play(0)
     Failing.error = KeyboardInterrupt()
     with pytest.raises(KeyboardInterrupt):

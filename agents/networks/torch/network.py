@@ -332,7 +332,9 @@ def _with_planes_that_fit(network: TorchNetwork, tensors: Tensors, description: 
     """A built-in module reads the planes that its game had when it was trained, and any later ones follow those."""
     names = network.planes.names
     for count in range(len(names) - 1, 0, -1):
-        if all(np.shape(tensors.get(name)) == weights.shape for name, weights in network.module.state_dict().items()):
+        if all(
+            np.shape(tensors.get(name, ())) == weights.shape for name, weights in network.module.state_dict().items()
+        ):
             break
         with seeded(0):
             module = MODULES[description["name"]](network.game, description["width"], planes=names[:count])
