@@ -149,7 +149,9 @@ class DatasetWriter:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     shape = (self.rows, *kind.shape)
                     npy.write_array_header_1_0(member, {"descr": kind.base.str, "fortran_order": False, "shape": shape})
-                    for block in self._blocks(name, max(1, _BLOCK_BYTES // kind.itemsize)):
+                    # Masks and labels are made beside the observations, which are larger.
+                    row = max(kind.itemsize, self._types["observations"].itemsize)
+                    for block in self._blocks(name, max(1, _BLOCK_BYTES // row)):
                         done += member.write(block.astype(kind.base, copy=False).tobytes())
                         report(done)
                         yield buffer.take()

@@ -141,7 +141,7 @@ def test_its_checkpoint_works_wherever_another_does(short, cli):
         ({"epsilon": 0.2}, "alphazero has no use for it"),
         ({"temperature": 0.2}, "alphazero has no use for it"),
         ({"table_rate": 0.2}, "no use for it"),
-        ({"network": "pattern"}, "dqn"),
+        ({"network": "value-mlp"}, "dqn"),
         ({"network": "py:own_networks:plain"}, "policy"),
         ({"algorithm": "dqn", "sims": 8}, "dqn has no use for it"),
         ({"algorithm": "dqn", "network": "resnet"}, "alphazero"),
@@ -159,5 +159,6 @@ def test_what_does_not_apply_is_refused(keywords, message, tmp_path):
 def test_a_run_keeps_its_algorithm(short, trained, tmp_path):
     with pytest.raises(PlygroundError, match="algorithm"):
         plyground.train("connect4", resume=short.run, algorithm="dqn")
-    with pytest.raises(PlygroundError, match="dqn"):
-        train("connect4", init=trained.run, steps=100, out=tmp_path)
+    with pytest.raises(PlygroundError, match="alphazero"):
+        plyground.train("connect4", algorithm="dqn", init=short.run, steps=100, out=tmp_path)
+    assert train("connect4", init=trained.run, steps=100, out=tmp_path).steps == 100  # The pattern network suits both.

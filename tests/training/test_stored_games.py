@@ -294,7 +294,7 @@ def test_imitation_pushes_down_a_move_that_was_not_played():
     ("words", "cause"),
     [
         (("--data", "missing.txt"), "cannot read missing.txt"),
-        (("--data", "."), "cannot read ."),
+        (("--data", "."), "bad.txt, line 2"),
         (("--data", "empty.txt"), "empty.txt"),
         (("--data", "bad.txt"), "bad.txt, line 2"),
         (("--data", DATA / "checkpoint-v1-mlp.safetensors"), "checkpoint-v1-mlp"),

@@ -45,7 +45,11 @@ function draw() {
     picker.draw({ name, title: [token(game, seat), name], player: table.seats[seat], game, setup, isSeat: true, solves: canSolve(game, position) });
   });
   hintPicker.draw({ name: "Hints", title: ["From"], player: table.hinter, game, setup, solves: canSolve(game, positions.at(-1)) });
-  for (const tab of byId("games").querySelectorAll("button")) tab.ariaPressed = tab.value === game.name;
+  for (const tab of byId("games").querySelectorAll("button")) {
+    // On a phone the tabs are one row that scrolls.
+    if (tab.value === game.name && tab.ariaPressed !== "true") tab.parentNode.scrollLeft = tab.offsetLeft - innerWidth / 3;
+    tab.ariaPressed = tab.value === game.name;
+  }
 
   byId("hints").checked = table.hints;
   byId("hint-panel").hidden = !table.hints;
