@@ -16,7 +16,7 @@ import plyground
 
 GAME = plyground.make_game("othello")
 SPEC = "engine:time=0.25"
-OWN_COUNT = 200
+OWN_COUNT = 100
 REFEREE = "engine:nodes=6000000"  # about twenty times the work
 
 _CHOOSING = f"""

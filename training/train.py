@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..agents.networks.checkpoint import Checkpoint
+from ..agents.networks.checkpoint import Checkpoint, network_header
 from ..agents.networks.network import Network
 from ..agents.networks.players import NetworkPlayer
 from ..agents.networks.storage import section
@@ -351,6 +351,7 @@ def _tiny(config: Config) -> Config:
 def _warm_up(network: Network, config: Config, device: str, games: Histories | None) -> None:
     """Run every kernel once, on a throwaway copy, so that no compile counts against the run's budget."""
     game = network.game
+    network_header(network)  # It plays the games of a user's digest, which takes long if they are not compiled.
     tiny = _tiny(config)
     loop = make_loop(network, tiny, Opponents(game, tiny), device=device, games=games)
     for _ in range(2):
