@@ -70,9 +70,11 @@ def standings(player: Any, position: Position, view: Analysis) -> dict[int, floa
 
 def _losing_at_once(judge: NetworkPlayer, position: Position) -> set[int]:
     """The actions that allow a winning reply, which a network with no search may overlook."""
+    if judge.network.head is not Head.VALUE or not judge.network.is_quick:
+        return set()
     after = {action: position.play(action) for action in position.legal_actions()}
     states = {a: state_of(one) for a, one in after.items() if not one.is_over and one.to_move != position.to_move}
-    if judge.network.head is not Head.VALUE or not judge.network.is_quick or not states:
+    if not states:
         return set()
     replies = judge.network.legal_values(np.concatenate(list(states.values()))).best()
     return {action for action, reply in zip(states, replies, strict=True) if reply == 1}

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def files_at(path: Path) -> list[Path]:
         lack = f"no file's name fits {path}"
     else:
         return [path]
-    files = sorted(name for _, name in zip(range(_MOST_FOUND + 1), filter(os.path.isfile, found), strict=False))
+    files = sorted(islice(filter(os.path.isfile, found), _MOST_FOUND + 1))
     if not files:
         raise PlygroundError(lack)
     if len(files) > _MOST_FOUND:
