@@ -3,7 +3,6 @@
 import functools
 import math
 import sys
-import traceback
 import types
 import warnings
 from collections.abc import Callable, Collection
@@ -15,7 +14,7 @@ from ...core.errors import RulesError, one_line, quote
 from ..position import Position, state_of
 from .cells import Parts, Shape, parts_of
 from .compiler.bridge import NOT_A_MASK, CompiledRules, Functions
-from .compiler.edits import MAX_DEPTH, EndlessError, place
+from .compiler.edits import MAX_DEPTH, EndlessError, located, place
 
 _MAX_LINES = 10_000_000  # of one call in plain Python
 _CAUSES = "Compiled rules wrap integers at 64 bits and freeze globals, and no rule may draw random numbers"
@@ -113,14 +112,8 @@ class Comparison:
         try:
             replay(self._plain)
         except Exception as error:
-            return self._located(error)
+            return located(error, self._files.__contains__)
         return f"the rules failed when compiled{compiled} but not in plain Python"
-
-    def _located(self, error: Exception) -> str:
-        if isinstance(error, RulesError):
-            return str(error)
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._files]
-        return (f"{place(frames[-1].filename, frames[-1].lineno or 0)}: " if frames else "") + one_line(error)
 
     def _parts(self, position: Position) -> Parts:
         return parts_of(self._shape, state_of(position)[0])
@@ -192,7 +185,7 @@ class Comparison:
             except EndlessError as error:
                 raise RulesError(f"in plain Python, {error}, {where(parts, action)}") from None
             except Exception as error:
-                outcomes.append(f"fails ({self._located(error)})")
+                outcomes.append(f"fails ({located(error, self._files.__contains__)})")
             else:
                 if got == wanted:
                     return

@@ -4,19 +4,17 @@ import bdb
 import ctypes
 import sys
 import threading
-import traceback
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...core.errors import RulesError, one_line
 from ...core.kernels.jit import c_function
 from ...core.kernels.lanes import call_address, scratch, viewed
 from ..state import MAX_LEGAL
 from .cells import Shape
 from .compiler.bridge import SIGNATURE, Actions, CompiledRules, Functions, check_arguments, reply_in_python
-from .compiler.edits import place
+from .compiler.edits import located
 from .rules import FAILED, Callback
 
 _ACTION, _REPLY = range(2)  # the words of a call's slip
@@ -70,7 +68,4 @@ class Interpreter:
         error = getattr(self._failed, "error", None)
         if error is None or isinstance(error, KeyboardInterrupt | bdb.BdbQuit):
             raise KeyboardInterrupt
-        if isinstance(error, RulesError):
-            return str(error)
-        frames = [one for one in traceback.extract_tb(error.__traceback__) if not one.filename.startswith(_NOT_USERS)]
-        return (f"{place(frames[-1].filename, frames[-1].lineno or 0)}: " if frames else "") + one_line(error)
+        return located(error, lambda file: not file.startswith(_NOT_USERS))

@@ -131,6 +131,23 @@ def seat_of(colour: str) -> int:
     return int(colour.upper()[:1] in ("W", "2"))
 
 
+def facts_of(properties: Properties, title: str, *kinds: str) -> dict[str, str]:
+    """The first value of each property. A game whose GM is none of these kinds is passed over."""
+    facts = dict(reversed(properties))
+    if facts.get("GM", kinds[0]).lower() not in kinds:
+        raise PassedOverError(f"it is not a game of {title}: its GM is {quote(facts['GM'])}")
+    return facts
+
+
+def players_in(facts: dict[str, str]) -> tuple[str, str]:
+    return facts.get("PB", "Black"), facts.get("PW", "White")
+
+
+def first_move(properties: Properties) -> int:
+    """Its index, or the number of properties if none is a move."""
+    return next((index for index, (name, _) in enumerate(properties) if name in ("B", "W")), len(properties))
+
+
 def check_size(game: Game, size: str) -> None:
     """Of a game whose variants differ by `size=`. A game of another size is passed over."""
     sides = set(re.findall(r"\d+", size))
@@ -143,7 +160,7 @@ def check_size(game: Game, size: str) -> None:
 def start_and_moves(game: Game, properties: Properties) -> tuple[Position, Properties]:
     """For a game of stones: the position that is set up before the first move, such as a handicap, and the moves."""
     moves = [(name, value.lower()) for name, value in properties if name in ("B", "W")]
-    first = next((index for index, (name, _) in enumerate(properties) if name in ("B", "W")), len(properties))
+    first = first_move(properties)
     if any(name in SETUP and points for name, points in properties[first:]):
         raise PassedOverError("it adds or removes stones after its first move, so it is not one game")
     board = set_up(game, game.start().board(), properties[:first])

@@ -5,18 +5,15 @@ import re
 from ...core.errors import PlygroundError, quote
 from ..game import Game
 from ..position import Position, play_written
-from .notes import PassedOverError
 from .records import UNFINISHED, PlayedGame
-from .sgf import Properties, cell_at, check_size, seat_of, start_and_moves, stated_in
+from .sgf import Properties, cell_at, check_size, facts_of, players_in, seat_of, start_and_moves, stated_in
 
 _PASSES = ("", "tt", "pass")
 
 
 def replay_go(game: Game, properties: Properties) -> PlayedGame:
     """Only RE says who won, since people leave dead stones on the board, and each file has a komi of its own."""
-    facts = dict(reversed(properties))
-    if facts.get("GM", "1").lower() not in ("1", "go"):
-        raise PassedOverError(f"it is not a game of Go: its GM is {quote(facts['GM'])}")
+    facts = facts_of(properties, "Go", "1", "go")
     check_size(game, facts.get("SZ", "19"))
     position, moves = start_and_moves(game, _with_handicap_set_up(properties, facts.get("HA", "")))
     passes = 0  # since the last stone
@@ -31,7 +28,7 @@ def replay_go(game: Game, properties: Properties) -> PlayedGame:
             raise PlygroundError(f"move {number}: {error}") from None
     for _ in range(passes):
         position = position if position.is_over else position.play(position.legal_actions()[-1])
-    players = facts.get("PB", "Black"), facts.get("PW", "White")
+    players = players_in(facts)
     if stated := stated_in(game, facts.get("RE", "")):
         return PlayedGame(position, players, stated)
     cause = f"its RE, {quote(facts['RE'])}, names no winner" if facts.get("RE") else "it has no RE"

@@ -1,11 +1,11 @@
 """What the properties of SGF mean at Hex, as HexGui, the programs of the Olympiads and Little Golem write them."""
 
-from ...core.errors import PlygroundError, quote
+from ...core.errors import PlygroundError
 from ..game import Game
 from ..position import Position, play_written
 from .notes import PassedOverError
 from .records import PlayedGame, result_of_lead
-from .sgf import GIVES_UP, Properties, cell_at, check_size, seat_of, start_and_moves, stated_in
+from .sgf import GIVES_UP, Properties, cell_at, check_size, facts_of, players_in, seat_of, start_and_moves, stated_in
 
 _SWAPS = ("swap", "swap-pieces", "swap-sides")
 _OTHER_RESULT = {result_of_lead(lead): result_of_lead(-lead) for lead in (1, 0, -1)}
@@ -16,14 +16,12 @@ def replay_hex(game: Game, properties: Properties) -> PlayedGame:
 
     PB and RE go by the colours that the players began with, even if a swap changes those.
     """
-    facts = dict(reversed(properties))
-    if facts.get("GM", "11").lower() not in ("11", "hex"):
-        raise PassedOverError(f"it is not a game of Hex: its GM is {quote(facts['GM'])}")
+    facts = facts_of(properties, "Hex", "11", "hex")
     check_size(game, facts.get("SZ", "11"))
     position, moves = start_and_moves(game, properties)
     is_marked_across = bool(moves) and seat_of(moves[0][0]) != position.to_move
     stated = stated_in(game, facts.get("RE", ""))
-    players = facts.get("PB", "Black"), facts.get("PW", "White")
+    players = players_in(facts)
     # White may move first in a file that names its game. White then joins the sides, as ever, so the board is mirrored.
     is_mirrored = is_marked_across and "GM" in facts
     if is_mirrored:

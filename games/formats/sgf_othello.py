@@ -5,24 +5,22 @@ import re
 
 import numpy as np
 
-from ...core.errors import PlygroundError, quote
+from ...core.errors import PlygroundError
 from ..game import Game
 from ..position import Position, must_pass, play_written
 from .notes import PassedOverError
 from .othello import board_line, check_size
 from .records import PlayedGame, result_of_lead
-from .sgf import GIVES_UP, SETUP, Properties, point_named, seat_of, set_up, stated_in
+from .sgf import GIVES_UP, SETUP, Properties, facts_of, first_move, players_in, point_named, seat_of, set_up, stated_in
 
 _PASSES = ("", "tt", "pa", "pass", "--")
 
 
 def replay_othello(game: Game, properties: Properties) -> PlayedGame:
-    facts = dict(reversed(properties))
-    if facts.get("GM", "2").lower() not in ("2", "othello", "reversi"):
-        raise PassedOverError(f"it is not a game of Othello: its GM is {quote(facts['GM'])}")
+    facts = facts_of(properties, "Othello", "2", "othello", "reversi")
     size = facts.get("SZ") or re.sub(r"(?s)\D*(\d*).*", r"\1", facts.get("BO") or facts.get("TY", ""), count=1)
     check_size(game, size or "8", is_anti="a" in facts.get("TY", "").lower())
-    first = next((index for index, (name, _) in enumerate(properties) if name in ("B", "W")), len(properties))
+    first = first_move(properties)
     position = _start(game, properties[:first], properties[first:])
     number = 0
     result = ""
@@ -37,7 +35,7 @@ def replay_othello(game: Game, properties: Properties) -> PlayedGame:
                 result = result or result_of_lead(1 if colour == "W" else -1)
             elif not (word in _PASSES and (result or position.is_over)):
                 position = _play_othello(position, colour, word, number, is_given_up=bool(result))
-    players = facts.get("PB", "Black"), facts.get("PW", "White")
+    players = players_in(facts)
     return PlayedGame(position, players, result or stated_in(game, facts.get("RE", "")))
 
 

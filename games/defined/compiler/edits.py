@@ -11,8 +11,9 @@ import dis
 import inspect
 import linecache
 import operator
+import traceback
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ import numba
 from numba.core import analysis, cgutils, ir, ir_utils
 from numba.extending import intrinsic
 
-from ....core.errors import RulesError
+from ....core.errors import RulesError, one_line
 
 MAX_ROUNDS = 1_000_000  # of one loop, each time that it is entered
 MAX_DEPTH = 3_000
@@ -286,3 +287,11 @@ def limit_depth(code: Any) -> None:
             call.args = [writer.call(int, one) if _is_literal(code, one) else one for one in call.args]
             call.kws = [*call.kws, (_DEPTH, writer.call(_deeper(statement.loc, code.func_id.func_name), depth))]
             writer.insert_before(block, statement)
+
+
+def located(error: BaseException, is_users: Callable[[str], bool]) -> str:
+    """The error on one line, after the last place that it passed in a file of the user's."""
+    if isinstance(error, RulesError):
+        return str(error)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
+    return (f"{place(frames[-1].filename, frames[-1].lineno or 0)}: " if frames else "") + one_line(error)
