@@ -7,28 +7,47 @@ from typing import Any
 
 import numpy as np
 import safetensors
-import safetensors.numpy
 
 from ...core.errors import CheckpointError
 
 MAX_FILE_BYTES = 2**31
-_KEY = "plyground"  # One metadata key: safetensors writes several in no fixed order.
+_KEY = "plyground"  # of the metadata
+
+
+def _bytes_of(values: np.ndarray) -> memoryview:
+    return values.reshape(-1).view(np.uint8).data
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, np.ndarray]) -> str:
     digest = hashlib.sha256(json.dumps(header, sort_keys=True).encode())
     for name, values in sorted(tensors.items()):
         digest.update(f"{name} {values.dtype} {values.shape}".encode())
-        digest.update(values.reshape(-1).view(np.uint8).data)
+        digest.update(_bytes_of(values))
     return digest.hexdigest()
 
 
 def pack(kind: str, version: int, header: dict[str, Any], tensors: dict[str, np.ndarray]) -> bytes:
-    # The safetensors writer ignores strides.
-    tensors = {name: np.asarray(values, order="C") for name, values in tensors.items()}
+    return b"".join(packed_pieces(kind, version, header, tensors))
+
+
+def packed_pieces(kind: str, version: int, header: dict[str, Any], tensors: dict[str, np.ndarray]) -> list[Any]:
+    """A safetensors file, as its head and then a view of each tensor.
+
+    The library's own writer would copy every tensor twice, which for a training state is a third of a run's memory.
+    """
+    widest_first = sorted(tensors, key=lambda name: (-tensors[name].itemsize, name))  # so that each is aligned
+    tensors = {name: np.asarray(tensors[name], order="C") for name in widest_first}
     header = {**header, "format": kind, "version": version}
     text = json.dumps({**header, "checksum": _checksum(header, tensors)}, sort_keys=True)
-    return safetensors.numpy.save(tensors, metadata={_KEY: text})
+    layout: dict[str, Any] = {"__metadata__": {_KEY: text}}
+    end = 0
+    for name, values in tensors.items():
+        dtype = "BOOL" if values.dtype == bool else f"{values.dtype.kind.upper()}{8 * values.itemsize}"
+        layout[name] = {"dtype": dtype, "shape": values.shape, "data_offsets": [end, end + values.nbytes]}
+        end += values.nbytes
+    head = json.dumps(layout, separators=(",", ":")).encode()
+    head += b" " * (-len(head) % 8)
+    return [len(head).to_bytes(8, "little"), head, *map(_bytes_of, tensors.values())]
 
 
 def peek(path: Path) -> dict[str, Any]:

@@ -111,8 +111,7 @@ def needs_of(network: Network, budget: Budget) -> Needs:
     searches = network.head is Head.POLICY and not config.data
     trees = config.envs * (config.sims or 0) * game.most_legal * _EDGE_BYTES if searches else 0
     state = weights + replay + snapshot
-    # A save holds the state twice more: as a copy, and as the file's bytes.
-    return Needs(3 * state + copies * weights + trees, state, snapshot)
+    return Needs(2 * state + copies * weights + trees, state, snapshot)  # A save holds a copy of the state.
 
 
 def check_room(network: Network, budget: Budget, folder: Path, passed: int = 0) -> None:

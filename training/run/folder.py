@@ -14,7 +14,7 @@ import filelock
 
 from ...agents.networks.checkpoint import MODEL_FILE, SNAPSHOT_FOLDER, snapshot_name
 from ...agents.networks.network import Tensors
-from ...agents.networks.storage import pack, peek
+from ...agents.networks.storage import packed_pieces, peek
 from ...core.advice import argument
 from ...core.errors import PlygroundError, os_errors
 from ...core.files import write_csv, write_whole
@@ -127,7 +127,7 @@ class RunFolder:
         write_whole(self.model, checkpoint)
 
     def write_state(self, header: dict[str, Any], tensors: Tensors) -> None:
-        write_whole(self.path / STATE_FILE, pack(STATE_KIND, STATE_VERSION, header, tensors))
+        write_whole(self.path / STATE_FILE, packed_pieces(STATE_KIND, STATE_VERSION, header, tensors))
 
     def add_snapshot(self, steps: int, checkpoint: bytes) -> None:
         (self.path / SNAPSHOT_FOLDER).mkdir(exist_ok=True)
