@@ -40,7 +40,7 @@ _SERVERLESS = Path(__file__).with_name("page")
 _PLANES: dict[Callable[[Game], Any], str] = {
     tictactoe.make_knowledge: "none",
     fourline.make_knowledge: "forcing",
-    connect4.make_knowledge: "threats",
+    connect4.make_knowledge: "threatsAndTactics",
     small_lines.make_knowledge: "threats",
     large_lines.make_knowledge: "turn",
     othello.make_knowledge: "mobilityAndSafety",

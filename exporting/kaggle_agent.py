@@ -36,7 +36,7 @@ def weights() -> Any:
     # What each byte of each plane adds to every pattern's index.
     by_row = w["pattern_weights"].reshape(-1, 8, 8, 8).transpose(1, 2, 3, 0).astype(np.int64)
     w["bytes"] = [
-        (p, r, (BITS @ by_row[p, r]).astype(np.uint16)) for p in range(7) for r in range(8) if by_row[p, r].any()
+        (p, r, (BITS @ by_row[p, r]).astype(np.uint16)) for p in range(8) for r in range(8) if by_row[p, r].any()
     ]
     w["stored"] = np.where(w["table_used"], np.cumsum(w["table_used"]), 0)
     w["table"] = np.pad(w["table"], ((1, 0), (0, 0)))
@@ -64,6 +64,32 @@ def threats(own: np.ndarray, discs: np.ndarray) -> np.ndarray:
     return np.bitwise_or.reduce(cells) & BOARD & ~discs
 
 
+def forcing_and_winning(own: np.ndarray, discs: np.ndarray, their_threats: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(COLUMNS, boards): whether a safe disc leaves a threat to block at once, and whether one block is too few."""
+    dropped = playable(discs) & COLUMN_BITS[:, None]
+    then_open = playable(discs | dropped)
+    is_safe = (dropped != 0) & (their_threats & then_open == 0)
+    made = threats((own | dropped).ravel(), (discs | dropped).ravel()).reshape(dropped.shape)
+    urgent = made & then_open
+    return is_safe & (urgent != 0), is_safe & ((urgent & urgent - WORD(1)) | (urgent >> WORD(8) & made) != 0)
+
+
+def tactics(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """(boards, 8): the last plane of the 6x7 board. Each row is a fact about what a disc would do in each column."""
+
+    def columns(cells: np.ndarray) -> np.ndarray:
+        return cells & playable(both) & COLUMN_BITS[:, None] != 0
+
+    both = own | other
+    own_threats = threats(own, both)
+    other_threats = threats(other, both)
+    ready = [columns(threats(side | playable(both), both)) for side in (own, other)]
+    forcing, winning = forcing_and_winning(own, both, other_threats)
+    their_forcing, _ = forcing_and_winning(other, both, own_threats)
+    facts = [*ready, forcing, their_forcing, winning | columns(own_threats), columns(other_threats)]
+    return np.pad(np.packbits(facts, axis=1, bitorder="little")[:, 0].T, ((0, 0), (0, 2)))
+
+
 def planes(own: np.ndarray, other: np.ndarray, discs: int) -> np.ndarray:
     """(7, boards, 8): a byte for each row of each plane, for boards that have this many discs."""
     both = own | other
@@ -75,6 +101,8 @@ def pattern_logits(own: np.ndarray, other: np.ndarray, discs: int) -> np.ndarray
     """The pattern network's view of boards, for the side to move."""
     w = weights()
     cells = planes(own, other, discs)
+    if w["bytes"][-1][0] == len(cells):
+        cells = np.concatenate([cells, [tactics(own, other)]])
     indices = sum(added[cells[plane, :, row]] for plane, row, added in w["bytes"])
     rows = w["stored"][w["pattern_starts"] + np.minimum(indices, w["pattern_sizes"] - 1)]
     *regions, rest = (w["table"][part].sum(axis=0, dtype=np.int32) for part in np.split(rows.T, w["region_ends"]))

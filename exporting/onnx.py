@@ -91,6 +91,42 @@ class ThreatRules(LineRules):
         return [own, other, empty, forcing[1], *threats, second_to_move, forcing[0]]
 
 
+class Connect4Rules(ThreatRules):
+    """It has the plane of `games/connect4/tactics.py` too."""
+
+    squares: Tensor
+
+    def __init__(self, game: Game) -> None:
+        super().__init__(game)
+        self.register_buffer("squares", torch.eye(64)[torch.tensor(game.squares.ravel())])
+
+    def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
+        planes = super().planes(own, other)
+        _, _, open_cells, _, own_threats, other_threats, _ = planes
+        ready = [self._empty_in((side + open_cells) @ self.lines == self.length, open_cells) for side in (own, other)]
+        forcing, winning = self._forcing_and_winning(own, own + other, other_threats)
+        facts = [
+            *(cells @ self.reach.T for cells in ready),
+            forcing,
+            self._forcing_and_winning(other, own + other, own_threats)[0],
+            winning + (own_threats * open_cells) @ self.reach.T,
+            (other_threats * open_cells) @ self.reach.T,
+        ]
+        return [*planes, _flag(torch.cat(facts, dim=-1) > 0) @ self.squares]
+
+    def _forcing_and_winning(self, side: Tensor, discs: Tensor, their_threats: Tensor) -> tuple[Tensor, Tensor]:
+        """For each column. Within, the boards have a new axis for the column that is played."""
+        dropped = self.reach * self.playable(discs).unsqueeze(-2)
+        filled = discs.unsqueeze(-2) + dropped
+        then_open = self.playable(filled)
+        safe = dropped.sum(dim=-1) * _flag((their_threats.unsqueeze(-2) * then_open).sum(dim=-1) == 0)
+        threats = self._empty_in((side.unsqueeze(-2) + dropped) @ self.lines == self.length - 1, self.cells - filled)
+        urgent = threats * then_open
+        count = urgent.sum(dim=-1)
+        stacked = (urgent[..., 8:] * threats[..., :-8]).sum(dim=-1)
+        return safe * count, safe * _flag(count + stacked > 1)
+
+
 class FourLineRules(LineRules):
     """Its planes show where each side can force a reply: along a row, down a column, and both."""
 
@@ -135,7 +171,14 @@ class OthelloRules(nn.Module):
 
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
         flippable = self._runs(own, other)[0] * self._runs(1 - own - other, other)[0].flip(1)  # opposite directions
-        return [own, other, self.moves(own, other), self.moves(other, own), other - flippable.amax(dim=1)]
+        moves = [self.moves(own, other), self.moves(other, own)]
+        closed = _flag(((1 - own - other).unsqueeze(1) @ self.shifts).sum(dim=1) < 2)
+        quiet = [moves[0] * self._flips_only(own, other, closed), moves[1] * self._flips_only(other, own, closed)]
+        return [own, other, *moves, other - flippable.amax(dim=1), *quiet]
+
+    def _flips_only(self, own: Tensor, other: Tensor, allowed: Tensor) -> Tensor:
+        """The squares from which every run that would flip lies on the allowed ones."""
+        return 1 - (self._runs(own, other)[1] - self._runs(own, other * allowed)[1]).amax(dim=1)
 
     def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
         return (self.moves(own, other) + self.moves(other, own)).sum(dim=-1) == 0, (own - other).sum(dim=-1).sign()
@@ -154,7 +197,7 @@ class OthelloRules(nn.Module):
 _TENSOR_RULES: dict[type, type[LineRules | OthelloRules]] = {
     Othello: OthelloRules,
     SmallOthello: OthelloRules,
-    Connect4: ThreatRules,
+    Connect4: Connect4Rules,
     KInARow: ThreatRules,
     FourLine: FourLineRules,
     TicTacToe: LineRules,

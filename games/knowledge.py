@@ -33,6 +33,17 @@ def write_planes(rules: Rules, state: State, planes: np.ndarray) -> None:
 
 
 @generic
+def write_first_planes(rules: Rules, state: State, planes: np.ndarray, count: int) -> None:
+    """At least `count` of them. A search need not pay for costly planes that its network does not read."""
+    raise NotImplementedError
+
+
+@implements(write_first_planes, object)
+def _write_every_plane(rules: Rules, state: State, planes: np.ndarray, count: int) -> None:
+    write_planes(rules, state, planes)
+
+
+@generic
 def probe_score(solver: Solver, work: Any, table: np.ndarray, state: State, beta: int) -> int:
     """A lower bound on the exact score that is at least `beta`, or else an upper bound below it.
 

@@ -26,6 +26,36 @@ function threats(rules, cells, side) {
   return [playable, other, ...wins, secondToMove(side), own];
 }
 
+/** The cells where a safe disc of `side` leaves a threat to block at once, and those where one block cannot stop it. */
+function forcingAndWinning(rules, cells, side, playable, theirThreats) {
+  const [forcing, winning] = [[], []];
+  for (const cell of playable) {
+    const thenOpen = playable.map((one) => (one === cell ? one - rules.columns : one));
+    if (thenOpen.some((one) => theirThreats.includes(one))) continue;
+    const after = cells.slice();
+    after[cell] = side;
+    const made = openings(after, rules.lines, side, 3);
+    const urgent = thenOpen.filter((one) => made.includes(one));
+    if (urgent.length) forcing.push(cell);
+    if (urgent.length > 1 || made.includes(urgent[0] - rules.columns)) winning.push(cell);
+  }
+  return [forcing, winning];
+}
+
+/** In the last plane each row is a fact about each column, as games/connect4/tactics.py tells. */
+function threatsAndTactics(rules, cells, side) {
+  const planes = threats(rules, cells, side);
+  const [playable, , own, other] = planes;
+  const ready = [side, -side].map((one) =>
+    rules.lines.filter((line) => line.every((cell) => cells[cell] === one || playable.includes(cell))).flat(),
+  );
+  const [forcing, winning] = forcingAndWinning(rules, cells, side, playable, other);
+  const [theirForcing] = forcingAndWinning(rules, cells, -side, playable, own);
+  const facts = [...ready, forcing, theirForcing, [...winning, ...own], other];
+  const marks = (found, row) => playable.filter((cell) => found.includes(cell)).map((cell) => row * rules.columns + (cell % rules.columns));
+  return [...planes, facts.flatMap(marks)];
+}
+
 function forcing(rules, cells, side) {
   const [across, down] = [true, false].map((isRow) => {
     const lines = rules.lines.filter(([first, second]) => (second - first === 1) === isRow);
@@ -39,7 +69,9 @@ const mobility = (rules, cells, side) => [rules.moves(cells, side), rules.moves(
 function mobilityAndSafety(rules, cells, side) {
   const moves = mobility(rules, cells, side);
   const exposed = new Set(moves[0].flatMap((cell) => rules.flips(cells, cell, side)));
-  return [...moves, cellsWhere(cells, (cell) => cells[cell] === -side && !exposed.has(cell))];
+  const isClosed = (cell) => rules.neighbours(cell).filter((one) => !cells[one]).length < 2;
+  const quiet = [side, -side].map((one, k) => moves[k].filter((cell) => rules.flips(cells, cell, one).every(isClosed)));
+  return [...moves, cellsWhere(cells, (cell) => cells[cell] === -side && !exposed.has(cell)), ...quiet];
 }
 
 // The ways to find the planes after the first two. exporting/html.py chooses one for the game.
@@ -47,6 +79,7 @@ const FURTHER = {
   none: () => [],
   turn: (rules, cells, side) => [secondToMove(side)],
   threats,
+  threatsAndTactics,
   forcing,
   mobility,
   mobilityAndSafety,

@@ -62,6 +62,10 @@ class DiscRules extends Rules {
     this.#rays = this.startCells.map((_, cell) => DIRECTIONS.map((step) => ray(Math.floor(cell / this.columns), cell % this.columns, step)));
   }
 
+  neighbours(cell) {
+    return this.#rays[cell].flatMap((ray) => ray.slice(0, 1));
+  }
+
   /** The discs that `side` would turn by playing on the cell. */
   flips(cells, cell, side) {
     const found = [];

@@ -13,7 +13,7 @@ from ...core.kernels.lanes import count_bits, load, splat
 from ..bitboards import Bitboards, Discs
 from ..game import Appearance, Game
 from ..geometry import board_symmetries
-from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_first_planes, write_planes
 from ..lines.knowledge import (
     EMPTY,
     OTHER_THREATS,
@@ -24,10 +24,13 @@ from ..lines.knowledge import (
     line_threats,
     with_side,
 )
-from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions
+from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
 from ..state import Rules
 from .rules import BOARD, LINES, STEPS, Connect4, playable, threats
 from .solver import TABLE_WORDS, Connect4Solver, GuidedConnect4
+from .tactics import BLOCKING, FORCING, READY, WINNING, tactics
+
+_TACTICS = 7  # the plane after those that the variants have too
 
 # The first square of each window, for each step to its next square.
 _STARTS = np.array([bitboard(line[0] for line in LINES if line[1] - line[0] == step) for step in STEPS])
@@ -61,6 +64,11 @@ def _windows(evaluator: Windows, rules: Rules, state: Discs) -> int:
 
 @implements(write_planes, Connect4)
 def _write_planes(rules: Connect4, state: Discs, planes: np.ndarray) -> None:
+    write_first_planes(rules, state, planes, len(planes))
+
+
+@implements(write_first_planes, Connect4)
+def _write_first_planes(rules: Connect4, state: Discs, planes: np.ndarray, count: int) -> None:
     own, other = state
     discs = own | other
     planes[OWN] = own
@@ -70,6 +78,17 @@ def _write_planes(rules: Connect4, state: Discs, planes: np.ndarray) -> None:
     planes[OWN_THREATS] = threats(own, other)
     planes[OTHER_THREATS] = threats(other, own)
     planes[SECOND_TO_MOVE] = popcount(discs) & 1
+    if count > _TACTICS:
+        planes[_TACTICS] = tactics(own, other, planes[OWN_THREATS], planes[OTHER_THREATS])
+
+
+def _threat_counts(cells: list[int]) -> Pattern:
+    return product(*(count("threats", cells, [plane], 3) for plane in (OWN_THREATS, OTHER_THREATS)))
+
+
+def _by_column(fact: int, columns: int) -> Pattern:
+    """Which of the first columns have this fact of `tactics.py`."""
+    return digits(("tactics", fact), range(8 * fact, 8 * fact + columns), {_TACTICS: 1}, base=2)
 
 
 def _patterns() -> list[Pattern]:
@@ -84,10 +103,13 @@ def _patterns() -> list[Pattern]:
     diagonals = [(19, 26, 33), (26, 33, 40), (27, 34, 41), (26, 35, 44), (19, 10, 1), (20, 34, 41)]
     for start, diagonal in zip((9, 16, 17, 17, 25, 25), diagonals, strict=True):
         patterns.append(digits(("crossing", diagonal), [*range(start, start + 4), *diagonal]))
-    for column in range(4):
-        patterns.append(digits(("discs", column), range(column, 48, 8), cells, base=4))
-        patterns.append(column_threats(range(column, 48, 8)))
-    sided = map(with_side, in_regions(GAME.symmetries, ([0], patterns)))
+    patterns += [column_threats(range(column, 48, 8)) for column in range(4)]
+    # Who gets a threat's cell in the end depends on whether its row is odd or even.
+    odd, even = ([cell for row in chosen for cell in rows[row]] for chosen in ((1, 3), (0, 2, 4)))
+    patterns.append(product(_threat_counts(odd), _threat_counts(even)))
+    patterns += [product(*(_by_column(fact, 5) for fact in facts)) for facts in (READY, FORCING)]
+    at_once = product(*(count(fact, range(8 * fact, 8 * fact + 7), [_TACTICS], 7) for fact in (BLOCKING, WINNING)))
+    sided = map(with_side, [*in_regions(GAME.symmetries, ([0], patterns)), at_once])
     return [*sided, count("discs", range(48), [OWN, OTHER], 42)]
 
 

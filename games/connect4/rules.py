@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.kernels.bits import bit_list
 from ...core.kernels.jit import implements, inline
-from ...core.kernels.lanes import fold, load, splat
+from ...core.kernels.lanes import Vector, fold, load, splat
 from ..bitboards import Discs, on_bitboards
 from ..geometry import straight_lines
 from ..state import ONGOING, Legal, legal_actions, play, result_of
@@ -44,17 +44,21 @@ def has_four(discs: int) -> bool:
 
 
 @inline
-def threats(own: int, other: int) -> int:
-    """The empty cells, playable or not, that would give `own` four in a line."""
-    step = load(STEPS, 0, 4)
+def completing(discs: Vector, step: Vector) -> Vector:
+    """The bits that would give `discs` four in a line with this step. They may be taken, or off the board."""
     double = step + step
-    discs = splat(own, step)
     before = discs << step
     after = discs >> step
     two_before = before & (discs << double)
     two_after = after & (discs >> double)
-    cells = (two_before & (after | (before << double))) | (two_after & (before | (after >> double)))
-    return fold(cells) & BOARD & ~(own | other)
+    return (two_before & (after | (before << double))) | (two_after & (before | (after >> double)))
+
+
+@inline
+def threats(own: int, other: int) -> int:
+    """The empty cells, playable or not, that would give `own` four in a line."""
+    step = load(STEPS, 0, 4)
+    return fold(completing(splat(own, step), step)) & BOARD & ~(own | other)
 
 
 @implements(result_of, Connect4)

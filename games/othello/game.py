@@ -10,12 +10,12 @@ from ...core.kernels.jit import implements, inline
 from ..bitboards import Bitboards, Discs
 from ..game import Appearance, Game
 from ..geometry import board_symmetries, square_names
-from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_planes
+from ..knowledge import Heuristic, Knowledge, Solvable, evaluate, write_first_planes, write_planes
 from ..patterns.patterns import OTHER, OWN, Pattern, count, digits, in_regions, product
 from ..solving import TABLE_WORDS, final_score
 from ..state import Rules
 from .guided_solver import GuidedSolver
-from .rules import Othello, exposed, final_margin, legal_moves, start_board
+from .rules import Othello, beside_two, exposed, final_margin, legal_moves, moves_sparing, start_board
 from .solver import OthelloSolver
 
 _SYMMETRIES = board_symmetries(8, 8)
@@ -24,6 +24,9 @@ _SYMMETRIES = board_symmetries(8, 8)
 _OWN_MOVES = 2
 _OTHER_MOVES = 3
 _OTHER_SAFE = 4  # the other side's discs that no legal move flips
+# A disc is open if two empty squares touch it. A quiet move flips no open disc, so it gives few new moves away.
+_OWN_QUIET = 5
+_OTHER_QUIET = 6
 
 
 def _all_images(*squares: int) -> int:
@@ -110,37 +113,66 @@ def _discs(evaluator: DiscLead, rules: Rules, state: Discs) -> int:
 
 @implements(write_planes, Othello)
 def _write_planes(rules: Othello, state: Discs, planes: np.ndarray) -> None:
+    write_first_planes(rules, state, planes, len(planes))
+
+
+@implements(write_first_planes, Othello)
+def _write_first_planes(rules: Othello, state: Discs, planes: np.ndarray, count: int) -> None:
     own, other = state
     planes[OWN] = own
     planes[OTHER] = other
     planes[_OWN_MOVES] = legal_moves(own, other)
     planes[_OTHER_MOVES] = legal_moves(other, own)
     planes[_OTHER_SAFE] = other & ~exposed(own, other)
+    if count > _OWN_QUIET:
+        open_discs = beside_two(~(own | other))
+        planes[_OWN_QUIET] = moves_sparing(own, other, open_discs)
+        planes[_OTHER_QUIET] = moves_sparing(other, own, open_discs)
+
+
+# What each plane adds to a cell's digit. An empty square is a digit too, by who can play there, and how.
+_DISCS = {OWN: 1, OTHER: 2}
+_WITH_OWN_MOVES = {_OWN_MOVES: 1, OWN: 2, OTHER: 3}
+_WITH_MOVES = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
+_WITH_QUIET = {_OWN_QUIET: 1, _OTHER_QUIET: 2, OWN: 4, OTHER: 5}
+_WITH_BOTH = {_OWN_MOVES: 1, _OWN_QUIET: 1, _OTHER_MOVES: 3, _OTHER_QUIET: 3, OWN: 9, OTHER: 10}
+
+
+def _reading(planes: dict[int, int], *shapes: Sequence[int]) -> list[Pattern]:
+    """A table for each shape. The other side's disc is always the highest digit."""
+    return [digits((*planes, tuple(shape)), shape, planes, base=planes[OTHER] + 1) for shape in shapes]
+
+
+def _quadrant_patterns() -> list[Pattern]:
+    quadrant = [8 * row + column for row in range(4) for column in range(4)]
+    across = [range(start, 8 * start + 1, 7) for start in range(3, 7)]
+    # Who can move in a quadrant, and how full it is, tell who will move there last.
+    mobility = product(count("quadrant", quadrant, [_OWN_MOVES], 7), count("", quadrant, [_OTHER_MOVES], 7))
+    corner = product(*_reading(_WITH_MOVES, [0]), *_reading(_DISCS, [9]))
+    return [
+        *_reading(_DISCS, range(0, 63, 9), [0, 1, 2, 8, 9, 10, 16, 17, 18], *across),
+        *_reading(_WITH_MOVES, [0, 1, 2, 3, 4, 9], range(9, 14), range(16, 21)),
+        *_reading(_WITH_BOTH, [0, 1, 8, 9]),
+        product(product(mobility, corner), count("", quadrant, [OWN, OTHER], 16)),
+        product(count("quiet", quadrant, [_OWN_QUIET], 5), count("", quadrant, [_OTHER_QUIET], 5)),
+    ]
+
+
+def _side_patterns() -> list[Pattern]:
+    return [
+        *_reading(_DISCS, [*range(8), 9, 14], [0, 2, 3, 4, 5, 7, 10, 11, 12, 13], range(8, 16)),
+        *_reading(_WITH_OWN_MOVES, range(8)),
+        *_reading(_WITH_MOVES, [0, 1, 9, 14, 6, 7]),
+        *_reading(_WITH_QUIET, range(1, 7)),
+        *_reading(_WITH_BOTH, [1, 2, 3, 10]),
+    ]
 
 
 def _patterns() -> list[Pattern]:
     """Each quadrant is a region, and so is each side. The patterns are written for a1's quadrant and the top side."""
-    block = [0, 1, 2, 8, 9, 10, 16, 17, 18]
-    diagonal = range(0, 63, 9)
-    across = [range(start, 8 * start + 1, 7) for start in range(3, 7)]
-    patterns = [digits(tuple(squares), squares) for squares in [diagonal, block, *across]]
-    # Here an empty square also says who can play on it: neither side, one of them, or both.
-    with_moves = {_OWN_MOVES: 1, _OTHER_MOVES: 2, OWN: 4, OTHER: 5}
-    groups: list[Sequence[int]] = [[0, 1, 2, 3, 4, 9], [9, 10, 17, 18, 27]]
-    groups += [range(start, start + 5) for start in (9, 16, 25)]
-    patterns += [digits(tuple(squares), squares, with_moves, base=6) for squares in groups]
-    groups = [[*range(8), 9, 14], [0, 2, 3, 4, 5, 7, 10, 11, 12, 13], range(8, 16)]
-    sides = [digits(tuple(squares), squares) for squares in groups]
-    sides.append(digits("edge", range(8), {_OWN_MOVES: 1, OWN: 2, OTHER: 3}, base=4))
-    # Who can move in a quadrant, and how full it is, tell who will move there last.
-    quadrant = [8 * row + column for row in range(4) for column in range(4)]
-    mobility = product(count("quadrant", quadrant, [_OWN_MOVES], 7), count("", quadrant, [_OTHER_MOVES], 7))
-    corner = product(digits("", [0], with_moves, base=6), digits("", [9]))
-    patterns.append(product(product(mobility, corner), count("", quadrant, [OWN, OTHER], 16)))
     board = range(64)
     return [
-        *in_regions(_SYMMETRIES, ([0], patterns), (range(8), sides)),
-        product(count("moves", board, [_OWN_MOVES], 39), count("", board, [_OTHER_MOVES], 39)),
+        *in_regions(_SYMMETRIES, ([0], _quadrant_patterns()), (range(8), _side_patterns())),
         # A wipe-out is near when few discs are safe. Counts past a pattern's size all share its last row.
         product(count("safe", board, [OTHER], 64), count("", board, [_OTHER_SAFE], 4)),
         product(count("discs", board, [OWN], 64), count("", board, [OTHER], 64)),

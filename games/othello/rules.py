@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.kernels.bits import bit_list, bitboard, popcount
+from ...core.kernels.bits import bit_list, bitboard, popcount, shr
 from ...core.kernels.jit import implements, inline
 from ...core.kernels.lanes import COUNTS_ZEROS, Vector, fold, leading_zeros, load, shift_signed, splat, where_set
 from ..bitboards import PASS, Discs, on_bitboards
@@ -19,6 +19,8 @@ _STEPS = np.array([1, 8, 7, 9])
 # A run of flipped discs never includes the a or h column unless it is vertical, so masking them stops wrap-around.
 _INNER = 0x7E7E7E7E7E7E7E7E
 _FLIPPABLE = np.array([_INNER, -1, _INNER, _INNER])
+_A_COLUMN = bitboard(range(0, 64, 8))
+_H_COLUMN = bitboard(range(7, 64, 8))
 
 
 @on_bitboards
@@ -98,6 +100,27 @@ def exposed(own: int, other: int) -> int:
     up, down = _runs(own, other)
     up_from_empty, down_from_empty = _runs(~(own | other), other)
     return fold((up & down_from_empty) | (down & up_from_empty))
+
+
+@inline
+def beside_two(squares: int) -> int:
+    """The squares that have at least two of these among their eight neighbours."""
+    left = shr(squares, 1) & ~_H_COLUMN
+    right = squares << 1 & ~_A_COLUMN
+    one = left | squares | right  # in a row of three
+    two = (left & right) | (squares & (left | right))
+    above = one << 8
+    below = shr(one, 8)
+    return (left & right) | (two << 8) | shr(two, 8) | (above & below) | ((left | right) & (above | below))
+
+
+@inline
+def moves_sparing(own: int, other: int, spared: int) -> int:
+    """The legal moves that flip none of the `spared` squares."""
+    step = load(_STEPS, 0, 4)
+    up, down = _runs(own, other)
+    clear_up, clear_down = _runs(own, other & ~spared)
+    return legal_moves(own, other) & ~fold(((up ^ clear_up) << step) | ((down ^ clear_down) >> step))
 
 
 @inline

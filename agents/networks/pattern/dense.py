@@ -44,7 +44,7 @@ from ....core.kernels.lanes import (
     viewed,
     where_set,
 )
-from ....games.knowledge import evaluate, write_planes
+from ....games.knowledge import evaluate, write_first_planes
 from ....games.patterns.patterns import MAX_PATTERNS, MAX_PLANES, MAX_REGIONS
 from ....games.state import MAX_CELLS, Rules, State
 
@@ -272,7 +272,7 @@ def _search_estimate(net: PatternArrays, rules: Rules, state: State, room: np.nd
     planes = scratch(np.int64, MAX_PLANES)
     rows = scratch(np.uint32, SLOTS)
     store(planes, 0, splat(0, load(planes, 0, MAX_PLANES)))
-    write_planes(rules, state, planes)
+    write_first_planes(rules, state, planes, net.plan.planes)
     _find_rows(net, planes, viewed(room, _ACCUMULATOR, (1,))[0], rows)
     for start in range(0, net.plan.width, LANES):  # The table outgrows the cache, so all are asked for at once.
         for pattern in range(net.plan.patterns):

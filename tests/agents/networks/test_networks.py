@@ -10,7 +10,6 @@ from helpers import (
     DATA,
     MUST_PASS,
     action_values,
-    bitboards,
     make_config,
     noisy_network,
     python,
@@ -23,10 +22,10 @@ import plyground
 from plyground import CheckpointError, PlygroundError, load_player, make_game
 from plyground.agents.networks import storage
 from plyground.agents.networks.checkpoint import SHIPPED, VERSION, read_checkpoint, shipped_path, upgrade_tensors
+from plyground.agents.networks.inputs import planes_of
 from plyground.agents.networks.pattern.module import PatternModule
 from plyground.agents.networks.torch.kind import TorchSearchPlayer
 from plyground.core.files import write_whole
-from plyground.games.position import position_at
 from plyground.training.run.judging import pair_scores
 from plyground.training.settings import as_dict, read_settings
 
@@ -70,16 +69,21 @@ def test_rows_cancel_within_a_region_and_not_between_regions():
         assert action_values(network, boards)[0, 3] == pytest.approx(-np.tanh(logit), abs=1e-5)
 
 
+def test_the_safetensors_library_reads_every_type_that_we_write():
+    types = [bool, *(f"{kind}{size}" for kind in "iu" for size in (1, 2, 4, 8)), "f2", "f4", "f8"]
+    shaped = [np.arange(6).reshape(2, 3).T, np.array(5), np.zeros((0, 3))]
+    tensors = {f"é{dtype}{k}": values.astype(dtype) for dtype in types for k, values in enumerate(shaped)}
+    read = safetensors.numpy.load(storage.pack("checkpoint", 1, {"name": 'é"'}, tensors))
+    assert read.keys() == tensors.keys()
+    for name, values in tensors.items():
+        np.testing.assert_array_equal(read[name], values, strict=True)
+
+
 def test_rows_follow_the_patterns():
     game = make_game("othello")
     network, patterns = noisy_network(game), game.knowledge.patterns()
     for position in random_game(game, 3)[:-1]:
-        own, other = bitboards(position)
-        safe = other
-        for action in position.legal_actions():
-            safe &= bitboards(position.play(action))[0]
-        moves = [sum(1 << a for a in p.legal_actions()) for p in (position, position_at(game, [other, own]))]
-        planes = [own, other, *moves, safe]
+        planes = planes_of(game, states_of([position]))[0].tolist()
         indices = [
             min(p.size - 1, sum(w for plane, square, w in p.terms if planes[plane] >> square & 1)) for p in patterns
         ]
