@@ -85,6 +85,7 @@ _ALGORITHMS = [
             "n_step": 1,
             "double": False,
             "epsilon_fraction": 0.1,
+            "lead_exploration": 1.0,
         },
     ),
     Row(
@@ -176,6 +177,12 @@ _GAMES = [
         "the pattern network at Connect4",
         lambda run: run.is_pattern and run.family == "connect4" and run.on_bitboards,
         {"learning_rate": 0.003},
+    ),
+    # A side that is winning shows, by straying, which of its moves keep the win. Its games also stay open for longer.
+    Row(
+        "the pattern network at Connect4 on 6x7",
+        lambda run: run.is_pattern and run.game == "connect4",
+        {"lead_exploration": 3.0, "opening_plies": 13},
     ),
     Row("a torch network at Connect4", lambda run: run.game == "connect4" and not run.is_pattern, {"opening_plies": 6}),
     Row(
@@ -293,6 +300,7 @@ _PRESETS = [
             "epsilon": 0.1,
             "epsilon_fraction": 0.3,
             "temperature": 0.0,
+            "lead_exploration": 1.0,
             "loss": "huber",
             "learning_rate": 0.001,
             "final_rate": 1.0,

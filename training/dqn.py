@@ -19,12 +19,17 @@ from .settings import Config
 from .sizes import replay_capacity
 
 _NEAR_GREEDY = 0.05  # A move within this of the best Q keeps the trace going.
+_LEAD = 0.5  # A mover whose best Q is above this is in the lead.
+
+
+class Exploration(NamedTuple):
+    epsilon: float
+    temperature: float
+    in_the_lead: float = 1.0  # what both are multiplied by there
 
 
 @kernel
-def explore(
-    q: LegalValues, epsilon: float, temperature: float, seed: int, actions: np.ndarray, greedy: np.ndarray
-) -> None:
+def explore(q: LegalValues, exploration: Exploration, seed: int, actions: np.ndarray, greedy: np.ndarray) -> None:
     """Epsilon-greedy, with a softmax over the other moves.
 
     For each state it writes the action to play, and the best one. Both are 0 where none is legal.
@@ -34,7 +39,9 @@ def explore(
         values = q.values[i]
         random_word = draw(seed, 2 * i + 1)
         place = best = best_place(values, count)
-        if count > 1 and unit(draw(seed, 2 * i)) < epsilon:
+        boost = exploration.in_the_lead if count and values[best] > _LEAD else 1.0
+        temperature = boost * exploration.temperature
+        if count > 1 and unit(draw(seed, 2 * i)) < boost * exploration.epsilon:
             place = below(random_word, count)
         elif count > 1 and temperature > 0:
             place = sampled_place(values, count, values[best], temperature, random_word)
@@ -42,11 +49,13 @@ def explore(
         greedy[i] = q.actions[i, best] if count else 0
 
 
-def epsilon_at(config: Config, progress: float) -> float:
-    if config.epsilon_start is None:
-        return config.epsilon
-    done = min(1.0, progress / (config.epsilon_fraction or 1))
-    return config.epsilon_start + done * (config.epsilon - config.epsilon_start)
+def exploration_at(config: Config, progress: float) -> Exploration:
+    epsilon = config.epsilon
+    if config.epsilon_start is not None:
+        done = min(1.0, progress / (config.epsilon_fraction or 1))
+        epsilon = config.epsilon_start + done * (config.epsilon - config.epsilon_start)
+    in_the_lead = 1 if config.lead_exploration is None else config.lead_exploration
+    return Exploration(float(epsilon), float(config.temperature), float(in_the_lead))
 
 
 class Step(NamedTuple):
@@ -81,10 +90,10 @@ class Actor:
         """Play a round. It pauses after each ply, so that another thread can take over."""
         if self._opponents is not None:
             self._opponents.begin_round()
-        epsilon = epsilon_at(self._config, progress)
+        exploration = exploration_at(self._config, progress)
         acted = []
         for ply in range(self._config.round_length):
-            acted.append(self.act(frozen, epsilon, derive_seed(seed, ply)))
+            acted.append(self.act(frozen, exploration, derive_seed(seed, ply)))
             yield
         steps = stacked(acted)
         if self._config.target_period:
@@ -98,12 +107,12 @@ class Actor:
         mean_q = float(steps.best.sum(where=steps.played)) / played
         return Played(plies, count, steps.lengths[steps.ended], explored, {"mean_q": mean_q})
 
-    def act(self, frozen: Frozen, epsilon: float, seed: int) -> Step:
+    def act(self, frozen: Frozen, exploration: Exploration, seed: int) -> Step:
         """Play one ply in every game."""
         states = self._boards.states.copy()
         q = frozen.acting.legal_values(states)
         actions, greedy = np.empty((2, len(states)), np.int64)
-        explore(q, epsilon, self._config.temperature, seed, actions, greedy)
+        explore(q, exploration, seed, actions, greedy)
         outcome = self._boards.play(actions, self._opponents)
 
         best = q.at(greedy)
@@ -233,7 +242,7 @@ class Dqn:
             game_lengths=np.concatenate([group.game_lengths for group in groups]),
             explored=mean([group.explored for group in groups]),
             curves={
-                "epsilon": epsilon_at(self._config, progress),
+                "epsilon": exploration_at(self._config, progress).epsilon,
                 "mean_q": mean([group.curves["mean_q"] for group in groups]),
             },
         )

@@ -188,6 +188,12 @@ class Config:
         10,
         only_for="dqn",
     )
+    lead_exploration: float | None = _setting(
+        "Epsilon and the temperature are multiplied by this wherever the mover's best Q is above 0.5.",
+        0,
+        100,
+        only_for="dqn",
+    )
     opening_plies: int = _setting(
         "Each game starts with a random number of random plies, up to this many.", 0, 62, of_play=True
     )

@@ -8,7 +8,7 @@ from plyground.agents.networks.torch.network import TorchNetwork
 from plyground.games.kernels import play_all
 from plyground.games.position import position_at
 from plyground.games.state import ONGOING
-from plyground.training.dqn import explore
+from plyground.training.dqn import Exploration, explore
 from plyground.training.replay import Replay, lambda_returns, ply_type
 from plyground.training.settings import checked_settings
 
@@ -61,12 +61,20 @@ def test_an_othello_games_last_target_is_its_margin(learns_actions):
 def test_exploration_keeps_to_legal_actions():
     values, legal = (np.tile(row, (20_000, 1)) for row in (np.float32([0.5, 0.4, -0.9, 1]), np.int32([1, 3, 4, 0])))
     actions, greedy = np.empty((2, len(values)), np.int64)
-    explore(LegalValues(np.full(len(values), 3), legal, values), 0.3, 0.1, 1, actions, greedy)
+    explore(LegalValues(np.full(len(values), 3), legal, values), Exploration(0.3, 0.1), 1, actions, greedy)
     softmax = 1 / (1 + np.exp(-1))
     assert np.bincount(actions) / len(values) == pytest.approx(
         [0, 0.1 + 0.7 * softmax, 0, 0.8 - 0.7 * softmax, 0.1], abs=0.01
     )
     assert (greedy == 1).all()
+
+
+@pytest.mark.parametrize(("best", "epsilon", "temperature"), [(0.45, 0.1, 0.1), (0.55, 0.3, 0.3), (-0.8, 0.1, 0.1)])
+def test_a_mover_in_the_lead_explores_more(best, epsilon, temperature):
+    values, legal = (np.tile(row, (20_000, 1)) for row in (np.float32([best, best - 0.2]), np.int32([0, 1])))
+    actions, greedy = np.empty((2, len(values)), np.int64)
+    explore(LegalValues(np.full(len(values), 2), legal, values), Exploration(0.1, 0.1, 3.0), 1, actions, greedy)
+    assert actions.mean() == pytest.approx(epsilon / 2 + (1 - epsilon) / (1 + np.exp(0.2 / temperature)), abs=0.01)
 
 
 def test_replay_keeps_the_latest_plies():
