@@ -170,18 +170,23 @@ class OthelloRules(nn.Module):
         return self._runs(own, other)[1].amax(dim=1) * (self.reach.sum(dim=0) - own - other)
 
     def planes(self, own: Tensor, other: Tensor) -> list[Tensor]:
-        flippable = self._runs(own, other)[0] * self._runs(1 - own - other, other)[0].flip(1)  # opposite directions
-        moves = [self.moves(own, other), self.moves(other, own)]
-        closed = _flag(((1 - own - other).unsqueeze(1) @ self.shifts).sum(dim=1) < 2)
-        quiet = [moves[0] * self._flips_only(own, other, closed), moves[1] * self._flips_only(other, own, closed)]
-        return [own, other, *moves, other - flippable.amax(dim=1), *quiet]
-
-    def _flips_only(self, own: Tensor, other: Tensor, allowed: Tensor) -> Tensor:
-        """The squares from which every run that would flip lies on the allowed ones."""
-        return 1 - (self._runs(own, other)[1] - self._runs(own, other * allowed)[1]).amax(dim=1)
+        """Each operation makes the export slower, so all five kinds of run are found at once, as further boards."""
+        empty = self.reach.sum(dim=0) - own - other
+        closed = _flag((empty.unsqueeze(1) @ self.shifts).sum(dim=1) < 2)
+        starts = torch.cat([own, other, own, other, empty], dim=1)
+        runs, beyond = self._runs(starts, torch.cat([other, own, other * closed, own * closed, other], dim=1))
+        own_runs, *_, from_empty = runs.chunk(5, dim=2)
+        flippable = (own_runs * from_empty.flip(1)).amax(dim=1)  # in opposite directions
+        own_ends, other_ends, own_closed, other_closed, _ = beyond.chunk(5, dim=2)
+        moves = [ends.amax(dim=1) * empty for ends in (own_ends, other_ends)]
+        flips_open = [(own_ends - own_closed).amax(dim=1), (other_ends - other_closed).amax(dim=1)]
+        quiet = [legal * (1 - loud) for legal, loud in zip(moves, flips_open, strict=True)]
+        return [own, other, *moves, other - flippable, *quiet]
 
     def status(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
-        return (self.moves(own, other) + self.moves(other, own)).sum(dim=-1) == 0, (own - other).sum(dim=-1).sign()
+        moves = self.moves(torch.cat([own, other], dim=1), torch.cat([other, own], dim=1))
+        own_moves, other_moves = moves.sum(dim=-1).chunk(2, dim=1)
+        return own_moves + other_moves == 0, (own - other).sum(dim=-1).sign()
 
     def after(self, own: Tensor, other: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         placed = self.reach * self.moves(own, other)

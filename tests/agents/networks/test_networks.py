@@ -122,7 +122,7 @@ def test_each_shipped_network_has_its_config_and_is_strong(game):
     config = make_config(game, read_settings(SHIPPED / f"{game.name}.toml"))
     unsaid = {"workers": 2, "algorithm": "dqn", "preset": "default", "loss": "cross_entropy", "symmetries": True}
     unsaid |= {"buffer": 0, "priority": 0, "final_rate": 0, "target_period": 0, "n_step": 1, "double": False}
-    unsaid |= {"epsilon_fraction": 0.1}
+    unsaid |= {"epsilon_fraction": 0.1, "lead_exploration": 1}
     assert json.loads(json.dumps(as_dict(config))) == unsaid | checkpoint.header["config"]
     assert checkpoint.path.stat().st_size <= 10_000_000
     assert plyground.match(game, "dqn", "alphabeta:depth=2", games=60).score >= (
@@ -166,7 +166,7 @@ def test_bad_checkpoints(trained, tmp_path, refused):
         (repacked(trained.checkpoint, header={"game": "othello"}), "for othello, not for connect4"),
         (repacked(trained.checkpoint, header={"network": {"name": "os.system"}}), "not one that this release knows"),
         (repacked(trained.checkpoint, pattern_starts=tensors["pattern_starts"] + 10**6), "do not form"),
-        (repacked(trained.checkpoint, region_ends=tensors["region_ends"] + 1), "do not form"),
+        (repacked(trained.checkpoint, region_ends=tensors["region_ends"] + 3), "do not form"),
         (repacked(trained.checkpoint, region_ends=tensors["region_ends"][::-1]), "do not form"),
         (repacked(trained.checkpoint, region_ends=np.arange(1, 18, dtype=np.int32)), "do not form"),
         (repacked(trained.checkpoint, stages=tensors["stages"] + 1), "do not form"),
