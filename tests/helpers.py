@@ -15,6 +15,7 @@ import psutil
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from plyground.agents.networks.inputs import planes_of
 from plyground.agents.networks.network import Head
 from plyground.agents.networks.pattern.network import PatternNetwork
 from plyground.agents.networks.pattern.storage import is_sparse
@@ -120,6 +121,12 @@ def resaved(text):
     yield text.rstrip("\n")
     yield text.upper()
     yield "My favourite games\n\n# a comment\n" + text.replace("\n", "\n\n,,\n")
+
+
+def plane_bits(positions):
+    """(positions, planes, 64), on a board up to 8x8."""
+    words = planes_of(positions[0].game, states_of(positions))
+    return words[..., None] >> np.arange(64) & 1
 
 
 def noisy_network(game):

@@ -7,7 +7,7 @@ from threading import Thread
 import numpy as np
 import pytest
 from browsing import CLIPPED, cell, moves_shown, paste, shows
-from helpers import MUST_PASS, noisy_network, random_game, resaved
+from helpers import MUST_PASS, noisy_network, plane_bits, random_game, resaved
 from move_list_cases import CASES, check_cases, mangled_lists, reading
 from playwright.sync_api import expect
 
@@ -39,6 +39,16 @@ ANSWERS = """async ([moves, plies]) => {
   const values = async (text) => api.network.options(api.rules, await last(text)).map(({ value }) => value);
   const thoughts = texts.map((text) => api.think("", text, { spec: "dqn" }, true));
   return [await api.line("", moves.join(" "), 0), await Promise.all(texts.map(values)), await Promise.all(thoughts)];
+}"""
+PLANES = """async (texts) => {
+  const [{ rules }, { parse }, { writePlanes }] = await Promise.all(
+    ["api.js", "notation.js", "planes.js"].map((name) => import(name)),
+  );
+  return texts.map((text) => {
+    const bits = new Uint8Array(8 * rules.startCells.length);
+    writePlanes(rules, parse(rules, text).at(-1), bits);
+    return bits.join("");
+  });
 }"""
 READINGS = """async ([facts, seats, texts]) => {
   const rules = (await import("rules.js")).makeRules(facts);
@@ -98,6 +108,18 @@ def test_the_page_has_pythons_rules_and_values(page, url, folder, tmp_path, name
             assert found == pytest.approx(list(player.analyze(positions[ply]).action_values.values()), abs=1e-4)
             standings = thought_view(player, positions[ply], True)["standings"]
             assert thought["standings"] == pytest.approx(standings, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", ["connect4", "othello"])
+def test_the_page_has_the_planes_that_only_a_new_network_reads(page, url, name):
+    game = plyground.make_game(name)
+    page.goto(f"{url}{name}.html")
+    expect(page).to_have_title(f"{game.title} · Plyground")
+    for seed in range(20 if name == "connect4" else 3):
+        positions = random_game(game, seed)[:-1]
+        expected = plane_bits(positions)[..., game.squares.ravel()].reshape(len(positions), -1)
+        found = page.evaluate(PLANES, list(map(position_text, positions)))
+        assert found == ["".join(map(str, bits)) for bits in expected]
 
 
 def test_seats_hints_undo_and_the_address(page, url):

@@ -5,11 +5,14 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from helpers import MUST_PASS, python, random_game
+import torch
+from helpers import MUST_PASS, plane_bits, python, random_game, states_of
 
 import plyground
 from plyground import load_player, make_game
 from plyground.agents.networks.checkpoint import shipped_path
+from plyground.exporting.kaggle_agent import tactics
+from plyground.exporting.onnx import tensor_rules
 
 pytestmark = pytest.mark.slow
 
@@ -44,6 +47,19 @@ def assert_onnx_agrees(checkpoint, game, path, network=None):
         )
 
 
+def test_onnx_has_every_plane_that_a_new_network_reads(game):
+    positions = [position for seed in range(30) for position in random_game(game, seed)[:-1]]
+    expected = torch.tensor(plane_bits(positions), dtype=torch.float32)
+    found = torch.cat(tensor_rules(game).planes(expected[:, :1], expected[:, 1:2]), dim=1)
+    assert torch.equal(found, expected[:, : found.shape[1]]) and not expected[:, found.shape[1] :].any()
+
+
+def test_kaggle_has_the_tactics_that_a_new_network_reads():
+    positions = [position for seed in range(100) for position in random_game(make_game("connect4"), seed)[:-1]]
+    own, other = states_of(positions).view(np.uint64).T
+    assert np.array_equal(np.unpackbits(tactics(own, other), axis=1, bitorder="little"), plane_bits(positions)[:, 7])
+
+
 def test_onnx_of_the_pattern_network(game, tmp_path):
     assert_onnx_agrees(shipped_path(game), game, tmp_path / "net.onnx")
 
@@ -67,12 +83,12 @@ def test_onnx_of_a_users_module_with_two_heads(tmp_path):
 
 
 @pytest.mark.xdist_group("small_networks")
-def test_kaggle_plays_the_same_moves(cli, small):
+def test_kaggle_plays_the_same_moves(cli, small, trained):
     kaggle = pytest.importorskip("kaggle_environments")
     random.seed(0)  # for Kaggle's random agent
     game = make_game("connect4")
     networks = ("conv", "mlp", "value-mlp", "value-conv", "policy-mlp", "resnet")
-    for number, checkpoint in enumerate([shipped_path(game), *map(small, networks)]):
+    for number, checkpoint in enumerate([shipped_path(game), trained.checkpoint, *map(small, networks)]):
         cli("export", checkpoint, f"agent{number}.py")
         player = load_player(checkpoint, game)
         for seat, agents in enumerate([[f"agent{number}.py", "random"], ["random", f"agent{number}.py"]]):
