@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.kernels.bits import bit_list
+from ...core.kernels.bits import bit_list, without_lowest
 from ...core.kernels.jit import implements, inline
 from ...core.kernels.lanes import Vector, fold, load, splat
 from ..bitboards import Discs, on_bitboards
@@ -59,6 +59,16 @@ def threats(own: int, other: int) -> int:
     """The empty cells, playable or not, that would give `own` four in a line."""
     step = load(STEPS, 0, 4)
     return fold(completing(splat(own, step), step)) & BOARD & ~(own | other)
+
+
+@inline
+def safe_moves(discs: int, danger: int) -> int:
+    """The cells to play that do not lose at once, given the other side's threats."""
+    safe = playable(discs)
+    forced = safe & danger
+    if forced:
+        safe = 0 if without_lowest(forced) else forced
+    return safe & ~(danger << 8)
 
 
 @implements(result_of, Connect4)

@@ -23,7 +23,7 @@ from ..knowledge import Evaluator, evaluate, probe_score
 from ..sharing import abandon_task, enter_task, finish_task, is_overtaken, task_of
 from ..solving import FIRST, action_of, put_off, ranked, take_best
 from ..state import ACTION_BITS
-from .rules import BOARD, BOTTOM, LINES, TOP, Connect4, has_four, playable, threats
+from .rules import BOARD, BOTTOM, LINES, TOP, Connect4, has_four, playable, safe_moves, threats
 
 _INDEX_BITS = 22
 TABLE_WORDS = 2 << _INDEX_BITS  # 64 MB
@@ -121,16 +121,6 @@ class Connect4Solver(NamedTuple):
 
 
 @inline
-def _safe_moves(discs: int, danger: int) -> int:
-    """The cells to play that do not lose at once, given the other side's threats."""
-    safe = playable(discs)
-    forced = safe & danger
-    if forced:
-        safe = 0 if without_lowest(forced) else forced
-    return safe & ~(danger << 8)
-
-
-@inline
 def _follow_up_bound(own: int, other: int) -> int:
     """The most that the first player, to move, can score if the second always answers in the same column.
 
@@ -160,7 +150,7 @@ def _rank_moves(table: np.ndarray, own: int, other: int, safe: int, ranks: np.nd
         safe = without_lowest(safe)
         after = own | 1 << square
         made = threats(after, other)
-        replies[square & 7] = _safe_moves(after | other, made)
+        replies[square & 7] = safe_moves(after | other, made)
         if replies[square & 7] == 0:
             return 0
         prefetch(table, _pair_of(_key_of(other, after)))
@@ -244,7 +234,7 @@ def _first_look(own: int, other: int) -> tuple[int, int]:
         return 0, 0
     if threats(own, other) & playable(discs):
         return 0, (43 - played) >> 1
-    return _safe_moves(discs, threats(other, own)), -((42 - played) >> 1)
+    return safe_moves(discs, threats(other, own)), -((42 - played) >> 1)
 
 
 @implements(probe_score, Connect4Solver)

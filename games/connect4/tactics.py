@@ -16,7 +16,7 @@ import numpy as np
 
 from ...core.kernels.jit import inline
 from ...core.kernels.lanes import Vector, fold, load, positive_bits, splat
-from .rules import BOARD, COLUMN, STEPS, TOP, completing, playable
+from .rules import BOARD, COLUMN, STEPS, TOP, completing, playable, safe_moves
 
 READY = (0, 1)
 FORCING = (2, 3)
@@ -54,7 +54,7 @@ def _forcing_and_winning(discs: int, empty: int, open_cells: int, their_threats:
     row = splat(8, columns)
     dropped = splat(open_cells, columns) & columns
     then_open = (splat(open_cells, columns) ^ dropped) | (dropped >> row)
-    safe = positive_bits(dropped) & ~positive_bits(splat(their_threats, columns) & then_open)
+    safe = _columns_of(safe_moves(BOARD & ~empty, their_threats))
     threats = _threats_after(discs, empty, dropped)
     urgent = threats & then_open
     second = urgent & (urgent - splat(1, columns))

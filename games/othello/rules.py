@@ -19,8 +19,8 @@ _STEPS = np.array([1, 8, 7, 9])
 # A run of flipped discs never includes the a or h column unless it is vertical, so masking them stops wrap-around.
 _INNER = 0x7E7E7E7E7E7E7E7E
 _FLIPPABLE = np.array([_INNER, -1, _INNER, _INNER])
-_A_COLUMN = bitboard(range(0, 64, 8))
-_H_COLUMN = bitboard(range(7, 64, 8))
+NOT_A = ~0x0101010101010101  # every square but those of that column
+NOT_H = 0x7F7F7F7F7F7F7F7F
 
 
 @on_bitboards
@@ -105,8 +105,8 @@ def exposed(own: int, other: int) -> int:
 @inline
 def beside_two(squares: int) -> int:
     """The squares that have at least two of these among their eight neighbours."""
-    left = shr(squares, 1) & ~_H_COLUMN
-    right = squares << 1 & ~_A_COLUMN
+    left = shr(squares, 1) & NOT_H
+    right = squares << 1 & NOT_A
     one = left | squares | right  # in a row of three
     two = (left & right) | (squares & (left | right))
     above = one << 8

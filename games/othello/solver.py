@@ -14,7 +14,7 @@ from ..bitboards import Discs
 from ..knowledge import probe_score
 from ..solving import FIRST, Known, fetch_pair, look_up, pair_of, ranked, remember, take_best
 from ..state import NO_ACTION
-from .rules import final_margin, flips, legal_moves
+from .rules import NOT_A, NOT_H, final_margin, flips, legal_moves
 
 _SHALLOW = 6  # with this few empty squares, ordering and the table cost more than they save
 _PASSING = 8  # with this few, a result is of use only for a short while
@@ -23,8 +23,6 @@ _NEAR_SLACK = 10  # Near the end, the search that it might save is short.
 _CORNERS = bitboard([0, 7, 56, 63])
 _BESIDE_CORNERS = bitboard([1, 8, 9, 6, 14, 15, 48, 49, 57, 54, 55, 62])
 _QUADRANT = 0x0F0F0F0F
-_NOT_A = ~0x0101010101010101
-_NOT_H = 0x7F7F7F7F7F7F7F7F
 _HALF_ROWS = np.array([[18, 4, 16, 12], [4, 2, 6, 8], [16, 6, 14, 10], [12, 8, 10, 0]])
 _SQUARE_RANKS = np.pad(_HALF_ROWS, ((0, 4), (0, 4)), mode="symmetric").ravel()
 
@@ -135,7 +133,7 @@ def _odd_quadrants(empty: int) -> int:
 
 @inline
 def _neighbours(squares: int) -> int:
-    beside = (squares << 1 & _NOT_A) | (shr(squares, 1) & _NOT_H)
+    beside = (squares << 1 & NOT_A) | (shr(squares, 1) & NOT_H)
     return beside | (beside | squares) << 8 | shr(beside | squares, 8)
 
 
