@@ -166,7 +166,7 @@ def test_bad_checkpoints(trained, tmp_path, refused):
         (repacked(trained.checkpoint, header={"game": "othello"}), "for othello, not for connect4"),
         (repacked(trained.checkpoint, header={"network": {"name": "os.system"}}), "not one that this release knows"),
         (repacked(trained.checkpoint, pattern_starts=tensors["pattern_starts"] + 10**6), "do not form"),
-        (repacked(trained.checkpoint, region_ends=tensors["region_ends"] + 3), "do not form"),
+        (repacked(trained.checkpoint, region_ends=tensors["region_ends"] + 2), "do not form"),
         (repacked(trained.checkpoint, region_ends=tensors["region_ends"][::-1]), "do not form"),
         (repacked(trained.checkpoint, region_ends=np.arange(1, 18, dtype=np.int32)), "do not form"),
         (repacked(trained.checkpoint, stages=tensors["stages"] + 1), "do not form"),
